@@ -1,0 +1,3 @@
+from rescuelint.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Facts about code, found by reading it. Nothing here runs it."""

@@ -1,0 +1,115 @@
+"""The ways to name a change."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rescuelint.change.change import Change
+from rescuelint.change.snapshot import Folder, GitTree, Overlay, Snapshot, WorkingTree
+from rescuelint.model import InputError
+from rescuelint.system.git import Git
+
+
+@dataclass(frozen=True)
+class ChangeName:
+    repo: Path | None = None
+    patch: Path | None = None  # "-" is standard input
+    staged: bool = False
+    base: str | None = None
+    head: str | None = None
+    before: Path | None = None
+    after: Path | None = None
+
+
+def open_change(name: ChangeName) -> Change:
+    _validate(name)
+    if name.before and name.after:
+        return between_folders(name.before, name.after)
+    folder = _existing(name.repo or Path.cwd())
+    git = Git.containing(folder)
+    if name.patch:
+        from rescuelint.change.patch import from_patch
+
+        return from_patch(name.patch, folder, git)
+    if git is None:
+        raise InputError(
+            f"{folder} is not in a git repository. Name one with --repo, or give a patch, or --before and --after."
+        )
+    if name.base is None:
+        head = git.commit("HEAD")
+        return _since_index(git, head) if name.staged else since(git, head, "HEAD")
+    base, head = _commit(git, name.base), _commit(git, name.head or "HEAD")
+    fork = git.text("merge-base", base, head, ok=(0, 1))
+    if not fork:
+        raise InputError(
+            f"{name.base} and {name.head or 'HEAD'} have no merge base. "
+            "In a shallow clone, run `git fetch --unshallow`."
+        )
+    if name.head:
+        return _between_trees(git, fork, GitTree(git, head), f"{name.base}...{name.head}")
+    return since(git, fork, name.base)
+
+
+def _validate(name: ChangeName) -> None:
+    if name.head and name.base is None:
+        raise InputError("--head needs --base.")
+    if bool(name.before) != bool(name.after):
+        raise InputError("--before and --after go together.")
+    ways = {"a patch": name.patch, "--staged": name.staged, "--base": name.base, "--before": name.before}
+    given = [way for way, value in ways.items() if value]
+    if len(given) > 1:
+        raise InputError(f"{' and '.join(given)} each name a change. Give one of them.")
+
+
+def since(git: Git, commit: str | None, label: str) -> Change:
+    """From a commit to the working tree. With no commit, every file is new."""
+    after = WorkingTree(git)
+    description = f"{label} to the working tree"
+    if commit is None:
+        return Change(Overlay({}), after, after.paths, description, git)
+    before = GitTree(git, commit)
+    options = ("--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=dirty")
+    candidates = set(git.records("diff-index", *options, commit, "--"))
+    # Git does not look at a file that is marked assume-unchanged or skip-worktree; we do.
+    candidates |= {path for path, tag in after.tags.items() if tag != "H"}
+    candidates -= {path for path, tag in after.tags.items() if tag in "Ss" and path not in after.paths}
+    return Change(before, after, candidates, description, git, commit)
+
+
+def between_folders(old: Path, new: Path) -> Change:
+    before, after = _folder(_existing(old)), _folder(_existing(new))
+    git = before.git if isinstance(before, WorkingTree) else None
+    paths = {*before.paths, *after.paths}
+    return Change(
+        before, after, paths, f"{old.name or old} to {new.name or new}", git, git and git.commit("HEAD")
+    )
+
+
+def _folder(root: Path) -> Snapshot:
+    git = Git.containing(root) if (root / ".git").exists() else None
+    return WorkingTree(git) if git and git.root.samefile(root) else Folder(root)
+
+
+def _since_index(git: Git, commit: str | None) -> Change:
+    index = GitTree(git, None)
+    if commit is None:
+        return Change(Overlay({}), index, index.paths, "the first commit", git)
+    return _between_trees(git, commit, index, "HEAD to the index")
+
+
+def _between_trees(git: Git, commit: str, after: GitTree, description: str) -> Change:
+    before = GitTree(git, commit)
+    candidates = {path for path, _ in before.entries.items() ^ after.entries.items()}
+    return Change(before, after, candidates, description, git, commit)
+
+
+def _commit(git: Git, ref: str) -> str:
+    commit = git.commit(ref)
+    if commit is None:
+        raise InputError(f"git knows no commit {ref!r} here. Check the spelling, or fetch it first.")
+    return commit
+
+
+def _existing(folder: Path) -> Path:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder.")
+    return folder.resolve()

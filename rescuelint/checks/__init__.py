@@ -1,0 +1,1 @@
+"""One file per rule, named after it: check(Comparison) yields findings."""

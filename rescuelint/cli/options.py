@@ -1,0 +1,84 @@
+"""The options that check and verify share."""
+
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rescuelint import report, rulebook, settings
+from rescuelint.change.change import Change
+from rescuelint.change.naming import ChangeName, open_change
+from rescuelint.model import Report
+
+Command = Callable[..., Any]
+_PATH = click.Path(path_type=Path)
+
+
+def _all_of(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+change_options = _all_of(
+    click.argument("patch", required=False, type=click.Path(path_type=Path, allow_dash=True)),
+    click.option("--staged", is_flag=True, help="Compare HEAD with the index."),
+    click.option("--base", metavar="REF", help="Compare from the merge base with this commit."),
+    click.option(
+        "--head", metavar="REF", help="With --base: compare up to this commit, not the working tree."
+    ),
+    click.option("--before", type=_PATH, metavar="DIR", help="The folder as it was."),
+    click.option("--after", type=_PATH, metavar="DIR", help="The folder as it is."),
+    click.option("--repo", type=_PATH, metavar="DIR", help="The checkout, or a folder in it.  [default: .]"),
+    click.option(
+        "--fail-on",
+        type=click.Choice(["error", "warning"]),
+        help="The severity that blocks.  [default: error]",
+    ),
+    click.option("--ignore", multiple=True, metavar="RULE", help="Leave a rule out. Can be repeated."),
+    click.option("--trust-accepts", is_flag=True, help="Let the author's accept comments lift findings."),
+    click.option("--config", type=_PATH, metavar="FILE", help="Use these settings, not the repository's."),
+)
+
+report_options = _all_of(
+    click.option(
+        "--format", "format_name", type=click.Choice(report.FORMATS), default="text", show_default=True
+    ),
+    click.option("--output", type=_PATH, metavar="FILE", help="Write the report here."),
+)
+
+
+def load(options: dict[str, Any]) -> tuple[Change, settings.Settings]:
+    """The change that the options name, and the settings that judge it."""
+    change = open_change(ChangeName(**{item.name: options[item.name] for item in fields(ChangeName)}))
+    if config := options["config"]:
+        found = settings.parse(str(config), config.read_bytes())
+    else:  # from the side before, so that a change cannot excuse itself
+        found = settings.find(lambda path: None if path in change.fragments else change.before.read(path))
+    for rule in () if found.semgrep_packs else options["ignore"]:
+        rulebook.require(rule)
+    ignore = found.ignore + options["ignore"]
+    return change, replace(found, ignore=ignore, fail_on=options["fail_on"] or found.fail_on)
+
+
+def emit(result: Report, options: dict[str, Any]) -> int:
+    """Write the report where the options say. Returns the exit code."""
+    write(report.render(result, options["format_name"]), options["output"])
+    return result.verdict.exit_code
+
+
+def write(text: str, output: Path | None = None) -> None:
+    """Write text whose only escape sequences are our own colours, which only a terminal gets."""
+    if output:
+        output.write_text(click.unstyle(text), encoding="utf-8", errors="backslashreplace")
+        return
+    encoding = sys.stdout.encoding
+    color = False if os.environ.get("NO_COLOR") else True if os.environ.get("FORCE_COLOR") else None
+    click.echo(text.encode(encoding, "backslashreplace").decode(encoding), nl=False, color=color)

@@ -1,0 +1,1 @@
+"""Runs the parts and decides the verdict."""

@@ -1,0 +1,1 @@
+"""Copies, environments and the sandbox, each made once and shared by the probes."""

@@ -1,0 +1,70 @@
+"""What every format for people says alike, and in the same order."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from rescuelint.model import Finding, ProbeResult, Problem, Report, Severity, Status
+
+PARTIAL = "This verdict is partial: only some probes ran."
+_WORST_FIRST = (Status.FAILED, Status.ERROR, Status.WARNED, Status.SKIPPED, Status.PASSED)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def place(item: Finding | Problem) -> str:
+    return f"{item.path}:{item.line}" if item.path and item.line else item.path
+
+
+def title(problem: Problem) -> str:
+    """The problem's subject and its place, each said once."""
+    where = place(problem)
+    if not where or where in problem.subject:
+        return problem.subject
+    return where if problem.subject in ("", problem.path) else f"{problem.subject} ({where})"
+
+
+def by_severity(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: -finding.severity.rank)
+
+
+def worst_first(problems: Iterable[Problem]) -> list[Problem]:
+    return sorted(problems, key=lambda problem: _WORST_FIRST.index(problem.status))
+
+
+def decisive_line(probe: ProbeResult) -> str:
+    """The error that best explains a failed probe, unless its summary already gives it."""
+    if probe.status not in (Status.FAILED, Status.ERROR) or not probe.problems:
+        return ""
+    problem = worst_first(probe.problems)[0]
+    if problem.status not in (Status.FAILED, Status.ERROR) or problem.message in probe.summary:
+        return ""
+    return f"{problem.subject}: {problem.message}" if problem.subject else problem.message
+
+
+def needs_attention(probe: ProbeResult) -> bool:
+    return probe.status in (Status.FAILED, Status.ERROR, Status.WARNED)
+
+
+def tally(report: Report) -> str:
+    """Such as "2 errors, 1 warning, 1 not examined"; empty when there is nothing to count."""
+    found = Counter(finding.severity for finding in report.findings)
+    parts = [plural(found[severity], severity) for severity in Severity if found[severity]]
+    if report.accepted:
+        parts.append(f"{len(report.accepted)} accepted")
+    if report.unexamined:
+        parts.append(f"{len(report.unexamined)} not examined")
+    return ", ".join(parts)
+
+
+def facts(report: Report) -> list[tuple[str, str]]:
+    """What was judged, as labels and values."""
+    labelled = [
+        ("Change", report.change),
+        ("Python", report.python),
+        ("Causes", ", ".join(report.kind.causes)),
+        ("Reach", report.kind.reach),
+        ("Findings", tally(report)),
+    ]
+    return [(label, value) for label, value in labelled if value]

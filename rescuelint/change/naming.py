@@ -32,7 +32,7 @@ def open_change(name: ChangeName) -> Change:
         return from_patch(name.patch, folder, git)
     if git is None:
         raise InputError(
-            f"{folder} is not in a git repository. Name one with --repo, or give a patch, or --before and --after."
+            f"{folder} is not in a git repository. Give --repo, a patch, or --before and --after."
         )
     if name.base is None:
         head = git.commit("HEAD")
@@ -80,7 +80,12 @@ def between_folders(old: Path, new: Path) -> Change:
     git = before.git if isinstance(before, WorkingTree) else None
     paths = {*before.paths, *after.paths}
     return Change(
-        before, after, paths, f"{old.name or old} to {new.name or new}", git, git and git.commit("HEAD")
+        before,
+        after,
+        paths,
+        f"{old.name or old} to {new.name or new}",
+        git,
+        git.commit("HEAD") if git else None,
     )
 
 

@@ -138,7 +138,7 @@ class WorkingTree(Folder):
 
     @cached_property
     def tags(self) -> dict[str, str]:
-        """Git's letter for each path: H tracked, ? untracked, R deleted, S sparse, lower case assumed unchanged."""
+        """Each path's letter: H tracked, ? untracked, R deleted, S sparse, lower case assumed unchanged."""
         listed = self.git.records(
             "ls-files", "-z", "-v", "--cached", "--others", "--deleted", "--exclude-standard"
         )

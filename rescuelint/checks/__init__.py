@@ -1,1 +1,42 @@
-"""One file per rule, named after it: check(Comparison) yields findings."""
+"""One file per rule, named after it: check(Comparison) yields findings.
+
+The engine fills in the rule's name.
+"""
+
+import ast
+
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.module import Definition
+from rescuelint.model import Finding, Severity
+
+
+def flag(
+    scope: Definition, node: ast.AST, message: str, fix: str, *, before: str = "", blocks: bool = True
+) -> Finding:
+    """A finding at code that is there after the change."""
+    line = getattr(node, "lineno", scope.line)
+    after = scope.module.excerpt(node)
+    return Finding(
+        "", _severity(blocks), scope.module.path, line, message, fix, scope.qualname, before, after
+    )
+
+
+def flag_loss(
+    comparison: Comparison, scope: Definition, node: ast.AST, message: str, fix: str, *, blocks: bool = True
+) -> Finding:
+    """A finding about code that was there before the change, placed at what stands there now."""
+    old_line = getattr(node, "lineno", scope.line)
+    path, line = comparison.place(scope.module.path, old_line)
+    now, after = comparison.counterpart(scope), ""
+    if now and (path != now.module.path or not now.span.start <= line <= now.span.stop + 2):
+        path, line = now.module.path, now.line  # the definition moved
+    elif now:
+        line = min(line, now.span.stop - 1)
+        added = next((file.lines.added for file in comparison.files if file.path == path), frozenset())
+        after = now.module.excerpt(range(line, line + 1)) if line in added else ""
+    symbol = (now or scope).qualname
+    return Finding("", _severity(blocks), path, line, message, fix, symbol, scope.module.excerpt(node), after)
+
+
+def _severity(blocks: bool) -> Severity:
+    return Severity.ERROR if blocks else Severity.WARNING

@@ -1,12 +1,111 @@
 """Run every rule over a change, and decide the verdict."""
 
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from importlib import import_module
+
+from rescuelint import rulebook
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.parsing import MAX_DEPTH
+from rescuelint.analysis.roles import Role, is_code
 from rescuelint.change.change import Change
-from rescuelint.model import Report, Unexamined, Verdict
+from rescuelint.engine.accepts import with_reasons
+from rescuelint.model import ChangedFile, Finding, InputError, Report, Severity, Unexamined, Verdict
 from rescuelint.settings import Settings
+
+_FRAMES_PER_LEVEL = 8
 
 
 def check(
     change: Change, settings: Settings, *, trust_accepts: bool = False, with_diffs: bool = False
 ) -> Report:
-    unexamined = tuple(Unexamined(file.path, "no rule reads it", is_source=False) for file in change.files)
-    return Report("check", Verdict.REVIEW, "No rule ran.", change.description, unexamined=unexamined)
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_DEPTH * _FRAMES_PER_LEVEL))
+    comparison = Comparison(change, settings)
+    results = [
+        item for name in rulebook.names() if name not in settings.ignore for item in _run(name, comparison)
+    ]
+    found = with_reasons(comparison, _tidy((item for item in results if isinstance(item, Finding)), settings))
+    accepted = [finding for finding in found if trust_accepts and finding.accept_reason]
+    findings = [finding for finding in found if not (trust_accepts and finding.accept_reason)]
+    unexamined = [*_unexamined(comparison), *(item for item in results if isinstance(item, Unexamined))]
+    verdict, summary = _judge(findings, unexamined, len(comparison.files), settings)
+    files = [
+        ChangedFile(file.path, comparison.role(file.path), file.lines.unified() if with_diffs else "")
+        for file in comparison.files
+    ]
+    excluded = len(change.files) - len(files)
+    return Report(
+        "check",
+        verdict,
+        summary,
+        change.description,
+        tuple(findings),
+        tuple(accepted),
+        tuple(unexamined),
+        files=tuple(files),
+        notes=(f"The settings exclude {count(excluded, 'changed file')}.",) if excluded else (),
+    )
+
+
+def _run(rule: str, comparison: Comparison) -> Iterator[Finding | Unexamined]:
+    module = import_module(f"rescuelint.checks.{rule.replace('-', '_')}")
+    try:
+        for item in module.check(comparison):
+            yield replace(item, rule=rule) if isinstance(item, Finding) and not item.rule else item
+    except (InputError, OSError):
+        raise
+    except Exception as error:  # one rule's fault must not cost the user the other rules' findings
+        if os.environ.get("RESCUELINT_DEBUG"):
+            raise
+        yield Unexamined(".", f"the rule {rule} stopped on an internal error: {error!r}")
+
+
+def _tidy(findings: Iterable[Finding], settings: Settings) -> list[Finding]:
+    """Apply the user's settings, drop repeats, and put the worst first."""
+    kept = {
+        (finding.rule, finding.path, finding.line, finding.message): replace(
+            finding, severity=settings.severity.get(finding.rule, finding.severity)
+        )
+        for finding in findings
+        if finding.rule not in settings.ignore and not settings.excludes(finding.path)
+    }
+    return sorted(
+        kept.values(), key=lambda item: (-item.severity.rank, item.path, item.line, item.rule, item.message)
+    )
+
+
+def _unexamined(comparison: Comparison) -> Iterator[Unexamined]:
+    change = comparison.change
+    python = {pair.file for pair in comparison.python_files}
+    for file in comparison.files:
+        reason = file.opaque or comparison.unreadable.get(file.path)
+        if not reason and file in python and change.hunks_only:
+            reason = "with no checkout, only the patch's own lines were read; name the checkout with --repo"
+        if not reason and file not in python and is_code(file.path):
+            reason = f"no rule reads .{file.path.rpartition('.')[2]} files"
+        if reason:
+            yield Unexamined(file.path, reason, is_source=comparison.role(file.path) is Role.SOURCE)
+
+
+def _judge(
+    findings: list[Finding], unexamined: list[Unexamined], files: int, settings: Settings
+) -> tuple[Verdict, str]:
+    errors, warnings = (
+        sum(item.severity is level for item in findings) for level in (Severity.ERROR, Severity.WARNING)
+    )
+    parts = [count(number, noun) for number, noun in ((errors, "error"), (warnings, "warning")) if number]
+    found = f"{' and '.join(parts) or 'Nothing found'} in {count(files, 'changed file')}"
+    summary = (
+        f"{found}; {len({item.path for item in unexamined})} not examined." if unexamined else f"{found}."
+    )
+    if errors or (warnings and settings.fail_on == "warning"):
+        return Verdict.BLOCKED, summary
+    if warnings or unexamined:
+        return Verdict.REVIEW, summary
+    return Verdict.CLEAN, summary if files else "Nothing was checked: there is no change."
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

@@ -39,7 +39,7 @@ def rescuelint(*arguments, cwd=None, env=None, stdin=b""):
         capture_output=True,
     )
     result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode()
-    assert "internal error" not in result.stderr, result.stderr
+    assert "internal error" not in result.stderr + result.stdout, result.stderr + result.stdout
     return result
 
 

@@ -1,0 +1,173 @@
+"""One side of a change as Python sees it. Files are parsed only when a name leads to them."""
+
+import ast
+from functools import cached_property
+from typing import NamedTuple
+
+from rescuelint.analysis.layout import Layout
+from rescuelint.analysis.module import Binding, Definition, Module
+from rescuelint.analysis.parsing import parse
+from rescuelint.analysis.renames import modern
+from rescuelint.analysis.roles import Role, is_python, role
+from rescuelint.analysis.syntax import DEFINITIONS, written
+from rescuelint.change.snapshot import Snapshot
+from rescuelint.settings import Settings
+
+
+class Symbol(NamedTuple):
+    """Where a dotted name ends up, after every import and alias."""
+
+    name: str  # absolute; for a name from outside the project, its spelling today
+    scope: Definition | None = None  # the module or class that binds it; None outside the project
+    definition: Definition | None = None  # the function, class or module that it is
+    value: ast.expr | None = None  # what is assigned to it, where that is done once
+    chain: tuple[str, ...] = ()  # the names passed on the way
+    missing: bool = False  # the project has the module, and the module lacks the name
+
+
+class Project:
+    def __init__(
+        self, snapshot: Snapshot, settings: Settings, fragments: frozenset[str] = frozenset()
+    ) -> None:
+        self.snapshot = snapshot
+        self.settings = settings
+        self._fragments = fragments
+        self._modules: dict[str, Module | None] = {}
+        self._symbols: dict[tuple[str, str], Symbol] = {}
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.snapshot.paths)
+
+    def module(self, path: str) -> Module | None:
+        if path not in self._modules:
+            content = self.snapshot.read(path)
+            self._modules[path] = None if content is None else self._load(path, content)
+        return self._modules[path]
+
+    def _load(self, path: str, content: bytes) -> Module:
+        # A script with no extension is judged as it would be with one.
+        kind: Role = role(path if is_python(path) or path.endswith(".pyi") else f"{path}.py", self.settings)
+        return Module(self, path, parse(content, fragment=path in self._fragments), kind)
+
+    def module_named(self, name: str, near: str = "") -> Module | None:
+        path = self.layout.path(name, near)
+        return self.module(path) if path else None
+
+    def modules_mentioning(self, words: set[str]) -> list[Module]:
+        paths = self.snapshot.containing(words, (".py",))
+        return [module for path in paths if (module := self.module(path))]
+
+    def resolve(self, name: str, near: str = "") -> Symbol:
+        """Follow an absolute dotted name, as the file `near` would import it."""
+        key = (name, near.rpartition("/")[0])
+        if key not in self._symbols:
+            self._symbols[key] = Symbol(name)  # what a cycle of imports finds
+            self._symbols[key] = self._resolve(name, near)
+        return self._symbols[key]
+
+    def _resolve(self, name: str, near: str) -> Symbol:
+        parts = name.split(".")
+        if "six" in parts[:-1] or not self.layout.has(parts[0], near):  # a vendored six is still six
+            return Symbol(modern(name))
+        for cut in range(len(parts), 0, -1):
+            if module := self.module_named(".".join(parts[:cut]), near):
+                # A package that imports a function from its submodule of the same name means the function.
+                package = (
+                    self.module_named(".".join(parts[: cut - 1]), near) if cut == len(parts) > 1 else None
+                )
+                if package and any(
+                    b.origin == f"{name}.{parts[-1]}" for b in package.top.bindings.get(parts[-1], ())
+                ):
+                    return self.within(module.top, parts[-1:])
+                return self.within(module.top, parts[cut:])
+        return Symbol(modern(name))
+
+    def within(self, scope: Definition, parts: list[str], depth: int = 0) -> Symbol:
+        """Follow a dotted name from inside a module or a class."""
+        module = scope.module
+        name = ".".join(filter(None, [module.name, scope.qualname, *parts]))
+        if not parts or depth > _MAX_ALIASES:
+            return Symbol(name, scope.owner or scope, None if parts else scope)
+        head, *rest = parts
+        bindings = scope.bindings.get(head)
+        if not bindings:
+            return self._inherited(scope, parts, name, depth)
+        binding = preferred(bindings)
+        if isinstance(binding.node, DEFINITIONS) and head in scope.by_name:
+            member = scope.by_name[head]
+            return Symbol(name, scope) if rest and member.function else self.within(member, rest, depth)
+        alias = written(binding.value)
+        if binding.origin:
+            found = self.resolve(".".join([binding.origin, *rest]), module.path)
+        elif alias and (len(bindings) == 1 or not scope.is_class) and alias.partition(".")[0] != head:
+            found = self.lookup(scope, [*alias.split("."), *rest], depth + 1)
+        else:
+            return Symbol(name, scope, value=binding.value if len(bindings) == 1 and not rest else None)
+        return found._replace(chain=(name, *found.chain))
+
+    def lookup(self, scope: Definition, parts: list[str], depth: int = 0) -> Symbol:
+        """Follow a dotted name as it is written in a module's or a class's own statements."""
+        found = self.within(scope if parts[0] in scope.bindings else scope.module.top, parts, depth)
+        if found.missing and not found.chain and found.scope is scope.module.top:
+            return Symbol(modern(".".join(parts)))  # a builtin
+        return found
+
+    def bases(self, definition: Definition, depth: int = 0) -> list[Symbol]:
+        names = (
+            written(base.value if isinstance(base, ast.Subscript) else base) for base in _bases(definition)
+        )
+        top = definition.module.top
+        found = [self._base(definition, top, name, depth) if name else Symbol("") for name in names]
+        return [base for base in found if base.definition is not definition]
+
+    def _base(self, definition: Definition, top: Definition, name: str, depth: int) -> Symbol:
+        # `class Parser(Parser)` extends the import that it then hides.
+        imported = (
+            [b.origin for b in top.bindings.get(name, ()) if b.origin] if name == definition.name else []
+        )
+        if imported:
+            return self.resolve(imported[0], top.module.path)
+        return self.lookup(definition.owner or top, name.split("."), depth + 1)
+
+    def _inherited(self, scope: Definition, parts: list[str], name: str, depth: int) -> Symbol:
+        """A name that a scope does not bind may come from a base class or a star import."""
+        if scope.is_class:
+            sources = self.bases(scope, depth)
+        else:
+            sources = [
+                self.resolve(star.origin, scope.module.path) for star in reversed(scope.bindings.get("*", ()))
+            ]
+        step = 1 if scope.is_class else _MAX_ALIASES // 10  # star imports may branch and cycle
+        for source in sources:
+            if (
+                source.definition
+                and not (found := self.within(source.definition, parts, depth + step)).missing
+            ):
+                return found._replace(chain=(name, *found.chain))
+        is_open = any(source.definition is None and source.name != "object" for source in sources)
+        if is_open and not scope.is_class:
+            return Symbol(modern(".".join(parts)))
+        is_open = is_open or "__getattr__" in scope.bindings or scope.module.parsed.tree is None
+        return Symbol(name, scope, missing=not (is_open and scope.is_class))
+
+
+_MAX_ALIASES = 100
+
+
+def _bases(definition: Definition) -> list[ast.expr]:
+    """The base classes as written, also those given to six's with_metaclass."""
+    listed = getattr(definition.node, "bases", [])
+    return [item for base in listed for item in (base.args[1:] if _is_with_metaclass(base) else [base])]
+
+
+def _is_with_metaclass(base: ast.expr) -> bool:
+    return isinstance(base, ast.Call) and written(base.func).endswith("with_metaclass")
+
+
+def preferred(bindings: list[Binding]) -> Binding:
+    """The binding that counts. After an import, an indented one is a fallback; otherwise the last wins."""
+    last = bindings[-1]
+    if getattr(last.node, "col_offset", 0) == 0:
+        return last
+    return next((binding for binding in bindings if binding.origin), last)

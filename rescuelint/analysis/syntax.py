@@ -1,0 +1,83 @@
+"""Small questions about trees, which need no knowledge of names."""
+
+import ast
+from collections.abc import Iterable, Iterator
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
+TRIES = (ast.Try, ast.TryStar)
+# Python shares one instance of each of these between all the nodes that use it.
+_MARKERS = (ast.expr_context, ast.operator, ast.boolop, ast.unaryop, ast.cmpop)
+
+
+def children(node: ast.AST) -> list[ast.AST]:
+    found: list[ast.AST] = []
+    for field in node._fields:
+        value = getattr(node, field, None)
+        if type(value) is list:
+            found += [item for item in value if isinstance(item, ast.AST) and not isinstance(item, _MARKERS)]
+        elif isinstance(value, ast.AST) and not isinstance(value, _MARKERS):
+            found.append(value)
+    return found
+
+
+def walk(nodes: Iterable[ast.AST], *, into_definitions: bool = True) -> Iterator[ast.AST]:
+    """The nodes and everything in them, in source order."""
+    pending = list(nodes)[::-1]
+    while pending:
+        node = pending.pop()
+        yield node
+        if into_definitions or not isinstance(node, (*DEFINITIONS, ast.Lambda)):
+            pending += reversed(children(node))
+
+
+def blocks(statement: ast.AST) -> list[list[ast.stmt]]:
+    """The lists of statements directly inside a statement."""
+    if isinstance(statement, ast.Match):
+        return [case.body for case in statement.cases]
+    if not hasattr(statement, "body"):
+        return []
+    handlers = [handler.body for handler in getattr(statement, "handlers", ())]
+    return [statement.body, *handlers, getattr(statement, "orelse", []), getattr(statement, "finalbody", [])]
+
+
+def statements(body: list[ast.stmt], *, into_definitions: bool = True) -> Iterator[ast.stmt]:
+    pending = body[::-1]
+    while pending:
+        statement = pending.pop()
+        yield statement
+        if into_definitions or not isinstance(statement, DEFINITIONS):
+            for block in reversed(blocks(statement)):
+                pending += reversed(block)
+
+
+def written(node: ast.AST | None) -> str:
+    """A dotted name as it is spelled, such as self.client.get; empty for any other expression."""
+    parts = []
+    while isinstance(node, ast.Attribute):
+        parts.append(node.attr)
+        node = node.value
+    return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else ""
+
+
+def last_name(node: ast.AST | None) -> str:
+    """The final part of a name, or of what a call calls: `get` for `session().get(url)`."""
+    if isinstance(node, ast.Call):
+        node = node.func
+    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+
+
+def is_filler(statement: ast.stmt) -> bool:
+    """A docstring, `pass` or `...`."""
+    return isinstance(statement, ast.Pass) or (
+        isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+    )
+
+
+def keyword(call: ast.Call, name: str) -> ast.expr | None:
+    return next((item.value for item in call.keywords if item.arg == name), None)
+
+
+def argument(call: ast.Call, position: int, name: str) -> ast.expr | None:
+    return call.args[position] if position < len(call.args) else keyword(call, name)

@@ -3,7 +3,7 @@
 import re
 
 # A CI runner obeys "::name::" at the start of a log line, and "##[name]" or "##vso[name]" anywhere in it.
-_LEADING_COMMAND = re.compile(r"^( *)::", re.MULTILINE)
+_LEADING_COMMAND = re.compile(r"^( *:):", re.MULTILINE)
 _INLINE_COMMAND = re.compile(r"(##\w*)\[")
 
 
@@ -20,9 +20,10 @@ def printable_lines(text: str) -> list[str]:
     return [printable(part) for part in text.split("\n")] if text else []
 
 
-def without_commands(text: str) -> str:
-    """The text with a backslash in whatever a CI runner would obey if it were logged."""
-    return _INLINE_COMMAND.sub(r"\1\\[", _LEADING_COMMAND.sub(r"\1:\\:", text))
+def without_commands(text: str, colon: str = "\\:", bracket: str = "\\[") -> str:
+    """The text with whatever a CI runner would obey in a log respelled, in the format's own escapes."""
+    text = _LEADING_COMMAND.sub(lambda match: match[1] + colon, text)
+    return _INLINE_COMMAND.sub(lambda match: match[1] + bracket, text)
 
 
 def line(text: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from click import style
 
-from rescuelint.model import Finding, ProbeResult, Problem, Report, Status, Verdict
+from rescuelint.model import Finding, ProbeResult, Problem, Report, Status
 from rescuelint.report import inert, wording
 
 _CODE_LINES = 12
@@ -85,10 +85,7 @@ def _heading(probe: ProbeResult, problem: Problem) -> str:
 def _problem(probe: ProbeResult, problem: Problem) -> Iterator[str]:
     yield _heading(probe, problem)
     yield from (inert.shorten(line, _WIDTH) for line in _prose(problem.message))
-    lines = inert.lines(problem.detail)
-    if len(lines) > _DETAIL_LINES:  # a traceback's cause is at its end, a diff's place at its start
-        lines[4 : 5 - _DETAIL_LINES] = [f"... {len(lines) - _DETAIL_LINES + 1} more lines"]
-    for line in lines:
+    for line in wording.excerpt(inert.lines(problem.detail), _DETAIL_LINES):
         colour = _DIFF_COLOURS.get(line[:1])
         yield "    " + style(inert.shorten(line, _WIDTH), fg=colour, dim=None if colour else True)
 
@@ -131,13 +128,7 @@ def _table(probes: tuple[ProbeResult, ...]) -> Iterator[str]:
 
 
 def _verdict(report: Report) -> Iterator[str]:
-    verdict = style(report.verdict, fg=verdict_colour(report.verdict), bold=True)
+    verdict = style(report.verdict, fg=wording.colour(report.verdict), bold=True)
     yield f"{verdict}: {inert.line(report.summary)}"
     if report.partial:
         yield style(wording.PARTIAL, fg="yellow")
-
-
-def verdict_colour(verdict: Verdict) -> str:
-    if verdict in (Verdict.REVIEW, Verdict.UNPROVEN):
-        return "yellow"
-    return "red" if verdict.exit_code else "green"

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from rescuelint.model import Finding, ProbeResult, Problem, Report, Severity, Status
+from rescuelint.model import Finding, ProbeResult, Problem, Report, Severity, Status, Verdict
 
 PARTIAL = "This verdict is partial: only some probes ran."
 _WORST_FIRST = (Status.FAILED, Status.ERROR, Status.WARNED, Status.SKIPPED, Status.PASSED)
@@ -68,3 +68,16 @@ def facts(report: Report) -> list[tuple[str, str]]:
         ("Findings", tally(report)),
     ]
     return [(label, value) for label, value in labelled if value]
+
+
+def excerpt(lines: list[str], limit: int) -> list[str]:
+    """Both ends of a long text: a diff's place is at its start, a traceback's cause at its end."""
+    if len(lines) <= limit:
+        return lines
+    return [*lines[:4], f"... {len(lines) - limit + 1} more lines", *lines[5 - limit :]]
+
+
+def colour(verdict: Verdict) -> str:
+    if verdict in (Verdict.REVIEW, Verdict.UNPROVEN):
+        return "yellow"
+    return "red" if verdict.exit_code else "green"

@@ -1,0 +1,1 @@
+"""What the GitHub Action runs once rescuelint is installed: see action.yml."""

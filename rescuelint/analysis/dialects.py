@@ -20,9 +20,6 @@ _MAX_OPERATORS = 1500  # libcst crashes the process on a far longer expression
 
 
 def from_python2(text: str) -> ast.Module | None:
-    from fissix.pgen2.parse import ParseError
-    from fissix.pgen2.tokenize import TokenError
-
     # `async` and `await` were ordinary names.
     text = re.sub(r"\basync\b(?!\s+(def|with|for)\b)|\bawait\b(?=\s*[=,.:)])", r"\g<0>_", text.expandtabs())
     text = re.sub(r"""\b[uU]([rR]["'])""", r"\1", text)
@@ -32,9 +29,20 @@ def from_python2(text: str) -> ast.Module | None:
     except (SyntaxError, ValueError):
         pass
     try:
-        return parse_text(str(_lifter().refactor_string(text + "\n", "")))
-    except (ParseError, TokenError, SyntaxError, ValueError):
+        return parse_text(lift(text))
+    except (SyntaxError, ValueError):
         return None
+
+
+def lift(text: str) -> str:
+    """Python 2 source in Python 3's syntax, line for line; unchanged where it is neither."""
+    from fissix.pgen2.parse import ParseError
+    from fissix.pgen2.tokenize import TokenError
+
+    try:
+        return str(_lifter().refactor_string(text + "\n", "")).removesuffix("\n")
+    except (ParseError, TokenError, SyntaxError, ValueError):
+        return text
 
 
 @cache

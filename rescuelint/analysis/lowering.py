@@ -1,6 +1,7 @@
 """Rewrites syntax from Python 3.12 and later as 3.11's, on the same lines."""
 
 from collections.abc import Iterator
+from typing import cast
 
 import libcst as cst
 
@@ -53,7 +54,7 @@ class _Lowering(cst.CSTTransformer):
             return node
         template = "".join("{}" if isinstance(part, _FIELDS) else self._code(part) for part in parts)
         values = "".join(
-            f"({self._code(cst.ensure_type(field.visit(self), cst.CSTNode))})," for field in fields
+            f"({self._code(cast(cst.CSTNode, field.visit(self)))})," for field in fields
         )
         padding = "\n" * max(0, self._line_breaks(node) - values.count("\n"))
         return cst.parse_expression(f"{template!r}.format({values}{padding})")

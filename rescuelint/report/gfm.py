@@ -13,7 +13,7 @@ _WIDTH = 600
 _TOKEN = re.compile(r"(?:`[^`]+`|\S)+")
 _PUNCTUATED = re.compile(r"""([("']*)(.+?)([.,;:!?]?["')]?[.,;:!?]?)""")
 _ORDINARY = re.compile(r"[^\W_]+(?:['/-][^\W_]+)*|\d+(?:\.\d+)*%?")
-_REFERENCE = re.compile(r"\bgh-\d|\b[0-9a-f]{7,40}\b|\bwww$", re.IGNORECASE)
+_REFERENCE = re.compile(r"gh-\d|\b[0-9a-f]{7,40}\b|\bwww$", re.IGNORECASE)
 _QUOTED = re.compile(r"`([^`]+)`")
 
 

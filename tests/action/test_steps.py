@@ -1,0 +1,161 @@
+"""The Action's own steps, against real shallow clones."""
+
+import json
+import threading
+from base64 import b64encode
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+
+from tests.support.repository import COMMAND, Repository
+from tests.support.runner import ACTION, TOKEN, Job
+
+INSTALLED = Path(COMMAND).parent
+CONFLICT = "<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n"
+ACCEPTED = '''
+# rescuelint: accept[merge-marker] a sample of a conflict
+"""
+<<<<<<< ours
+"""
+'''
+
+
+class PullRequest:
+    """A repository on a server with a branch to merge, and the checkout that GitHub would make of it."""
+
+    def __init__(self, folder, before, after, base_moves_on=0):
+        self.folder = folder
+        self.origin = Repository(folder / "origin")
+        self.origin.commit(message="first")
+        self.origin.commit(before)
+        self.origin.git("checkout", "-q", "-b", "rescue")
+        self.head = self.origin.commit(after)
+        self.origin.git("checkout", "-q", "main")
+        for _ in range(base_moves_on):
+            self.origin.git("commit", "-q", "--allow-empty", "-m", "more")
+        self.base = self.origin.commit({"later.txt": CONFLICT})
+
+    def checkout(self):
+        self.origin.git("checkout", "-q", "--detach", "main")
+        self.origin.git("merge", "-q", "--no-edit", "rescue")
+        self.origin.git("update-ref", "refs/pull/1/merge", "HEAD")
+        clone = Repository(self.folder / "workspace")
+        clone.git("remote", "add", "origin", self.origin.root.as_uri())
+        clone.git("fetch", "-q", "--depth=1", "origin", "refs/pull/1/merge")
+        clone.git("checkout", "-q", "FETCH_HEAD")
+        return clone
+
+    def job(self, event_name="pull_request", payload=None, **fields):
+        self.clone = getattr(self, "clone", None) or self.checkout()
+        pull = {"pull_request": {"base": {"sha": self.base}, "head": {"sha": self.head}}}
+        event = pull | fields if payload is None else payload
+        return Job(self.folder / "runner", self.clone.root, event_name, event)
+
+
+def changed_files(job):
+    return [file["path"] for file in json.loads(Path(job.outputs["json"]).read_text())["files"]]
+
+
+@pytest.fixture(scope="module")
+def conflicted(tmp_path_factory):
+    return PullRequest(tmp_path_factory.mktemp("pull"), {"a.txt": "a\n"}, {"a.txt": CONFLICT})
+
+
+def test_every_step_from_the_installation_on(tmp_path):
+    impostor = f"open({str(tmp_path / 'ran')!r}, 'w')\n"
+    files = dict.fromkeys(("pip.py", "venv.py", "click.py", "rescuelint/__init__.py", "setup.py"), impostor)
+    pull = PullRequest(tmp_path, files | {"a.txt": "a\n"}, {"a.txt": CONFLICT}, base_moves_on=60)
+    job = pull.job().run()
+
+    assert (job.code, job.outputs["verdict"], job.outputs["errors"]) == (1, "blocked", "1"), job.log
+    assert changed_files(job) == ["a.txt"]  # not what the base branch did since
+    assert "\n::error file=a.txt,line=1,title=merge-marker::" in job.log
+    assert job.summary.splitlines()[0].endswith("rescuelint: blocked")
+    assert all(Path(job.outputs[name]).stat().st_size for name in ("sarif", "markdown", "html", "executable"))
+    assert not (tmp_path / "ran").exists()
+    assert pull.clone.git("status", "--porcelain", "--ignored") == b""
+
+
+def test_a_merge_base_that_only_looks_right_in_a_shallow_clone(tmp_path):
+    pull = PullRequest(tmp_path, {"a.txt": "a\n"}, {"a.txt": "b\n"})
+    pull.origin.git("checkout", "-q", "-b", "long")
+    for _ in range(55):
+        pull.origin.git("commit", "-q", "--allow-empty", "-m", "more")
+    pull.origin.git("checkout", "-q", "rescue")
+    pull.origin.git("merge", "-q", "--no-edit", "long")  # the base is now an ancestor, but a far one
+    pull.head = pull.origin.commit()
+    job = pull.job().run(INSTALLED)
+    assert (job.code, changed_files(job)) == (0, ["a.txt"]), job.log
+
+
+def test_other_events(conflicted):
+    base, head = conflicted.base, conflicted.head
+    new_branch = {"before": "0" * 40, "after": head, "repository": {"default_branch": "main"}}
+    for job in (
+        conflicted.job("pull_request_target").run(INSTALLED),
+        conflicted.job("merge_group", {"merge_group": {"base_sha": base, "head_sha": head}}).run(INSTALLED),
+        conflicted.job("push", new_branch).run(INSTALLED),
+        conflicted.job("workflow_dispatch", {}).run(INSTALLED, base="main", head="rescue"),
+    ):
+        assert (job.code, changed_files(job)) == (1, ["a.txt"]), job.log
+
+
+@pytest.mark.parametrize(
+    ("event_name", "inputs", "cause"),
+    [
+        ("pull_request_target", {"command": "verify"}, "Run verify on pull_request"),
+        ("pull_request", {"command": "chek"}, "must be check, verify or setup"),
+        ("pull_request", {"path": "elsewhere"}, "Run actions/checkout first"),
+        ("pull_request", {"base": "--upload-pack=touch ran"}, "git fetch failed"),
+        ("pull_request", {"ignore": '$(touch${IFS}ran)";touch${IFS}ran;"'}, "there is no rule"),
+    ],
+)
+def test_a_refusal_is_an_annotation_and_a_failure(conflicted, event_name, inputs, cause):
+    job = conflicted.job(event_name).run(INSTALLED, **inputs)
+    assert (job.code, job.outputs["verdict"]) == (2, "")
+    assert cause in job.log.partition("::error title=rescuelint gave no verdict::")[2]
+    assert cause in job.summary
+    assert not (job.workspace / "ran").exists()
+
+
+def test_only_a_person_adding_the_label_has_accept_comments_trusted(tmp_path):
+    pull = PullRequest(tmp_path, {"a.py": ""}, {"a.py": ACCEPTED})
+    label = {"name": "rescuelint-accept"}
+
+    def run(action, label, sender):
+        return pull.job(action=action, label=label, sender={"type": sender}).run(INSTALLED)
+
+    assert run("labeled", label, "User").code == 0
+    assert run("labeled", label, "Bot").code == 1
+    assert run("labeled", {"name": "bug"}, "User").code == 1
+    pushed = run("synchronize", label, "User")
+    assert pushed.code == 1
+    assert "a maintainer adds the label `rescuelint-accept`" in pushed.summary
+
+
+def test_the_fetch_sends_the_token_once_and_stores_it_nowhere(tmp_path):
+    received = []
+
+    class Refusing(BaseHTTPRequestHandler):
+        def do_GET(self):
+            received.extend(self.headers.get_all("Authorization"))
+            self.send_error(404)
+
+    job = (pull := PullRequest(tmp_path, {}, {})).job()
+    with HTTPServer(("127.0.0.1", 0), Refusing) as server:
+        job.server = f"http://127.0.0.1:{server.server_port}"
+        pull.clone.git("remote", "set-url", "origin", f"{job.server}/owner/project")
+        pull.clone.git("config", "http.proxy", "")
+        pull.clone.git("config", f"http.{job.server}/.extraheader", "AUTHORIZATION: left by checkout")
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        job.run(INSTALLED)
+    secret = b64encode(f"x-access-token:{TOKEN}".encode()).decode()
+    assert received == [f"basic {secret}"]
+    assert secret not in job.log + (job.workspace / ".git/config").read_text()
+
+
+def test_inputs_reach_the_shell_only_as_variables_and_the_token_only_the_fetch():
+    steps = ACTION["runs"]["steps"]
+    assert not any("${{" in step.get("run", "") for step in steps)
+    assert [step["id"] for step in steps if "inputs.token" in str(step)] == ["locate"]

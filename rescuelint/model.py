@@ -87,6 +87,7 @@ class Problem:
     line: int = 0
     detail: str = ""  # a traceback, a diff, a test to paste
     origin: Origin | None = None
+    kind: str = ""  # the probe's own word for it, such as "flaky"
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,13 @@
-"""One file per probe: Lab -> ProbeResult."""
+"""One file per probe, each with `run(lab: Lab) -> ProbeResult`, and one line here."""
+
+from typing import NamedTuple
+
+
+class Probe(NamedTuple):
+    name: str
+    needs: tuple[str, ...] = ("install",)  # run first, even where --probe does not name them
+    can_fail: bool = True  # if so, an error in it leaves the rescue unproven
+
+
+# In the order in which they run.
+PROBES = (Probe("install", needs=()),)

@@ -1,0 +1,111 @@
+import shlex
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rescuelint.cli.options import change_options, emit, load, report_options
+from rescuelint.probes import PROBES
+
+# The options that a command must repeat to get the same result from one probe.
+_REPEATED = (
+    "repo",
+    "staged",
+    "base",
+    "head",
+    "before",
+    "after",
+    "config",
+    "trust_accepts",
+    "ignore",
+    "python",
+    "old_python",
+    "as_of",
+    "downstream",
+    "no_sandbox",
+)
+
+
+@click.command()
+@change_options
+@click.option(
+    "--python",
+    metavar="X",
+    help="A version or a path.  [default: the newest installed that the project allows]",
+)
+@click.option("--old-python", metavar="X", help="The interpreter that the original ran on.")
+@click.option(
+    "--as-of",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="DATE",
+    help="The day of the original's dependencies.  [default: that of its commit]",
+)
+@click.option(
+    "--probe",
+    multiple=True,
+    metavar="NAME",
+    help=f"Run only this, and what it needs: {', '.join(probe.name for probe in PROBES)}. Can be repeated.",
+)
+@click.option(
+    "--downstream",
+    multiple=True,
+    metavar="SPEC",
+    help="A requirement or folder that uses the project. Can be repeated.",
+)
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    default=600,
+    show_default=True,
+    metavar="SECONDS",
+    help="The time limit for each step.",
+)
+@click.option("--no-sandbox", is_flag=True, help="Run the project's code with your own rights and network.")
+@click.option(
+    "--logs",
+    type=click.Path(path_type=Path, file_okay=False),
+    metavar="DIR",
+    help="Keep each probe's full log here.",
+)
+@report_options
+def command(**options: Any) -> int:
+    """Install a rescue and use it as its users would, in a sandbox. Includes all that check finds.
+
+    With no PATCH (- is standard input) and no option, compares HEAD with the working tree.
+    """
+    from rescuelint.engine.verify import Options, verify
+
+    change, settings = load(options)
+    if isinstance(options["as_of"], datetime):
+        options["as_of"] = options["as_of"].date()
+    chosen = Options(
+        python=options["python"],
+        old_python=options["old_python"],
+        as_of=options["as_of"],
+        probes=options["probe"],
+        downstream=options["downstream"],
+        timeout=options["timeout"],
+        sandbox=not options["no_sandbox"],
+        trust_accepts=options["trust_accepts"],
+        with_diffs=options["format_name"] in ("json", "html"),
+        logs=options["logs"],
+        progress=_show_progress,
+        command=_command_line(options),
+    )
+    return emit(verify(change, settings, chosen), options)
+
+
+def _show_progress(line: str) -> None:
+    # The line may quote the project's output. The prefix keeps it from being a CI runner's command.
+    text = "".join(character if character.isprintable() else " " for character in line[:200])
+    click.echo(f"verify: {text.replace('##[', '# #[')}", err=True)
+
+
+def _command_line(options: dict[str, Any]) -> str:
+    words = ["rescuelint", "verify", *([str(options["patch"])] if options["patch"] else [])]
+    for name in _REPEATED:
+        flag, given = f"--{name.replace('_', '-')}", options[name]
+        for value in filter(None, given if isinstance(given, tuple) else (given,)):
+            words += [flag] if value is True else [flag, str(value)]
+    return shlex.join(words)

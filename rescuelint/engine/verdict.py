@@ -1,0 +1,44 @@
+"""The verdict of `verify`: the first that applies."""
+
+from collections.abc import Mapping
+
+from rescuelint.model import ProbeResult, Report, Severity, Status, Verdict
+from rescuelint.probes import PROBES
+
+
+def decide(checked: Report, results: Mapping[str, ProbeResult]) -> tuple[Verdict, str]:
+    """The verdict, and why in one sentence."""
+    failed = [result for result in results.values() if result.status is Status.FAILED]
+    tests = results.get("tests")
+    if tests in failed and tests:
+        kinds = {problem.kind for problem in tests.problems if problem.status is Status.FAILED}
+        if kinds == {"shortcut"}:
+            return (
+                Verdict.TEST_SHORTCUT,
+                "The tests pass only because the change edited them or their harness.",
+            )
+        return Verdict.NOT_RESCUED, f"The tests fail: {tests.summary}."
+    if failed:
+        names = " and ".join(result.name for result in failed)
+        return Verdict.BROKEN_IN_USE, f"{names} failed: {failed[0].summary}."
+    if checked.verdict is Verdict.BLOCKED:
+        return Verdict.BLOCKED, checked.summary
+    if doubt := _doubt(checked, results):
+        return Verdict.UNPROVEN, doubt
+    warned = [result.name for result in results.values() if result.status in (Status.WARNED, Status.ERROR)]
+    if any(finding.severity is not Severity.NOTE for finding in checked.findings):
+        warned.insert(0, "check")
+    caveat = f"; see the warnings from {', '.join(warned)}" if warned else ""
+    return Verdict.RESCUED, f"It installs and works{caveat}."
+
+
+def _doubt(checked: Report, results: Mapping[str, ProbeResult]) -> str:
+    for probe in PROBES:
+        if probe.can_fail and probe.name in results and results[probe.name].status is Status.ERROR:
+            return f"{probe.name} could not finish: {results[probe.name].summary}."
+    if unread := [item for item in checked.unexamined if item.is_source]:
+        more = f" (and {len(unread) - 1} more)" if len(unread) > 1 else ""
+        return f"Changed source went unexamined: {unread[0].path}{more}: {unread[0].reason}."
+    if not any(results[name].counts.get("passed") for name in ("tests", "examples") if name in results):
+        return "No test or example passed, so nothing shows that the code works."
+    return ""

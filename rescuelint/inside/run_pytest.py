@@ -1,0 +1,154 @@
+"""Run the installed pytest on the current folder, and write each test's outcome as a line of JSON."""
+
+import importlib
+import json
+import os
+import re
+import sys
+import traceback
+from typing import IO, Any, Dict, Iterator, List, Optional
+
+import pytest  # before the project is on the path, so that nothing of its own can stand in
+
+ROOT = os.getcwd()
+DETAIL_LIMIT = 6000
+# Options for coverage, linters, workers and debuggers. Their plugins may be absent, and decide no test.
+CHORE = re.compile(
+    r"--(no-)?(cov|flake8|flakes|pep8|pep257|pylint|black|mypy|isort|ruff|pycodestyle|pydocstyle|checkdocs"
+    r"|looponfail|pdb|pdbcls|numprocesses|maxprocesses|dist|strict|strict-config)(-[\w-]+)?(=.*)?$|-n(\d*|auto|logical)$"
+)
+TAKES_VALUE = re.compile(
+    r"--(cov|cov-(report|config|fail-under|context)|numprocesses|maxprocesses|dist|pdbcls)$|-n$"
+)
+
+
+def without_chores(arguments: List[str]) -> Iterator[str]:
+    previous = ""
+    for argument in arguments:
+        if not CHORE.match(argument) and (argument.startswith("-") or not TAKES_VALUE.match(previous)):
+            yield argument
+        previous = argument
+
+
+def describe(error: BaseException) -> Dict[str, Any]:
+    """What was raised and where, under the wrapper that pytest puts round a failed import."""
+    while type(error).__name__ in ("CollectError", "ConftestImportFailure") and error.__context__:
+        error = error.__context__
+    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError):
+        places.append((error.filename or "", error.lineno))
+    paths = [(os.path.join(ROOT, path), line or 0) for path, line in places if not path.startswith("<")]
+    frames = [
+        (os.path.relpath(p, ROOT), line)
+        for p, line in paths
+        if p.startswith(ROOT + "/") and os.path.isfile(p)
+    ]
+    try:
+        text = str(error).strip().split("\n")[0].replace(ROOT + "/", "")
+    except Exception:
+        text = ""
+    name = type(error).__name__
+    message = "{}: {}".format(name, text[:300]) if text else name
+    return {"exception": name, "message": message, "frames": frames[-20:], "owner": owner(error)}
+
+
+def owner(error: BaseException) -> str:
+    if isinstance(error, ImportError):
+        return error.name or ""
+    if not isinstance(error, AttributeError) or not getattr(error, "name", None):
+        return ""
+    subject = getattr(error, "obj", None)
+    if isinstance(subject, type(sys)):
+        return subject.__name__
+    return (subject if isinstance(subject, type) else type(subject)).__module__
+
+
+class Recorder:
+    def __init__(self, request: Dict[str, Any], output: IO[str]) -> None:
+        self.patterns = request["patterns"]
+        self.selected: Optional[List[str]] = request["select"]
+        self.output = output
+        self.pid = os.getpid()
+        self.dumps = json.dumps  # a test may patch the module
+        self.cases: Dict[str, Dict[str, Any]] = {}
+        self.raised: Dict[str, Dict[str, Any]] = {}
+
+    def write(self, record: Dict[str, Any]) -> None:
+        if os.getpid() == self.pid:  # not from a child that a test forked
+            self.output.write(self.dumps(record) + "\n")
+            self.output.flush()
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: Any, args: List[str]) -> Any:
+        args[:] = without_chores(args)
+        if early_config.getini("python_files") == ["test_*.py", "*_test.py"]:
+            early_config.getini("python_files")[:] = self.patterns
+        failure = (yield).excinfo
+        if failure and type(failure[1]).__name__ == "ConftestImportFailure":
+            detail = "".join(traceback.format_exception(*failure))[-DETAIL_LIMIT:]
+            self.write(dict(describe(failure[1]), id=".", outcome="failed", detail=detail))
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: Any) -> Any:
+        report = (yield).get_result()
+        if not report.passed:
+            call = getattr(report, "call", None)
+            raised = describe(call.excinfo.value) if call and call.excinfo else {}
+            self.write(dict(self.account(report, raised), id=report.nodeid or "."))
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: List[Any]) -> None:
+        if self.selected is not None:
+            wanted = set(self.selected)
+            items[:] = [item for item in items if wanted & {item.nodeid, item.nodeid.split("::")[0]}]
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        for item in session.items:
+            self.write({"id": item.nodeid, "outcome": "not run"})
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Any:
+        yield
+        if call.excinfo and item.nodeid not in self.raised:
+            self.raised[item.nodeid] = describe(call.excinfo.value)
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        case = self.cases.setdefault(report.nodeid, {"id": report.nodeid, "outcome": "not run", "seconds": 0})
+        case["seconds"] += getattr(report, "duration", 0)
+        decides = report.failed or report.skipped or (report.passed and report.when == "call")
+        if decides and case["outcome"] != "failed":
+            case.update(self.account(report, self.raised.get(report.nodeid, {})))
+        if report.when == "teardown":
+            self.raised.pop(report.nodeid, None)
+            self.write(self.cases.pop(report.nodeid))
+
+    def account(self, report: Any, raised: Dict[str, Any]) -> Dict[str, Any]:
+        if report.passed:
+            return {"outcome": "passed", "message": ""}
+        if report.skipped:
+            reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "expected to fail"
+            return {"outcome": "skipped", "message": str(reason)[:300]}
+        detail = str(report.longrepr).replace(ROOT + "/", "")
+        marked = re.findall(r"^E +(.*)", detail, re.M) or detail.strip().split("\n")
+        return dict({"message": marked[0][:300]}, outcome="failed", detail=detail[-DETAIL_LIMIT:], **raised)
+
+
+def main(request: Dict[str, Any], output: IO[str]) -> int:
+    recorder = Recorder(request, output)
+    recorder.write({"started": pytest.__version__})
+    plugins = [importlib.import_module(name) for name in request["plugins"]]
+    roots = [os.path.normpath(os.path.join(ROOT, root)) for root in request["roots"]]
+    sys.path[:1] = roots
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [*roots, os.environ.get("PYTHONPATH")]))
+    arguments = ["-q", "--tb=short", "--color=no", "--maxfail=0", "--continue-on-collection-errors"]
+    if not pytest.__version__.startswith("3."):
+        arguments.append("--rootdir=" + ROOT)
+    sys.argv[:] = ["pytest"]
+    status = int(pytest.main(arguments + request["arguments"], plugins=[recorder, *plugins]))
+    recorder.write({"exit": status})
+    return status
+
+
+if __name__ == "__main__":
+    with open(sys.argv[1]) as request_file, open(sys.argv[2], "w") as result_file:
+        sys.exit(main(json.load(request_file), result_file))

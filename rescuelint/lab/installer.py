@@ -1,0 +1,230 @@
+"""Make environments with uv, without ever running a package's code outside the sandbox.
+
+uv has the network, so it is given only names and versions, and may build nothing. Each package
+is unpacked into the cache once; an environment is a fresh venv with those files linked into it.
+"""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import date, timedelta
+from functools import partial
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+from uv import find_uv_bin
+
+from rescuelint.lab import cache, process
+from rescuelint.lab.errors import LabError, NotInstallable
+from rescuelint.lab.index import Index, without_passwords
+from rescuelint.lab.interpreters import Interpreter
+from rescuelint.lab.process import Completed
+from rescuelint.lab.project import unpinned
+from rescuelint.lab.sandbox import Sandbox
+from rescuelint.lab.wheels import Wheel, build_wheel
+from rescuelint.lab.workspace import Environment, Platform, Workspace
+
+# uv runs in /, and a build backend always runs in its source tree. So this line, in a .pth file,
+# lets uv ask the interpreter about itself, but ends a build before any of its code is imported.
+_GUARD = 'import os; os.getcwd() == "/" or (os.write(2, b"\\nunbuilt: %b\\n" % os.getcwdb()), os._exit(1))\n'
+_PEP_517 = date(2021, 9, 1)  # setuptools could be driven as a backend by then, and still had use_2to3
+_UNBUILT = re.compile(r"`([\w.-]+)==([^`\s]+)`.*?^\s*unbuilt: ([^\n]+)", re.S | re.M)
+_ARCHIVE = re.compile(r".*\.(whl|zip|tar|tgz|tbz|txz|tlz|tar\.\w+)", re.I)  # uv takes such a name for a path
+
+
+class Installer:
+    """Thread-safe."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._index = Index()
+        self._uv = Path(find_uv_bin()).resolve()
+        self._resolved: dict[object, tuple[str, ...]] = {}
+
+    def resolve(self, platform: Platform, requirements: Iterable[str], project: str = "") -> tuple[str, ...]:
+        """Fetch everything needed, but never the project itself. Returns each name==version."""
+        wanted = "\n".join(sorted(set(map(_by_name, requirements))))
+        key = (platform, wanted, project)
+        if wanted and key not in self._resolved:
+            folder = self._workspace.folder()
+            (folder / "wanted.in").write_text(wanted, encoding="utf-8")
+            (folder / "project.in").write_text(project and _by_name(project))
+            arguments = ["compile", f"{folder}/wanted.in", f"--excludes={folder}/project.in"]
+            arguments += [f"--output-file={folder}/pins.txt", "--no-header", "--no-annotate"]
+            if platform.as_of:
+                arguments.append(f"--exclude-newer={platform.as_of + timedelta(1)}T00:00:00Z")
+                tools = max(platform.for_tools().as_of or _PEP_517, _PEP_517)
+                arguments += [f"--exclude-newer-package={name}={tools}" for name in ("setuptools", "wheel")]
+            self._pip(platform, self._guarded(platform.python), arguments)
+            pins = tuple(re.findall(r"^\w\S*==\S+", (folder / "pins.txt").read_text(), re.M))
+            with ThreadPoolExecutor(4) as pool:
+                list(pool.map(partial(self._unpacked, platform), pins))
+            self._resolved[key] = pins
+        return self._resolved.get(key, ())
+
+    def resolve_most(
+        self, platform: Platform, needed: list[str], wanted: list[str], project: str = ""
+    ) -> tuple[tuple[str, ...], list[str]]:
+        """Resolve what is needed, with as much as will install of what is wanted. Says what gave way."""
+        with suppress(LabError):
+            return self.resolve(platform, needed + wanted, project), []
+        pins, kept, changed = self.resolve(platform, needed, project), list(needed), []
+        for text in wanted:
+            for attempt in dict.fromkeys([text, unpinned(text)]):
+                with suppress(LabError):
+                    pins = self.resolve(platform, [*kept, attempt], project)
+                    kept.append(attempt)
+                    changed += [f"{text}, taken unpinned"] if attempt != text else []
+                    break
+            else:
+                changed.append(f"{without_passwords(text)}, left out")
+        return pins, changed
+
+    def environment(
+        self, platform: Platform, pins: Sequence[str], wheels: Sequence[Wheel] = ()
+    ) -> Environment:
+        """A new environment that holds exactly these pins and wheels."""
+        packages = [self._unpacked(platform, pin) for pin in pins]
+        environment = Environment(self._workspace.folder(), platform, tuple(pins))
+        self._venv(platform.python, environment.folder)
+        if wheels:
+            self._install(environment, wheels)
+        for package in packages:
+            _merge(package, environment.folder, link=self._workspace.sandbox is not Sandbox.NONE)
+        return environment
+
+    def _install(self, environment: Environment, wheels: Sequence[Wheel]) -> None:
+        """The one time that an environment is writable: it holds no code yet, and no file of the cache."""
+        paths = [wheel.path for wheel in wheels]
+        options = ("--no-config", "--no-cache", "--offline", "--no-deps", "--link-mode=copy")
+        command: list[str | Path] = [self._uv, "pip", "install", *options, "-p", environment.python, *paths]
+        result = self._workspace.run(
+            environment, command, cwd=environment.folder, readable=[self._uv, *paths]
+        )
+        if not result.ok:
+            raise (LabError if result.timed_out else NotInstallable)(_explain(result), result.output)
+
+    def _unpacked(self, platform: Platform, pin: str) -> Path:
+        def fill(folder: Path) -> None:
+            guard = self._guard(platform.python, folder)
+            self._pip(platform, folder, ["install", "--no-deps", "--no-compile-bytecode", pin])
+            guard.unlink()
+            # A read-only environment could never save its bytecode. With -S, no package code runs.
+            compiler = ("-I", "-S", "-m", "compileall", "-qq", "-x", "/site-packages/.*/tests/")
+            command: list[str | Path] = [platform.python.path, *compiler, guard.parent]
+            process.run(command, Path("/"), {}, self._workspace.timeout)
+
+        return cache.entry(("package", platform.python, self._index.identity, pin), fill)
+
+    def _guarded(self, python: Interpreter) -> Path:
+        def fill(folder: Path) -> None:
+            self._guard(python, folder)
+
+        return cache.entry(("guard", python, _GUARD), fill)
+
+    def _guard(self, python: Interpreter, folder: Path) -> Path:
+        self._venv(python, folder)
+        guard = Environment(folder, Platform(python)).site_packages / "!guard.pth"
+        guard.write_text(_GUARD)
+        return guard
+
+    def _venv(self, python: Interpreter, folder: Path) -> None:
+        result = self._run_uv(
+            ["venv", "--no-project", "--relocatable", f"--python={python.path}", str(folder)]
+        )
+        if not result.ok:
+            raise LabError(f"uv cannot make an environment: {_explain(result)}", result.output)
+
+    def _pip(self, platform: Platform, guarded: Path, arguments: list[str]) -> None:
+        """Run `uv pip`, building in the sandbox each source distribution that it turns out to need."""
+        built = cache.entry(("built", platform, self._index.identity), lambda _folder: None)
+        command = ["pip", *arguments, f"--python={guarded}/bin/python", "--no-build-isolation"]
+        tried = set()
+        while not (result := self._run_uv(command + self._index.arguments, built)).ok:
+            unbuilt = _UNBUILT.search(result.output)
+            if not unbuilt or unbuilt[1] + unbuilt[2] in tried:
+                unsolvable = "No solution found" in result.output and not _is_unreachable(result.output)
+                raise (NotInstallable if unsolvable else LabError)(_explain(result), result.output)
+            tried.add(unbuilt[1] + unbuilt[2])
+            self._build_dependency(platform, unbuilt[1], unbuilt[2], Path(unbuilt[3]), built)
+
+    def _build_dependency(
+        self, platform: Platform, name: str, version: str, source: Path, built: Path
+    ) -> None:
+        def fill(folder: Path) -> None:
+            copy = self._workspace.folder()
+            shutil.copytree(source, copy, symlinks=True, dirs_exist_ok=True)
+            wheel = build_wheel(self._workspace, self, platform, copy)
+            if (
+                wheel.name != canonicalize_name(name)
+                or wheel.version not in Requirement(f"x=={version}").specifier
+            ):
+                raise NotInstallable(f"it calls itself {wheel.name} {wheel.version}")
+            shutil.copy(wheel.path, folder)
+
+        if not source.resolve().is_relative_to(cache.root() / "uv"):
+            raise LabError(f"uv unpacked {name} {version} outside its cache")
+        try:
+            wheel = next(cache.entry((built, name, version), fill).iterdir())
+        except LabError as error:
+            raise type(error)(f"{name} {version} does not build: {error}", error.log) from None
+        with suppress(FileExistsError):
+            (built / wheel.name).hardlink_to(wheel)
+
+    def _run_uv(self, arguments: list[str], *links: Path) -> Completed:
+        variables = self._index.variables | {"UV_CACHE_DIR": str(cache.root() / "uv"), "UV_NO_WRAP": "1"}
+        if links:
+            variables["UV_FIND_LINKS"] = ",".join([*self._index.links, *(link.as_uri() for link in links)])
+        command = [str(self._uv), "--color=never", "--no-python-downloads", *arguments]
+        result = process.run(command, Path("/"), variables, self._workspace.timeout)
+        result = result._replace(output=without_passwords(result.output))
+        self._workspace.log(command, result)
+        return result
+
+
+def _by_name(text: str) -> str:
+    """A requirement that can only mean a package on the user's index."""
+    try:
+        requirement = Requirement(text)
+    except InvalidRequirement:
+        raise NotInstallable(f"{text!r} is not a valid requirement") from None
+    if requirement.url or _ARCHIVE.fullmatch(requirement.name) or not str(requirement).isprintable():
+        raise LabError(
+            f"{requirement.name} is required from a URL or a path, which verify never fetches. "
+            "Require it by name, and put it on your index."
+        )
+    return str(requirement)
+
+
+def _is_unreachable(output: str) -> bool:
+    return bool(
+        re.search(r"could not be queried|network was disabled|401 Unauthorized|403 Forbidden", output)
+    )
+
+
+def _explain(result: Completed) -> str:
+    causes = re.findall(r"^\s*(?:error|cause): (.*)", result.output, re.M)
+    if result.timed_out or not causes:
+        return result.reason
+    return (causes[-1] if "No solution" in causes[0] else ": ".join(dict.fromkeys([causes[0], causes[-1]])))[
+        :400
+    ]
+
+
+def _merge(package: Path, environment: Path, *, link: bool) -> None:
+    """Add a package's files to an environment. Hard links are safe only where it will be read-only."""
+    for folder, _, names in os.walk(package):
+        target = environment / Path(folder).relative_to(package)
+        target.mkdir(exist_ok=True)
+        for name in names:
+            source, destination = f"{folder}/{name}", f"{target}/{name}"
+            if link:
+                with suppress(OSError):  # it is there already, or on another file system
+                    os.link(source, destination, follow_symlinks=False)
+                    continue
+            if not os.path.lexists(destination):
+                shutil.copy2(source, destination, follow_symlinks=False)

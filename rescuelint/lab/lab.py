@@ -1,0 +1,230 @@
+"""What the probes share: copies of both sides, their wheels and environments, each made once."""
+
+import hashlib
+import json
+import re
+import shutil
+import threading
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import date
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, TypeVar, Unpack
+
+from rescuelint.change.change import Change
+from rescuelint.change.snapshot import Folder, Snapshot
+from rescuelint.lab import cache, interpreters, process, project, suite
+from rescuelint.lab.errors import LabError, NotInstallable
+from rescuelint.lab.installer import Installer
+from rescuelint.lab.process import Completed
+from rescuelint.lab.sandbox import Sandbox
+from rescuelint.lab.wheels import Wheel, build_system, build_wheel, read_wheel
+from rescuelint.lab.workspace import Environment, Platform, RunOptions, ScriptRun, Workspace
+from rescuelint.model import Finding, ProbeResult
+from rescuelint.settings import Settings
+
+T = TypeVar("T")
+_ASKS_GIT = re.compile(r"[-_]scm\b|\bpbr\b|versioneer|[-_]vcs\b|versioning|\bdescribe\b|\bscm\b")
+
+
+class Side(StrEnum):
+    BEFORE = "before"
+    AFTER = "after"
+
+
+@dataclass(frozen=True)
+class Options:
+    python: str | None = None
+    old_python: str | None = None
+    as_of: date | None = None
+    probes: tuple[str, ...] = ()  # none named means all
+    downstream: tuple[str, ...] = ()
+    timeout: float = 600
+    sandbox: bool = True
+    trust_accepts: bool = False
+    with_diffs: bool = False
+    logs: Path | None = None
+    progress: Callable[[str], None] = lambda _line: None
+    command: str = "rescuelint verify"  # names the change, for the commands that reproduce a probe
+
+
+class Lab:
+    """Thread-safe. A method that cannot deliver raises LabError or NotInstallable."""
+
+    def __init__(self, change: Change, settings: Settings, options: Options, workspace: Workspace) -> None:
+        self.change = change
+        self.settings = settings
+        self.options = options
+        self.workspace = workspace
+        self.installer = Installer(workspace)
+        self.today = Platform(
+            interpreters.named(options.python)
+            if options.python
+            else interpreters.newest(project.allowed_pythons(change.after))
+        )
+        self.findings: tuple[Finding, ...] = ()  # what `check` found
+        self.waived: tuple[Finding, ...] = ()  # what it found and the user accepted or ignored
+        self.results: dict[str, ProbeResult] = {}  # of the probes that have run
+        self.notes: list[str] = []  # for the report
+        self._made: dict[Hashable, Future[Any]] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def sandboxed(self) -> bool:
+        return self.workspace.sandbox is not Sandbox.NONE
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Share a measurement between probes and threads."""
+        mine: Future[T] = Future()
+        with self._lock:
+            future: Future[T] = self._made.setdefault(key, mine)
+        if future is mine:
+            try:
+                mine.set_result(make())
+            except BaseException as error:
+                mine.set_exception(error)
+        return future.result()
+
+    def snapshot(self, side: Side) -> Snapshot:
+        return self.change.before if side is Side.BEFORE else self.change.after
+
+    def copy(self, tree: Side | Snapshot = Side.AFTER) -> Path:
+        """A fresh copy. Write into it only before code has run there: that code can plant links."""
+        folder = self.workspace.folder()
+        (self.snapshot(tree) if isinstance(tree, Side) else tree).export(folder)
+        return folder
+
+    def run(
+        self, environment: Environment, command: Sequence[str | Path], **options: Unpack[RunOptions]
+    ) -> Completed:
+        """`Workspace.run`, with the variables from the user's settings."""
+        options["env"] = {**self.settings.verify.env, **options.get("env", {})}
+        return self.workspace.run(environment, command, **options)
+
+    def run_script(
+        self, environment: Environment, name: str, request: object, **options: Unpack[RunOptions]
+    ) -> ScriptRun:
+        """`Workspace.run_script`, with the variables from the user's settings."""
+        options["env"] = {**self.settings.verify.env, **options.get("env", {})}
+        return self.workspace.run_script(environment, name, request, **options)
+
+    def wheel(self, side: Side = Side.AFTER, platform: Platform | None = None) -> Wheel | None:
+        """None for a project with no packaging."""
+        if not project.is_packaged(self.snapshot(side)):
+            return None
+        chosen = platform or self.today
+        return self.once(("wheel", side, chosen), lambda: self._wheel(side, chosen))
+
+    def wheel_if_it_builds(self, side: Side = Side.AFTER, platform: Platform | None = None) -> Wheel | None:
+        with suppress(LabError):
+            return self.wheel(side, platform)
+        return None
+
+    def environment(
+        self, side: Side = Side.AFTER, platform: Platform | None = None, tools: tuple[str, ...] = ()
+    ) -> Environment:
+        """What a user gets: the wheel and its declared dependencies. `tools` makes a separate one."""
+        chosen = platform or self.today
+        return self.once(("environment", side, chosen, tools), lambda: self._environment(side, chosen, tools))
+
+    def test_environment(
+        self, side: Side = Side.AFTER, platform: Platform | None = None, tools: tuple[str, ...] = ()
+    ) -> Environment:
+        """The same with pytest and the test dependencies. A project that does not install gets what does."""
+        chosen = platform or self.today
+        return self.once(("tests", side, chosen, tools), lambda: self._test_environment(side, chosen, tools))
+
+    def _wheel(self, side: Side, platform: Platform) -> Wheel:
+        tree, env = self.snapshot(side), self.settings.verify.env
+        requires = build_system(tree.read("pyproject.toml") or b"")["requires"]
+        pins = self.installer.resolve(platform.for_tools(), requires)
+        tag = self._tag(tree)
+
+        def fill(folder: Path) -> None:
+            self.options.progress(
+                f"building the wheel {side} the change, on Python {platform.python.version}"
+            )
+            copy = self.copy(side)
+            if tag:
+                git = "git -c user.name=rescuelint -c user.email=rescuelint@example.invalid"
+                script = f'git init -q && git add -Af && {git} commit -qm copy && {git} tag -am copy "$0"'
+                self.run(self.installer.environment(platform, ()), ["sh", "-c", script, tag], cwd=copy)
+            wheel = build_wheel(self.workspace, self.installer, platform, copy, env)
+            shutil.copy(wheel.path, folder)
+            (folder / "tests_require.json").write_text(json.dumps(wheel.tests_require))
+
+        # The key covers all that the build could read, so one tree cannot plant a wheel for another.
+        folder = cache.entry(("wheel", _digest(tree), platform, pins, env, tag, self.sandboxed), fill)
+        tests_require = json.loads((folder / "tests_require.json").read_text())
+        return read_wheel(next(folder.glob("*.whl")))._replace(tests_require=tuple(tests_require))
+
+    def _tag(self, tree: Snapshot) -> str:
+        """The version for a build that asks git for it. A copy has none of the user's history or settings."""
+        packaging = "".join(map(tree.text, ("pyproject.toml", "setup.py", "setup.cfg")))
+        if "PKG-INFO" in tree.paths or not _ASKS_GIT.search(packaging):
+            return ""
+        git, commit = self.change.git, self.change.base_commit
+        latest = git.text("describe", "--tags", "--abbrev=0", commit, ok=(0, 128)) if git and commit else ""
+        return latest if re.fullmatch(r"v?\d+(\.\d+)*", latest) else "0.0.1"
+
+    def _runtime(self, side: Side, wheel: Wheel | None) -> list[str]:
+        if wheel:
+            return wheel.requirements(self.settings.verify.extras)
+        return project.runtime_requirements(self.snapshot(side))
+
+    def _environment(self, side: Side, platform: Platform, tools: tuple[str, ...]) -> Environment:
+        wheel = self.wheel(side, platform)
+        own_name = wheel.name if wheel else ""
+        pins = self.installer.resolve(platform, self._runtime(side, wheel), own_name)
+        if tools:
+            pins = self.installer.resolve(platform.for_tools(), [*pins, *tools], own_name)
+        environment = self.installer.environment(platform, pins, [wheel] if wheel else [])
+        if wheel:
+            return environment
+        folder = self.copy(side)
+        roots = "".join(f"{folder / root}\n" for root in project.import_roots(self.snapshot(side), None))
+        (environment.site_packages / "project.pth").write_text(roots)
+        return environment._replace(readable=(folder,))
+
+    def _test_environment(self, side: Side, platform: Platform, tools: tuple[str, ...]) -> Environment:
+        wheel = self.wheel_if_it_builds(side, platform)
+        own_name = wheel.name if wheel else ""
+        wanted = suite.requirements(self.snapshot(side), wheel, self.settings)
+        needed = [suite.pytest_for(platform.python), *tools]
+        try:
+            # The tests meet the versions that users get, whatever the test requirements pin.
+            runtime = self.installer.resolve(platform, self._runtime(side, wheel), own_name)
+            self.installer.resolve(platform.for_tools(), [*needed, *runtime], own_name)
+            needed += runtime
+        except LabError:
+            wanted = self._runtime(side, wheel) + wanted
+        pins, changed = self.installer.resolve_most(platform.for_tools(), needed, wanted, own_name)
+        if changed and side is Side.AFTER and platform == self.today and not tools:
+            self.notes.append(f"Test dependencies that do not install as declared: {'; '.join(changed)}.")
+        with suppress(NotInstallable):
+            return self.installer.environment(platform, pins, [wheel] if wheel else [])
+        return self.installer.environment(platform, pins)
+
+
+def _digest(tree: Snapshot) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(tree.paths):
+        digest.update(ascii((path, tree.mode(path), hashlib.sha256(tree.content(path)).digest())).encode())
+    return digest.hexdigest()
+
+
+@contextmanager
+def open_lab(change: Change, settings: Settings, options: Options) -> Iterator[Lab]:
+    """A lab that leaves nothing behind but the cache, however it ends."""
+    checkouts = [side.root for side in (change.before, change.after) if isinstance(side, Folder)]
+    checkouts += [change.git.root] if change.git else []
+    with process.interruptible():
+        workspace = Workspace(sandboxed=options.sandbox, timeout=options.timeout, private=checkouts)
+        try:
+            yield Lab(change, settings, options, workspace)
+        finally:
+            workspace.close()
+    cache.prune()

@@ -1,0 +1,153 @@
+"""Run the real pytest in a copy, and read what became of each test."""
+
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, NamedTuple, Unpack
+
+from rescuelint.change.change import Change
+from rescuelint.change.snapshot import Overlay, Snapshot
+from rescuelint.lab import project, suite
+from rescuelint.lab.errors import LabError
+from rescuelint.lab.lab import Lab, Options, Side, open_lab
+from rescuelint.lab.process import Completed
+from rescuelint.lab.workspace import Environment, Platform, RunOptions
+from rescuelint.settings import Settings
+
+_NO_TESTS = 5
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"  # in its set-up, its body or its tear-down; or a file that cannot be collected
+    SKIPPED = "skipped"  # expected failures too
+    NOT_RUN = "not run"  # pytest ended first
+
+
+class Case(NamedTuple):
+    """One test, or one file that could not be collected."""
+
+    id: str  # path::Class::test[parameters], from the root of the copy
+    outcome: Outcome
+    message: str = ""  # "TypeError: ...", or the reason for a skip
+    detail: str = ""  # pytest's account of a failure
+    frames: tuple[tuple[str, int], ...] = ()  # the traceback within the copy, outermost first
+    exception: str = ""  # the name of its class
+    owner: str = ""  # the module that is missing, or that defines the object which lacks an attribute
+    seconds: float = 0.0
+
+    @property
+    def path(self) -> str:
+        return self.id.partition("::")[0]
+
+
+class SuiteRun(NamedTuple):
+    cases: dict[str, Case]
+    completed: Completed
+    fault: str  # why pytest did not get to the end; empty if it did
+
+    def having(self, outcome: Outcome) -> list[Case]:
+        return [case for case in self.cases.values() if case.outcome is outcome]
+
+    @property
+    def passed(self) -> frozenset[str]:
+        return frozenset(case.id for case in self.having(Outcome.PASSED))
+
+    def case(self, test_id: str) -> Case | None:
+        """A test, or else the file or folder whose failure or skip kept it from being collected."""
+        while test_id not in self.cases and test_id != ".":
+            test_id = test_id.rpartition("::")[0] or test_id.rpartition("/")[0] or "."
+        return self.cases.get(test_id)
+
+
+class Checkout(NamedTuple):
+    """A copy that is ready for its tests."""
+
+    folder: Path
+    roots: tuple[str, ...]  # where, in it, the project is imported from
+    patterns: tuple[str, ...]  # of test files
+
+
+def checkout(
+    lab: Lab, side: Side = Side.AFTER, platform: Platform | None = None, tree: Snapshot | None = None
+) -> Checkout:
+    """A fresh copy of a side or of `tree`, a variant of it, with what the build generates put in place."""
+    tree = tree or lab.snapshot(side)
+    wheel = lab.wheel_if_it_builds(side, platform)
+    roots = lab.once(("roots", side, platform), lambda: project.import_roots(lab.snapshot(side), wheel))
+    generated = {}
+    if wheel:
+        known = lab.snapshot(side).paths
+        folders = {path.rpartition("/")[0] for path in known}
+        for name in wheel.files:
+            places = [f"{root}/{name}".lstrip("/") for root in roots]
+            place = next((place for place in places if place.rpartition("/")[0] in folders), None)
+            if place and name.endswith((".py", ".so")) and not any(each in known for each in places):
+                generated[place] = wheel.read(name)
+    folder = lab.copy(Overlay(generated, tree))
+    return Checkout(folder, tuple(roots), tuple(suite.file_patterns(tree, lab.settings)))
+
+
+def run_pytest(
+    lab: Lab,
+    environment: Environment,
+    copy: Checkout,
+    *,
+    select: Sequence[str] | None = None,
+    arguments: Sequence[str] = (),
+    plugins: Sequence[str] = (),
+    **options: Unpack[RunOptions],
+) -> SuiteRun:
+    """Run all tests, or the ids in `select`. Thread-safe, given a copy for each thread.
+
+    `plugins` names scripts in inside/, which are imported before any of the project. Give them their
+    input through `env`, and a folder for their output through `writable`.
+    """
+    request = {
+        "roots": copy.roots,
+        "patterns": copy.patterns,
+        "select": None if select is None else list(select),
+        "arguments": [*lab.settings.verify.test_args, *arguments],
+        "plugins": list(plugins),
+    }
+    options["cwd"] = copy.folder
+    options["env"] = {"PYTHONHASHSEED": "0", **lab.settings.verify.env, **options.get("env", {})}
+    options.setdefault("setup", lab.settings.verify.setup)
+    run = lab.run_script(environment, "run_pytest", request, **options)
+    records = run.records
+    if not records and options["setup"] and not run.completed.ok:
+        raise LabError(f"the set-up command failed: {run.completed.reason}", run.completed.output)
+    cases = {case.id: case for case in map(_case, records) if case}
+    return SuiteRun(cases, run.completed, _fault(records, cases, run.completed))
+
+
+def _case(record: Mapping[str, Any]) -> Case | None:
+    try:
+        texts = {key: str(record.get(key, "")) for key in ("message", "detail", "exception", "owner")}
+        frames = tuple((str(path), int(line)) for path, line in record.get("frames", ()))
+        seconds = float(record.get("seconds", 0))
+        return Case(str(record["id"]), Outcome(record["outcome"]), frames=frames, seconds=seconds, **texts)
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return None
+
+
+def _fault(records: list[dict[str, Any]], cases: dict[str, Case], completed: Completed) -> str:
+    status = next((record["exit"] for record in records if "exit" in record), None)
+    unfinished = next((case.id for case in cases.values() if case.outcome is Outcome.NOT_RUN), "")
+    if status in (0, 1, _NO_TESTS) and not unfinished:
+        return ""
+    where = f" at {unfinished}" if unfinished else ""
+    if completed.timed_out:
+        return f"pytest{where} {completed.reason}"
+    if status is None:
+        return f"the process ended{where} with status {completed.code}, before pytest had finished"
+    return f"pytest stopped{where}: {completed.reason}"
+
+
+def passing_tests(tree: Snapshot, settings: Settings, options: Options) -> frozenset[str]:
+    """The ids of the tests that pass in a tree. Raises LabError where that cannot be known."""
+    with open_lab(Change(tree, tree, ()), settings, options) as lab:
+        run = run_pytest(lab, lab.test_environment(), checkout(lab))
+        if run.completed.timed_out:
+            raise LabError(run.fault, run.completed.output)
+        return run.passed

@@ -1,0 +1,108 @@
+"""Confine a command to the files that it is given and a loopback of its own."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from rescuelint.lab import process
+from rescuelint.model import InputError
+
+INSIDE = Path(__file__).resolve().parents[1] / "inside"
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+
+# Only what is named here exists in the sandbox. /etc and /usr are not given whole: they
+# hold index passwords (pip.conf), private keys and, in many containers, the checkout.
+_PROGRAMS = "bin sbin lib lib32 lib64 libexec include share"
+_SETTINGS = """alternatives debian_version fonts group hosts ld.so.cache ld.so.conf ld.so.conf.d localtime
+    magic mime.types nsswitch.conf os-release passwd pki/ca-trust pki/tls/certs protocols services
+    ssl/cert.pem ssl/certs ssl/openssl.cnf timezone"""
+_SYSTEM = (
+    *(
+        f"{top}/{name}"
+        for top in ("", "/usr", "/usr/local")
+        for name in _PROGRAMS.split()
+        if name != "share" or top
+    ),
+    *(f"/etc/{name}" for name in _SETTINGS.split()),
+    "/sys/devices/system/cpu",
+    "/nix/store",
+    "/home/linuxbrew/.linuxbrew/Cellar",
+    "/home/linuxbrew/.linuxbrew/lib",
+    "/home/linuxbrew/.linuxbrew/opt",
+)
+
+
+class Mount(NamedTuple):
+    source: str
+    target: str
+    writable: bool = False
+
+
+class Sandbox(StrEnum):
+    BUBBLEWRAP = "bubblewrap"
+    UNSHARE = "unshare"
+    NONE = "none"
+
+    def wrap(self, command: Sequence[str], cwd: Path, mounts: Sequence[Mount]) -> list[str]:
+        if self is Sandbox.BUBBLEWRAP:
+            return [*_bubblewrap(mounts), "--chdir", str(cwd), "--", *command]
+        if self is Sandbox.UNSHARE:
+            return [*_unshare(), json.dumps(mounts), str(cwd), *command]
+        return list(command)
+
+
+def _bubblewrap(mounts: Sequence[Mount]) -> list[str]:
+    command = [_program("bwrap"), "--unshare-all", "--unshare-user", "--die-with-parent", "--cap-drop", "ALL"]
+    command += ["--hostname", "localhost", "--proc", "/proc", "--dev", "/dev"]
+    for source, target, writable in mounts:
+        command += ["--bind" if writable else "--ro-bind", source, target]
+    return [*command, "--remount-ro", "/"]
+
+
+def _unshare() -> list[str]:
+    namespaces = ("--map-root-user", "--mount", "--net", "--ipc", "--uts", "--pid", "--kill-child")
+    return [_program("unshare"), *namespaces, sys.executable, "-I", "-S", str(INSIDE / "confine.py")]
+
+
+def _program(name: str) -> str:
+    return shutil.which(name) or name
+
+
+def mounts(
+    readable: Iterable[Path], writable: Iterable[Path], tmp: Path, private: Iterable[Path], empty: Path
+) -> list[Mount]:
+    """What a command sees, outermost first. A `private` folder that lies among the system's is covered."""
+    system = [path for path in _SYSTEM if os.path.exists(path)]  # noqa: PTH110
+    found = [Mount(path, path) for path in system]
+    found += [
+        Mount(str(empty), str(folder))
+        for folder in private
+        if folder.is_dir() and any(Path(path) in folder.parents for path in system)
+    ]
+    found.append(Mount(str(tmp), "/tmp", writable=True))
+    found += [Mount(str(path), str(path)) for path in sorted({*readable, INSIDE}) if str(path) not in system]
+    return found + [Mount(str(path), str(path), writable=True) for path in writable]
+
+
+def choose(scratch: Path) -> Sandbox:
+    """The first sandbox that works on this machine."""
+    reasons = []
+    for sandbox, program in ((Sandbox.BUBBLEWRAP, "bwrap"), (Sandbox.UNSHARE, "unshare")):
+        if not shutil.which(program):
+            reasons.append(f"{program} is not installed")
+            continue
+        trial = sandbox.wrap(["true"], Path("/"), mounts((), (), scratch, (), scratch))
+        result = process.run(trial, scratch, {"PATH": SYSTEM_PATH}, timeout=60)
+        if result.ok:
+            return sandbox
+        reasons.append(f"{program} does not work here ({result.reason})")
+    raise InputError(
+        f"verify runs the project's code, and has no sandbox for it: {'; '.join(reasons)}. "
+        "Install bubblewrap and allow unprivileged user namespaces or, "
+        "on a machine that holds nothing of value, pass --no-sandbox."
+    )

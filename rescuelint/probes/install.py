@@ -1,0 +1,53 @@
+"""Build the wheel, and install it with only what it declares."""
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+
+from rescuelint.lab import project
+from rescuelint.lab.errors import LabError, NotInstallable
+from rescuelint.lab.lab import Lab, Side
+from rescuelint.lab.wheels import Wheel
+from rescuelint.model import ProbeResult, Problem, Status
+
+
+def run(lab: Lab) -> ProbeResult:
+    try:
+        wheel = lab.wheel()
+    except NotInstallable as error:
+        return _failed("build", f"the wheel does not build: {error}", error.log)
+    if wheel is None and project.is_packaged(lab.snapshot(Side.BEFORE)):
+        return _failed("build", "the change removes the project's packaging, so it cannot be installed")
+    if wheel and (fault := _fault(lab, wheel)):
+        return _failed("wheel", fault)
+    try:
+        pins = lab.environment().pins
+    except NotInstallable as error:
+        return _failed("dependencies", f"the dependencies do not install: {error}", error.log)
+    what = (
+        f"{wheel.name} {wheel.version} builds and installs" if wheel else "no packaging: runs from its folder"
+    )
+    summary = f"{what}, with {len(pins) or 'no'} {'dependency' if len(pins) == 1 else 'dependencies'}"
+    return ProbeResult(
+        "install", Status.PASSED, summary, counts={"dependencies": len(pins)}, log="\n".join(pins)
+    )
+
+
+def _fault(lab: Lab, wheel: Wheel) -> str:
+    for extra in lab.settings.verify.extras:
+        if canonicalize_name(extra) not in map(canonicalize_name, wheel.extras):
+            raise LabError(f"the settings name the extra {extra!r}, which {wheel.name} does not have")
+    version = lab.today.python.version
+    try:
+        if not SpecifierSet(wheel.requires_python).contains(version, prereleases=True):
+            return (
+                f"{wheel.name} requires Python {wheel.requires_python}, so it does not install on {version}"
+            )
+    except InvalidSpecifier:
+        return f"the wheel's Requires-Python is not valid: {wheel.requires_python}"
+    return ""
+
+
+def _failed(subject: str, message: str, log: str = "") -> ProbeResult:
+    return ProbeResult(
+        "install", Status.FAILED, message, (Problem(subject, message, detail=log[-3000:]),), log=log
+    )

@@ -10,4 +10,9 @@ class Probe(NamedTuple):
 
 
 # In the order in which they run.
-PROBES = (Probe("install", needs=()),)
+PROBES = (
+    Probe("install", needs=()),
+    Probe("examples"),
+    Probe("coverage", needs=(), can_fail=False),
+    Probe("mutation", needs=(), can_fail=False),
+)

@@ -1,0 +1,86 @@
+"""Run the examples of both READMEs, and the scripts in examples/, against the installed wheel."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rescuelint.lab.lab import Lab, Side
+from rescuelint.model import ProbeResult, Problem, Status
+from rescuelint.probes.examples.model import Kind, Outcome, Step
+from rescuelint.probes.examples.running import Runner
+from rescuelint.probes.examples.trial import find, original, try_group
+
+_WORST_FIRST = (Status.FAILED, Status.WARNED, Status.PASSED, Status.SKIPPED)
+
+
+def run(lab: Lab) -> ProbeResult:
+    examples = _by_example(outcomes(lab))
+    if not examples:
+        return ProbeResult("examples", Status.SKIPPED, "there is no example in a README or in examples/")
+    counts = Counter(str(_status(steps)) for steps in examples)
+    problems = [problem for steps in examples for problem in _problems(steps)]
+    problems.sort(key=lambda problem: _WORST_FIRST.index(problem.status))
+    status = next(status for status in _WORST_FIRST if counts[status])
+    summary = ", ".join(f"{counts[status]} {status}" for status in _WORST_FIRST if counts[status])
+    if status is not Status.PASSED:
+        summary = f"{problems[0].subject}: {problems[0].message} ({summary})"
+    totals = {str(status): counts[status] for status in _WORST_FIRST}
+    return ProbeResult("examples", status, summary, tuple(problems), counts=totals)
+
+
+def outcomes(lab: Lab) -> list[Outcome]:
+    """What came of each step of both sides' examples, on the rescued code."""
+    return lab.once("example outcomes", lambda: list(_outcomes(lab)))
+
+
+def _outcomes(lab: Lab) -> Iterator[Outcome]:
+    current = find(lab, Side.AFTER)
+    known = {tuple(map(_content, steps)) for steps in current}
+    former = [steps for steps in find(lab, Side.BEFORE) if tuple(map(_content, steps)) not in known]
+    groups = [(Side.AFTER, steps) for steps in current] + [(Side.BEFORE, steps) for steps in former]
+    groups.sort(key=lambda group: group[1][0].kind is Kind.SCRIPT)  # slow scripts must not crowd out a README
+    deadline = time.monotonic() + 2 * lab.workspace.timeout
+    for side, steps in groups:
+        lab.options.progress(f"examples in {steps[0].path}, {side} the change")
+        for outcome in try_group(Runner(lab, lab.environment(), original(lab), side, deadline), steps):
+            yield replace(outcome, in_original=side is Side.BEFORE)
+
+
+def _content(step: Step) -> object:
+    return step.source, step.shown
+
+
+def _by_example(found: list[Outcome]) -> list[list[Outcome]]:
+    """The steps of each block or script. A step that both sides have, and that fares alike, counts once."""
+    blocks: dict[object, list[Outcome]] = {}
+    for outcome in sorted(found, key=lambda outcome: outcome.in_original):
+        blocks.setdefault((outcome.in_original, outcome.step.path, outcome.step.block), []).append(outcome)
+    current = {(_content(outcome.step), outcome.status) for outcome in found if not outcome.in_original}
+    examples = []
+    for steps in blocks.values():
+        fresh = [
+            one for one in steps if not one.in_original or (_content(one.step), one.status) not in current
+        ]
+        if any(one.uses_project or one.status is not Status.PASSED for one in fresh):
+            examples.append(fresh)
+    return examples
+
+
+def _status(steps: list[Outcome]) -> Status:
+    """An example passes only if it ran through: its imports alone show nothing."""
+    statuses = {step.status for step in steps}
+    return next(
+        (status for status in (Status.FAILED, Status.WARNED, Status.SKIPPED) if status in statuses),
+        Status.PASSED,
+    )
+
+
+def _problems(steps: list[Outcome]) -> Iterator[Problem]:
+    status = _status(steps)
+    worst = [outcome for outcome in steps if outcome.status is status is not Status.PASSED]
+    for outcome in worst if status is Status.FAILED else worst[:1]:
+        path, line = outcome.step.path, outcome.line
+        subject = f"{path}:{line}" + (" before the change" if outcome.in_original else "")
+        detail = "" if status is Status.SKIPPED else outcome.detail
+        yield Problem(subject, outcome.message, status, path, line, detail)

@@ -157,7 +157,7 @@ class Lab:
             (folder / "tests_require.json").write_text(json.dumps(wheel.tests_require))
 
         # The key covers all that the build could read, so one tree cannot plant a wheel for another.
-        folder = cache.entry(("wheel", _digest(tree), platform, pins, env, tag, self.sandboxed), fill)
+        folder = cache.entry(("wheel", tree_digest(tree), platform, pins, env, tag, self.sandboxed), fill)
         tests_require = json.loads((folder / "tests_require.json").read_text())
         return read_wheel(next(folder.glob("*.whl")))._replace(tests_require=tuple(tests_require))
 
@@ -209,7 +209,7 @@ class Lab:
         return self.installer.environment(platform, pins)
 
 
-def _digest(tree: Snapshot) -> str:
+def tree_digest(tree: Snapshot) -> str:
     digest = hashlib.sha256()
     for path in sorted(tree.paths):
         digest.update(ascii((path, tree.mode(path), hashlib.sha256(tree.content(path)).digest())).encode())

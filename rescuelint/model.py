@@ -88,6 +88,7 @@ class Problem:
     detail: str = ""  # a traceback, a diff, a test to paste
     origin: Origin | None = None
     kind: str = ""  # the probe's own word for it, such as "flaky"
+    end_line: int = 0  # where it spans several lines
 
 
 @dataclass(frozen=True)

@@ -46,4 +46,4 @@ def _gap(source: ChangedSource, lines: list[int]) -> Problem:
         else f"no test runs these {len(lines)} changed lines"
     )
     excerpt = "\n".join(f"+{line}" for line in source.diff.new[first - 1 : last][:_EXCERPT_LINES])
-    return Problem(subject, message, Status.WARNED, source.path, first, excerpt)
+    return Problem(subject, message, Status.WARNED, source.path, first, excerpt, end_line=last)

@@ -17,10 +17,10 @@ def decide(checked: Report, results: Mapping[str, ProbeResult]) -> tuple[Verdict
                 Verdict.TEST_SHORTCUT,
                 "The tests pass only because the change edited them or their harness.",
             )
-        return Verdict.NOT_RESCUED, f"The tests fail: {tests.summary}."
+        return Verdict.NOT_RESCUED, f"The tests do not pass. {_first_failure(tests)}"
     if failed:
         names = " and ".join(result.name for result in failed)
-        return Verdict.BROKEN_IN_USE, f"{names} failed: {failed[0].summary}."
+        return Verdict.BROKEN_IN_USE, f"It fails {names}. {_first_failure(failed[0])}"
     if checked.verdict is Verdict.BLOCKED:
         return Verdict.BLOCKED, checked.summary
     if doubt := _doubt(checked, results):
@@ -32,10 +32,15 @@ def decide(checked: Report, results: Mapping[str, ProbeResult]) -> tuple[Verdict
     return Verdict.RESCUED, f"It installs and works{caveat}."
 
 
+def _first_failure(result: ProbeResult, status: Status = Status.FAILED) -> str:
+    problem = next((problem for problem in result.problems if problem.status is status), None)
+    return f"{problem.subject}: {problem.message}" if problem else result.summary
+
+
 def _doubt(checked: Report, results: Mapping[str, ProbeResult]) -> str:
     for probe in PROBES:
         if probe.can_fail and probe.name in results and results[probe.name].status is Status.ERROR:
-            return f"{probe.name} could not finish: {results[probe.name].summary}."
+            return f"The {probe.name} probe could not finish. {_first_failure(results[probe.name], Status.ERROR)}"
     if unread := [item for item in checked.unexamined if item.is_source]:
         more = f" (and {len(unread) - 1} more)" if len(unread) > 1 else ""
         return f"Changed source went unexamined: {unread[0].path}{more}: {unread[0].reason}."

@@ -9,6 +9,7 @@ from rescuelint.change.change import Change
 from rescuelint.engine.check import check
 from rescuelint.engine.verdict import decide
 from rescuelint.lab import interpreters
+from rescuelint.lab.dependents import Dependent
 from rescuelint.lab.errors import LabError, NotInstallable
 from rescuelint.lab.lab import Lab, Options, open_lab
 from rescuelint.model import Finding, InputError, ProbeResult, Report, Status
@@ -31,14 +32,12 @@ def verify(change: Change, settings: Settings, options: Options) -> Report:
         options.logs.mkdir(parents=True, exist_ok=True)
     with open_lab(change, settings, options) as lab:
         options.progress(f"Python {lab.today.python.version}, sandbox: {lab.workspace.sandbox}")
+        Dependent.all(lab)  # refuse a wrong one now
         checked = check(change, settings, trust_accepts=options.trust_accepts, with_diffs=options.with_diffs)
         lab.findings, lab.waived = checked.findings, checked.accepted + _ignored(change, settings)
         for probe in probes:
             lab.results[probe.name] = _run(lab, probe)
     verdict, summary = decide(checked, lab.results)
-    partial = len(probes) < len(PROBES)
-    if partial:
-        summary += f" This verdict is partial: only {', '.join(lab.results)} ran."
     return replace(
         checked,
         command="verify",
@@ -46,7 +45,7 @@ def verify(change: Change, settings: Settings, options: Options) -> Report:
         summary=summary,
         probes=tuple(lab.results.values()),
         python=lab.today.python.version,
-        partial=partial,
+        partial=len(probes) < len(PROBES),
         notes=(*checked.notes, *_circumstances(lab), *lab.notes),
     )
 

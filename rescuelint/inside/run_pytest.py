@@ -9,6 +9,7 @@ import traceback
 from typing import IO, Any, Dict, Iterator, List, Optional
 
 import pytest  # before the project is on the path, so that nothing of its own can stand in
+from describe_error import describe
 
 ROOT = os.getcwd()
 DETAIL_LIMIT = 6000
@@ -28,39 +29,6 @@ def without_chores(arguments: List[str]) -> Iterator[str]:
         if not CHORE.match(argument) and (argument.startswith("-") or not TAKES_VALUE.match(previous)):
             yield argument
         previous = argument
-
-
-def describe(error: BaseException) -> Dict[str, Any]:
-    """What was raised and where, under the wrapper that pytest puts round a failed import."""
-    while type(error).__name__ in ("CollectError", "ConftestImportFailure") and error.__context__:
-        error = error.__context__
-    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-    if isinstance(error, SyntaxError):
-        places.append((error.filename or "", error.lineno))
-    paths = [(os.path.join(ROOT, path), line or 0) for path, line in places if not path.startswith("<")]
-    frames = [
-        (os.path.relpath(p, ROOT), line)
-        for p, line in paths
-        if p.startswith(ROOT + "/") and os.path.isfile(p)
-    ]
-    try:
-        text = str(error).strip().split("\n")[0].replace(ROOT + "/", "")
-    except Exception:
-        text = ""
-    name = type(error).__name__
-    message = "{}: {}".format(name, text[:300]) if text else name
-    return {"exception": name, "message": message, "frames": frames[-20:], "owner": owner(error)}
-
-
-def owner(error: BaseException) -> str:
-    if isinstance(error, ImportError):
-        return error.name or ""
-    if not isinstance(error, AttributeError) or not getattr(error, "name", None):
-        return ""
-    subject = getattr(error, "obj", None)
-    if isinstance(subject, type(sys)):
-        return subject.__name__
-    return (subject if isinstance(subject, type) else type(subject)).__module__
 
 
 class Recorder:
@@ -86,14 +54,14 @@ class Recorder:
         failure = (yield).excinfo
         if failure and type(failure[1]).__name__ == "ConftestImportFailure":
             detail = "".join(traceback.format_exception(*failure))[-DETAIL_LIMIT:]
-            self.write(dict(describe(failure[1]), id=".", outcome="failed", detail=detail))
+            self.write(dict(describe(failure[1], ROOT), id=".", outcome="failed", detail=detail))
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: Any) -> Any:
         report = (yield).get_result()
         if not report.passed:
             call = getattr(report, "call", None)
-            raised = describe(call.excinfo.value) if call and call.excinfo else {}
+            raised = describe(call.excinfo.value, ROOT) if call and call.excinfo else {}
             self.write(dict(self.account(report, raised), id=report.nodeid or "."))
 
     @pytest.hookimpl(trylast=True)
@@ -110,7 +78,7 @@ class Recorder:
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Any:
         yield
         if call.excinfo and item.nodeid not in self.raised:
-            self.raised[item.nodeid] = describe(call.excinfo.value)
+            self.raised[item.nodeid] = describe(call.excinfo.value, ROOT)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         case = self.cases.setdefault(report.nodeid, {"id": report.nodeid, "outcome": "not run", "seconds": 0})

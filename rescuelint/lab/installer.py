@@ -45,14 +45,16 @@ class Installer:
         self._uv = Path(find_uv_bin()).resolve()
         self._resolved: dict[object, tuple[str, ...]] = {}
 
-    def resolve(self, platform: Platform, requirements: Iterable[str], project: str = "") -> tuple[str, ...]:
-        """Fetch everything needed, but never the project itself. Returns each name==version."""
+    def resolve(
+        self, platform: Platform, requirements: Iterable[str], project: tuple[str, ...] = ()
+    ) -> tuple[str, ...]:
+        """Fetch everything needed, but never the `project` itself, by any of its names. Returns the pins."""
         wanted = "\n".join(sorted(set(map(_by_name, requirements))))
         key = (platform, wanted, project)
         if wanted and key not in self._resolved:
             folder = self._workspace.folder()
             (folder / "wanted.in").write_text(wanted, encoding="utf-8")
-            (folder / "project.in").write_text(project and _by_name(project))
+            (folder / "project.in").write_text("\n".join(map(_by_name, project)))
             arguments = ["compile", f"{folder}/wanted.in", f"--excludes={folder}/project.in"]
             arguments += [f"--output-file={folder}/pins.txt", "--no-header", "--no-annotate"]
             if platform.as_of:
@@ -67,7 +69,7 @@ class Installer:
         return self._resolved.get(key, ())
 
     def resolve_most(
-        self, platform: Platform, needed: list[str], wanted: list[str], project: str = ""
+        self, platform: Platform, needed: list[str], wanted: list[str], project: tuple[str, ...] = ()
     ) -> tuple[tuple[str, ...], list[str]]:
         """Resolve what is needed, with as much as will install of what is wanted. Says what gave way."""
         with suppress(LabError):
@@ -94,7 +96,7 @@ class Installer:
         if wheels:
             self._install(environment, wheels)
         for package in packages:
-            _merge(package, environment.folder, link=self._workspace.sandbox is not Sandbox.NONE)
+            merge(package, environment.folder, link=self._workspace.sandbox is not Sandbox.NONE)
         return environment
 
     def _install(self, environment: Environment, wheels: Sequence[Wheel]) -> None:
@@ -215,7 +217,7 @@ def _explain(result: Completed) -> str:
     ]
 
 
-def _merge(package: Path, environment: Path, *, link: bool) -> None:
+def merge(package: Path, environment: Path, *, link: bool) -> None:
     """Add a package's files to an environment. Hard links are safe only where it will be read-only."""
     for folder, _, names in os.walk(package):
         target = environment / Path(folder).relative_to(package)

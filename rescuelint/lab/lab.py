@@ -131,11 +131,29 @@ class Lab:
         return self.once(("environment", side, chosen, tools), lambda: self._environment(side, chosen, tools))
 
     def test_environment(
-        self, side: Side = Side.AFTER, platform: Platform | None = None, tools: tuple[str, ...] = ()
+        self,
+        side: Side = Side.AFTER,
+        platform: Platform | None = None,
+        tools: tuple[str, ...] = (),
+        tests_from: Side | None = None,
     ) -> Environment:
         """The same with pytest and the test dependencies. A project that does not install gets what does."""
         chosen = platform or self.today
-        return self.once(("tests", side, chosen, tools), lambda: self._test_environment(side, chosen, tools))
+        wanted = self._test_requirements(side, chosen)
+        if tests_from not in (None, side):  # the other side's tests may need what this side has dropped
+            names = set(map(project.name, wanted))
+            others = self._test_requirements(tests_from or side, chosen)
+            wanted = wanted + [project.unpinned(text) for text in others if project.name(text) not in names]
+        key = ("tests", side, chosen, tools, *wanted)
+        return self.once(key, lambda: self._test_environment(side, chosen, tools, wanted))
+
+    def _test_requirements(self, side: Side, platform: Platform) -> list[str]:
+        return self.once(
+            ("test requirements", side, platform),
+            lambda: suite.requirements(
+                self.snapshot(side), self.wheel_if_it_builds(side, platform), self.settings
+            ),
+        )
 
     def _wheel(self, side: Side, platform: Platform) -> Wheel:
         tree, env = self.snapshot(side), self.settings.verify.env
@@ -170,39 +188,44 @@ class Lab:
         latest = git.text("describe", "--tags", "--abbrev=0", commit, ok=(0, 128)) if git and commit else ""
         return latest if re.fullmatch(r"v?\d+(\.\d+)*", latest) else "0.0.1"
 
-    def _runtime(self, side: Side, wheel: Wheel | None) -> list[str]:
-        if wheel:
+    def requirements(self, side: Side = Side.AFTER, platform: Platform | None = None) -> list[str]:
+        """What the project needs at run time."""
+        if wheel := self.wheel_if_it_builds(side, platform):
             return wheel.requirements(self.settings.verify.extras)
         return project.runtime_requirements(self.snapshot(side))
 
-    def _environment(self, side: Side, platform: Platform, tools: tuple[str, ...]) -> Environment:
-        wheel = self.wheel(side, platform)
-        own_name = wheel.name if wheel else ""
-        pins = self.installer.resolve(platform, self._runtime(side, wheel), own_name)
-        if tools:
-            pins = self.installer.resolve(platform.for_tools(), [*pins, *tools], own_name)
-        environment = self.installer.environment(platform, pins, [wheel] if wheel else [])
-        if wheel:
-            return environment
-        folder = self.copy(side)
+    def install(self, side: Side, platform: Platform, pins: Sequence[str]) -> Environment:
+        """A new environment with these pins, and the wheel or else a copy to import from."""
+        if wheel := self.wheel(side, platform):
+            return self.installer.environment(platform, pins, [wheel])
+        environment, folder = self.installer.environment(platform, pins), self.copy(side)
         roots = "".join(f"{folder / root}\n" for root in project.import_roots(self.snapshot(side), None))
-        (environment.site_packages / "project.pth").write_text(roots)
+        (environment.site_packages / f"project{folder.parent.name}.pth").write_text(roots)
         return environment._replace(readable=(folder,))
 
-    def _test_environment(self, side: Side, platform: Platform, tools: tuple[str, ...]) -> Environment:
+    def _environment(self, side: Side, platform: Platform, tools: tuple[str, ...]) -> Environment:
+        wheel = self.wheel(side, platform)
+        names = (wheel.name,) if wheel else ()
+        pins = self.installer.resolve(platform, self.requirements(side, platform), names)
+        if tools:
+            pins = self.installer.resolve(platform.for_tools(), [*pins, *tools], names)
+        return self.install(side, platform, pins)
+
+    def _test_environment(
+        self, side: Side, platform: Platform, tools: tuple[str, ...], wanted: list[str]
+    ) -> Environment:
         wheel = self.wheel_if_it_builds(side, platform)
-        own_name = wheel.name if wheel else ""
-        wanted = suite.requirements(self.snapshot(side), wheel, self.settings)
+        names = (wheel.name,) if wheel else ()
         needed = [suite.pytest_for(platform.python), *tools]
         try:
             # The tests meet the versions that users get, whatever the test requirements pin.
-            runtime = self.installer.resolve(platform, self._runtime(side, wheel), own_name)
-            self.installer.resolve(platform.for_tools(), [*needed, *runtime], own_name)
+            runtime = self.installer.resolve(platform, self.requirements(side, platform), names)
+            self.installer.resolve(platform.for_tools(), [*needed, *runtime], names)
             needed += runtime
         except LabError:
-            wanted = self._runtime(side, wheel) + wanted
-        pins, changed = self.installer.resolve_most(platform.for_tools(), needed, wanted, own_name)
-        if changed and side is Side.AFTER and platform == self.today and not tools:
+            wanted = self.requirements(side, platform) + wanted
+        pins, changed = self.installer.resolve_most(platform.for_tools(), needed, wanted, names)
+        if changed and side is Side.AFTER and platform == self.today and not self.notes:
             self.notes.append(f"Test dependencies that do not install as declared: {'; '.join(changed)}.")
         with suppress(NotInstallable):
             return self.installer.environment(platform, pins, [wheel] if wheel else [])

@@ -32,6 +32,7 @@ class Case(NamedTuple):
     message: str = ""  # "TypeError: ...", or the reason for a skip
     detail: str = ""  # pytest's account of a failure
     frames: tuple[tuple[str, int], ...] = ()  # the traceback within the copy, outermost first
+    libraries: tuple[str, ...] = ()  # the files in site-packages that it passes through
     exception: str = ""  # the name of its class
     owner: str = ""  # the module that is missing, or that defines the object which lacks an attribute
     seconds: float = 0.0
@@ -45,6 +46,7 @@ class SuiteRun(NamedTuple):
     cases: dict[str, Case]
     completed: Completed
     fault: str  # why pytest did not get to the end; empty if it did
+    flaky: frozenset[str] = frozenset()  # counted as passed, after a retry
 
     def having(self, outcome: Outcome) -> list[Case]:
         return [case for case in self.cases.values() if case.outcome is outcome]
@@ -125,8 +127,16 @@ def _case(record: Mapping[str, Any]) -> Case | None:
     try:
         texts = {key: str(record.get(key, "")) for key in ("message", "detail", "exception", "owner")}
         frames = tuple((str(path), int(line)) for path, line in record.get("frames", ()))
+        libraries = tuple(map(str, record.get("libraries", ())))
         seconds = float(record.get("seconds", 0))
-        return Case(str(record["id"]), Outcome(record["outcome"]), frames=frames, seconds=seconds, **texts)
+        return Case(
+            str(record["id"]),
+            Outcome(record["outcome"]),
+            frames=frames,
+            libraries=libraries,
+            seconds=seconds,
+            **texts,
+        )
     except (KeyError, TypeError, ValueError, OverflowError):
         return None
 

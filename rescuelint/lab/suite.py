@@ -1,13 +1,17 @@
 """What a project's test suite needs: its files, and its dependencies from wherever they are kept."""
 
+import configparser
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from fnmatch import fnmatch
 
 from packaging.utils import canonicalize_name
 
+from rescuelint.analysis import packaging
+from rescuelint.analysis.packaging_requirements import read_requirements
 from rescuelint.analysis.roles import Role, role
-from rescuelint.change.snapshot import Snapshot
+from rescuelint.change.snapshot import Overlay, Snapshot
 from rescuelint.lab import project
 from rescuelint.lab.interpreters import Interpreter
 from rescuelint.lab.project import name, unpinned
@@ -16,9 +20,6 @@ from rescuelint.settings import Settings
 
 _FOR_TESTS = re.compile(r"test|^ci$", re.I)
 _FOR_DEVELOPMENT = re.compile(r"dev", re.I)
-_REQUIREMENTS_FILE = re.compile(
-    r"([\w.-]+/)?[\w.-]*(requirements|requires|reqs)[\w.-]*(/[\w.-]+)?\.(txt|in|pip)"
-)
 _IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+(\w+)", re.M)
 # Found beside test dependencies, and installed only if the tests import them.
 _CHORES = re.compile(
@@ -50,6 +51,16 @@ def pytest_for(python: Interpreter) -> str:
 
 def test_modules(tree: Snapshot, settings: Settings) -> list[str]:
     return sorted(path for path in tree.paths if path.endswith(".py") and role(path, settings) is Role.TEST)
+
+
+def has_tests(tree: Snapshot, settings: Settings) -> bool:
+    is_configured = any("pytest" in tree.text(path) for path in ("tox.ini", "setup.cfg", "pyproject.toml"))
+    return bool(
+        test_modules(tree, settings)
+        or settings.verify.test_args
+        or is_configured
+        or "pytest.ini" in tree.paths
+    )
 
 
 def file_patterns(tree: Snapshot, settings: Settings) -> list[str]:
@@ -91,47 +102,23 @@ def _is_plugin(text: str) -> bool:
 
 def _groups(tree: Snapshot, wheel: Wheel | None) -> Iterator[tuple[str, list[str]]]:
     """Every list of requirements in a tree, under a label that tells what it is for."""
+    declared = packaging.declared(tree)
     if wheel:
         runtime = set(wheel.requirements())
         yield "tests_require", project.valid(wheel.tests_require)
         for extra in wheel.extras:
             yield extra, [text for text in wheel.requirements([extra]) if text not in runtime]
-    else:
-        for extra, items in project.pyproject(tree, "project", "optional-dependencies").items():
-            yield extra, project.valid(project.strings(items))
-    in_setup_cfg = project.ini(tree, "setup.cfg").get("options", {}).get("tests_require", "")
-    yield "tests_require", project.valid(in_setup_cfg.splitlines())
-    yield from _pyproject_groups(tree)
+    for table in ({} if wheel else declared.extras, declared.groups, declared.requirement_files):
+        yield from ((label, project.texts(items)) for label, items in table.items())
     yield "tox test", _tox(tree, wheel)
-    for path in sorted(filter(_REQUIREMENTS_FILE.fullmatch, tree.paths)):
-        if not re.search(r"doc|example|lint|\.egg-info", path):
-            yield path, project.requirements_file(tree, path)
-
-
-def _pyproject_groups(tree: Snapshot) -> Iterator[tuple[str, list[str]]]:
-    groups = project.pyproject(tree, "dependency-groups")
-    for label, items in groups.items():
-        included = re.findall(r"'include-group': '([^']+)'", repr(items))
-        yield (
-            label,
-            project.valid(text for key in (label, *included) for text in project.strings(groups.get(key))),
-        )
-    poetry = ("tool", "poetry")
-    yield "dev", project.valid(project.pyproject(tree, *poetry, "dev-dependencies"))
-    for label in project.pyproject(tree, *poetry, "group"):
-        yield label, project.valid(project.pyproject(tree, *poetry, "group", label, "dependencies"))
-    for label, keys in {
-        "dev": ("tool", "uv", "dev-dependencies"),
-        "hatch dev": ("tool", "hatch", "envs", "default", "dependencies"),
-        "hatch test": ("tool", "hatch", "envs", "test", "dependencies"),
-        "tox test": ("tool", "tox", "env_run_base", "deps"),
-    }.items():
-        yield label, project.valid(project.strings(project.pyproject(tree, *keys[:-1]).get(keys[-1])))
 
 
 def _tox(tree: Snapshot, wheel: Wheel | None) -> list[str]:
     """The default environment's dependencies. A line for some factors only (`py27: mock`) does not parse."""
-    section = project.ini(tree, "tox.ini").get("testenv", {})
-    found = project.requirement_lines(tree, section.get("deps", "").splitlines())
-    extras = re.findall(r"[\w.-]+", section.get("extras", ""))
-    return found + (wheel.requirements(extras) if wheel and extras else [])
+    parser = configparser.RawConfigParser(strict=False)
+    with suppress(configparser.Error):  # what was read up to the fault is kept
+        parser.read_string(tree.text("tox.ini"))
+    deps, extras = (str(parser.get("testenv", key, fallback="")) for key in ("deps", "extras"))
+    as_file = Overlay({"tox.ini": deps.replace("{toxinidir}/", "").encode()}, tree)
+    found = project.texts(read_requirements(as_file, "tox.ini"))
+    return found + (wheel.requirements(re.findall(r"[\w.-]+", extras)) if wheel and extras else [])

@@ -42,10 +42,7 @@ class Wheel(NamedTuple):
     @property
     def modules(self) -> dict[str, str]:
         """Each module's file."""
-        found = (
-            re.fullmatch(r"((?:\w+/)*?\w+)(?:/__init__)?(?:\.py|(?:\.[\w-]+)?\.so)", f) for f in self.files
-        )
-        return {match[1].replace("/", "."): match[0] for match in found if match}
+        return module_files(self.files)
 
     def requirements(self, extras: Collection[str] = ()) -> list[str]:
         """What installing it with these extras asks for. Other markers are left for the installer."""
@@ -64,6 +61,11 @@ class Wheel(NamedTuple):
     def read(self, name: str) -> bytes:
         with zipfile.ZipFile(self.path) as archive:
             return archive.read(name) if name in archive.NameToInfo else b""
+
+
+def module_files(files: Iterable[str]) -> dict[str, str]:
+    found = (re.fullmatch(r"((?:\w+/)*?\w+)(?:/__init__)?(?:\.py|(?:\.[\w-]+)?\.so)", file) for file in files)
+    return {match[1].replace("/", "."): match[0] for match in found if match}
 
 
 _ALWAYS, _NEVER = 'os_name != "none"', 'os_name == "none"'

@@ -12,7 +12,10 @@ class Probe(NamedTuple):
 # In the order in which they run.
 PROBES = (
     Probe("install", needs=()),
+    Probe("imports"),
+    Probe("tests"),
     Probe("examples"),
+    Probe("downstream"),
     Probe("coverage", needs=(), can_fail=False),
     Probe("mutation", needs=(), can_fail=False),
 )

@@ -1,0 +1,116 @@
+"""A package that uses the project, installed over either side of the change."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.metadata import Distribution, distributions
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.requirements import Requirement
+
+from rescuelint.analysis import packaging
+from rescuelint.analysis.roles import Role, role
+from rescuelint.change.naming import between_folders
+from rescuelint.change.snapshot import Folder
+from rescuelint.lab import project, suite
+from rescuelint.lab.errors import LabError
+from rescuelint.lab.index import without_passwords
+from rescuelint.lab.installer import merge
+from rescuelint.lab.lab import Lab, Side
+from rescuelint.lab.pytest_run import SuiteRun, checkout, run_pytest
+from rescuelint.lab.wheels import module_files
+from rescuelint.lab.workspace import Environment
+from rescuelint.model import InputError
+from rescuelint.settings import Settings, VerifySettings
+
+
+class Installed(NamedTuple):
+    environment: Environment
+    modules: list[str]  # the dependent's own
+    objection: str  # why an installer would not have put the two together
+
+
+class Dependent:
+    @classmethod
+    def all(cls, lab: Lab) -> list["Dependent"]:
+        """Those on the command line, and those in the settings, whose folders are relative to the project."""
+        before, git = lab.change.before, lab.change.git
+        root = before.root if isinstance(before, Folder) else git.root if git else Path()
+        named = dict.fromkeys(lab.settings.verify.downstream, root) | dict.fromkeys(
+            lab.options.downstream, Path()
+        )
+        return [cls(lab, spec, base / Path(spec).expanduser()) for spec, base in named.items()]
+
+    def __init__(self, lab: Lab, spec: str, folder: Path) -> None:
+        self._lab = lab
+        self._own: Lab | None = None  # a folder is a project in its own right
+        self.label = without_passwords(spec)
+        if spec and folder.is_dir():
+            settings = Settings(verify=VerifySettings(env=lab.settings.verify.env))
+            options = replace(lab.options, python=str(lab.today.python.path), progress=lambda _line: None)
+            self._own = Lab(between_folders(folder, folder), settings, options, lab.workspace)
+            self.label = folder.resolve().name
+        elif not project.valid([spec]):
+            raise InputError(f"the downstream package {self.label!r} is neither a folder nor a requirement.")
+        self._spec = spec
+
+    def install(self, side: Side) -> Installed:
+        return self._lab.once((self, side), lambda: self._install(side))
+
+    def run_tests(self, side: Side) -> SuiteRun | None:
+        own = self._own
+        if own is None or not suite.has_tests(own.change.after, own.settings):
+            return None
+        wanted = suite.requirements(own.change.after, own.wheel(), own.settings)
+        pins = [suite.pytest_for(own.today.python), *self.install(side).environment.pins]
+        pins = list(own.installer.resolve_most(own.today, pins, wanted, self._names())[0])
+        return run_pytest(own, self._environment(side, pins), checkout(own))
+
+    def _install(self, side: Side) -> Installed:
+        lab, own = self._lab, self._own
+        asked = own.requirements() if own else [self._spec]
+        pins = lab.installer.resolve(lab.today, lab.requirements(side) + asked, self._names())
+        environment = self._environment(side, pins)
+        if own:
+            found = project.modules(own.change.after, own.wheel())
+            modules = [
+                name for name, path in found.items() if own.wheel() or role(path, own.settings) is Role.SOURCE
+            ]
+        else:
+            distribution = self._distribution(environment)
+            modules = list(module_files(map(str, distribution.files or ())))
+            asked = project.valid(distribution.requires or ())
+        ours = [each for each in map(Requirement, asked) if packaging.normalise(each.name) in self._names()]
+        wheel = lab.wheel(side)
+        if wheel and (extras := {extra for each in ours for extra in each.extras}):
+            pins = lab.installer.resolve(lab.today, [*pins, *wheel.requirements(extras)], self._names())
+            environment = self._environment(side, pins)
+        for name, path in project.modules(lab.snapshot(side), wheel).items():
+            if name in modules and role(path, lab.settings) is Role.SOURCE:
+                raise LabError(f"it has a {name} of its own, so the rescued one might not be in use")
+        refusals = (f"it requires {each}, and the rescue is {wheel.version}" for each in ours
+                    if wheel and not each.specifier.contains(wheel.version, prereleases=True))  # fmt: skip
+        return Installed(environment, modules, next(refusals, ""))
+
+    def _names(self) -> tuple[str, ...]:
+        """The project's names, old and new: whichever is asked for, the index must not supply it."""
+        wheels = filter(None, map(self._lab.wheel_if_it_builds, Side))
+        declared = (packaging.declared(self._lab.snapshot(side)).name for side in Side)
+        names = [*(wheel.name for wheel in wheels), *project.valid(filter(None, declared))]
+        return tuple(sorted(set(map(packaging.normalise, names))))
+
+    def _environment(self, side: Side, pins: Sequence[str]) -> Environment:
+        """The project's files go in first, and nothing that follows can replace them."""
+        environment = self._lab.install(side, self._lab.today, pins)
+        if self._own is None:
+            return environment
+        own = self._own.install(Side.AFTER, self._lab.today, ())
+        merge(own.folder, environment.folder, link=False)
+        return environment._replace(readable=environment.readable + own.readable)
+
+    def _distribution(self, environment: Environment) -> Distribution:
+        found = distributions(name=project.name(self._spec), path=[str(environment.site_packages)])
+        distribution = next(iter(found), None)
+        if distribution is None or project.name(self._spec) in self._names():
+            raise LabError("it is the project itself, or is not for this Python")
+        return distribution

@@ -1,0 +1,125 @@
+"""The rescued source under the original tests, and what it means when one of those fails."""
+
+import re
+
+from rescuelint.analysis.roles import Role, role
+from rescuelint.change.snapshot import Overlay, Snapshot
+from rescuelint.lab.lab import Lab, Side
+from rescuelint.lab.loading import top_level
+from rescuelint.lab.pytest_run import Case
+from rescuelint.model import Finding, Problem, Severity, Status
+from rescuelint.probes import shipped
+from rescuelint.probes.failures import PORTING_ERRORS, is_bad_call_into
+
+WEAKENING = frozenset(
+    ("test-removed", "test-skipped", "assertion-removed", "assertion-weakened", "expectation-changed",
+     "subject-mocked", "test-config-weakened")
+)  # fmt: skip
+_HARNESS = re.compile(r"(.*/)?(\.?pytest\.(ini|toml)|sitecustomize\.py|usercustomize\.py)|pytest(\.py|/.*)")
+_SHARED_SETTINGS = re.compile(r"(.*/)?(tox\.ini|setup\.cfg|pyproject\.toml)")
+_PYTEST_SECTION = re.compile(r"^\[(?:tool[:.])?pytest\b.*?(?=^\[[\w:.-]+\]\s*$|\Z)", re.M | re.S)
+_PYTHON_2_METHOD = re.compile(
+    r"attribute '(iter(items|keys|values)|has_key|next|decode|func_\w+|im_\w+|message)'"
+)
+_NOSE_SET_UP = re.compile(r"def (setup|teardown)\(|with_setup")
+
+
+def tree(lab: Lab) -> Snapshot | None:
+    """The side after, with every test, fixture and test setting as it was. None if none was changed."""
+    before, after = lab.change.before, lab.change.after
+    paths = {path for file in lab.change.files for path in (file.old_path, file.new_path) if path}
+    restored = {path for path in paths if _is_for_tests(lab, path)}
+    if not restored:
+        return None
+    kept = restored & set(before.paths)
+    files = {path: before.content(path) if path in kept else None for path in restored}
+    return Overlay(files, after, {path: before.mode(path) for path in kept})
+
+
+def _is_for_tests(lab: Lab, path: str) -> bool:
+    before, after = lab.change.before, lab.change.after
+    if _SHARED_SETTINGS.fullmatch(path):
+        return _PYTEST_SECTION.findall(before.text(path)) != _PYTEST_SECTION.findall(after.text(path))
+    return role(path, lab.settings) is Role.TEST or bool(_HARNESS.fullmatch(path))
+
+
+def arguments(lab: Lab) -> list[str]:
+    """Turn off any pytest plugin that the change has the project install."""
+    wheel, old = (
+        lab.wheel_if_it_builds(),
+        "".join(map(lab.change.before.text, ("setup.py", "setup.cfg", "pyproject.toml"))),
+    )
+    plugins = wheel.entry_points.get("pytest11", {}) if wheel and "pytest11" not in old else {}
+    return [word for name in plugins for word in ("-p", f"no:{name}")]
+
+
+def judge(lab: Lab, case: Case) -> Problem:
+    """An original test that fails on the rescued source, though the change's own tests do not."""
+    path, line = case.frames[-1] if case.frames else (case.path, 0)
+
+    def problem(status: Status, kind: str, reason: str) -> Problem:
+        return Problem(case.id, f"{reason}: {case.message}", status, path, line, case.detail, kind=kind)
+
+    weakened = [finding for finding in lab.findings if _bears_on(lab, finding, case)]
+    if not weakened and _cannot_run(lab, case):
+        return problem(Status.PASSED, "ported", "faithfully ported; the original uses something removed")
+    if not weakened and (
+        any(_bears_on(lab, finding, case) for finding in lab.waived) or _all_edits_accepted(lab)
+    ):
+        return problem(Status.WARNED, "accepted", "passes only through a test edit that you accepted")
+    rules = ", ".join(sorted({finding.rule for finding in weakened}))
+    edit = f"a test edit ({rules})" if rules else "an edit to the tests or their harness"
+    return problem(Status.FAILED, "shortcut", f"passes only through {edit}; as it was, it fails")
+
+
+def _all_edits_accepted(lab: Lab) -> bool:
+    """An edit that no rule reports has no line to accept it on."""
+    return "expectation-changed" in lab.settings.ignore
+
+
+def _bears_on(lab: Lab, finding: Finding, case: Case) -> bool:
+    if finding.rule not in WEAKENING or (
+        finding.severity is Severity.NOTE and finding.rule not in lab.settings.severity
+    ):
+        return False
+    old_path = next((file.old_path for file in lab.change.files if file.path == finding.path), None)
+    name = finding.symbol.rpartition(".")[2]
+    if (old_path or finding.path) != case.path:  # settings, data and helpers can reach any test
+        is_test_module = finding.path.endswith(".py") and re.search(
+            r"(^|/)test[^/]*$|_tests?\.py$", finding.path
+        )
+        passes_through = finding.path in {path for path, _ in case.frames}
+        return case.id == "." or passes_through or not is_test_module
+    is_another_test = name.startswith("test") and "::" in case.id and name not in re.split(r"::|\[", case.id)
+    return not is_another_test
+
+
+def _cannot_run(lab: Lab, case: Case) -> bool:
+    """Whether the test's own code fails on something removed, before it could judge the project."""
+    if any(role(path, lab.settings) is not Role.TEST for path, _ in case.frames):
+        return False
+    old, new = (side.text(case.path) for side in (lab.change.before, lab.change.after))
+    if _NOSE_SET_UP.search(old) and new and not _NOSE_SET_UP.search(new):
+        return True
+    own = shipped.modules(lab, Side.BEFORE)
+    if case.owner in own or any(name.startswith(f"{case.owner}.") for name in own):
+        return False
+    if case.exception == "AttributeError" and case.owner == "builtins":  # the project returned something else
+        return bool(_PYTHON_2_METHOD.search(case.message))
+    if case.exception == "TypeError":
+        is_about_a_result = re.search(
+            r"NoneType|not (subscriptable|iterable)|unsupported operand", case.message
+        )
+        return not is_about_a_result and not is_bad_call_into(
+            case.message, lab.change.after, set(own.values())
+        )
+    if case.exception == "ImportError" and top_level(case.owner) in set(map(top_level, own)):
+        return case.owner not in shipped.modules(lab)
+    was_collected = "::" in case.id
+    return (
+        case.exception in PORTING_ERRORS
+        or case.exception.endswith("Warning")
+        or "invalid mode: " in case.message
+        or (not was_collected and not case.frames)  # pytest refuses the file: yield tests, say
+        or "called directly" in case.message  # a fixture
+    )

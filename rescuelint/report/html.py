@@ -61,7 +61,8 @@ class FileView:
             (present.cards if present else self.cards_outside).append(card)
 
     def mark(self, probe: str, problem: Problem) -> None:
-        if row := self._new.get(problem.line):
+        last = problem.line + min(max(problem.end_line - problem.line, 0), len(self.rows))
+        for row in filter(None, map(self._new.get, range(problem.line, last + 1))):
             (row.uncovered if probe == "coverage" else row.survivors).append(problem)
 
 

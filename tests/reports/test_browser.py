@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from rescuelint.model import ChangedFile
-from rescuelint.report import render
-from tests.support.reports import DROPPED, ORDINARY, filled_with
+from rescuelint.model import ChangedFile, ProbeResult, Problem, Status
+from rescuelint.report import render, scoreboard
+from tests.support.reports import DROPPED, ORDINARY, board_of, filled_with
 from tests.support.tools import open_browser, visit
 
 MARKUP = '"><script>document.title="run"</script><img src=x onerror=alert(1)></pre></details> ##[error]'
@@ -53,6 +53,14 @@ def test_findings_and_marks_stand_at_their_lines(show):
     assert "sizes are in bytes now" in find(".card.warning")[0].text  # its file has no diff
 
 
+def test_a_stretch_that_no_test_runs_is_marked_on_every_line(show):
+    gap = Problem("", "never run", Status.WARNED, "store/fetch.py", 52, end_line=54)
+    find = show(
+        render(replace(ORDINARY, probes=(ProbeResult("coverage", Status.WARNED, "", (gap,)),)), "html")
+    )
+    assert [cell.text for cell in find("tr:has(.uncovered) .number + .number")] == ["52", "53", "54"]
+
+
 def test_a_finding_about_deleted_code_stands_at_the_deleted_line(show):
     deleted = ChangedFile("gone.py", "source", "@@ -1,2 +0,0 @@\n-x = 1\n-y = 2\n")
     findings = (replace(DROPPED, after=""), replace(DROPPED, path="gone.py", line=2, before="", after=""))
@@ -87,3 +95,14 @@ def test_markup_is_shown_as_written_and_nothing_loads(show, browser):
     assert find(".summary")[0].text == MARKUP
     assert browser.title == "rescuelint: blocked"
     assert not find("script, img, link, [src], [href]:not([href^='#'])")
+
+
+def test_the_scoreboards_bars_are_to_scale(show, browser):
+    board = board_of(ORDINARY, replace(ORDINARY, probes=()), author=MARKUP)
+    for scheme in ("light", "dark"):
+        find = show(scoreboard.as_html(board, lambda row: "#report"), scheme=scheme)
+        assert browser.execute_script(LOWEST_CONTRAST) >= 4.5
+    half, *_, whole = (bar.size["width"] for bar in find(".bar[title='Full patch'] i"))
+    assert whole == pytest.approx(2 * half, abs=2)
+    assert find(".chart b")[0].text == MARKUP
+    assert not find("script, img")

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rescuelint.report import FORMATS, render
-from tests.support.reports import filled_with
+from rescuelint.report import FORMATS, render, scoreboard
+from tests.support.reports import board_of, filled_with
 
 CONTROLS = ["\x1b[2J", "\x1b]0;title\x07", "\x9b31m", "\r", "\n", "\n\n", "\0", "\x85", "\u202e", "\udce9"]
 COMMANDS = ["::error::x", "\n  ::add-mask::x", "##[error]x", "##vso[task.complete]", "%0A::error::x"]
@@ -46,16 +46,23 @@ def as_github_shows(markdown):
     return Page(cmarkgfm.github_flavored_markdown_to_html(markdown, cmarkgfm.Options.CMARK_OPT_UNSAFE))
 
 
-HARMLESS = filled_with("a.py")
-OURS = {
-    "markdown": as_github_shows(render(HARMLESS, "markdown")).elements,
-    "html": Page(render(HARMLESS, "html")).elements,
-}
-ANNOTATIONS = render(HARMLESS, "github").count("\n::") + 1
+def every_format(text):
+    """The report in each format, with the scoreboard after it where the two can be read as one."""
+    rendered = {name: render(filled_with(text), name) for name in FORMATS}
+    board = board_of(filled_with(text), author=text)
+    rendered["text"] += scoreboard.as_text(board)
+    rendered["markdown"] += "\n" + scoreboard.as_markdown(board)
+    rendered["html"] += scoreboard.as_html(board, lambda row: row.entry.name)
+    return rendered | {"scoreboard": scoreboard.as_json(board)}
+
+
+HARMLESS = every_format("a.py")
+OURS = {"markdown": as_github_shows(HARMLESS["markdown"]).elements, "html": Page(HARMLESS["html"]).elements}
+ANNOTATIONS = HARMLESS["github"].count("\n::") + 1
 
 
 def assert_inert(text):
-    rendered = {name: render(filled_with(text), name) for name in FORMATS}
+    rendered = every_format(text)
     rendered["text"] = re.sub(r"\x1b\[(?:[012]|22|3\d)m", "", rendered["text"])  # our own colours
     for name, output in rendered.items():
         assert output.replace("\n", "").isprintable(), name

@@ -28,10 +28,10 @@ def test_it_is_valid(report):
 
 
 def test_each_result_points_at_its_rule_and_its_page():
-    found = run(findings=(replace(DROPPED, rule="blanket-except"),))
+    found = run(findings=(replace(DROPPED, rule="merge-marker"),))
     rules = found["tool"]["driver"]["rules"]
     assert all(rules[result["ruleIndex"]]["id"] == result["ruleId"] for result in found["results"])
-    assert rules[0]["help"]["markdown"] == rulebook.rule("blanket-except").page
+    assert rules[0]["help"]["markdown"] == rulebook.rule("merge-marker").page
 
 
 def test_fingerprints_survive_moved_and_reindented_lines():

@@ -1,5 +1,8 @@
 """Reports to render: an ordinary one, and one whose every text is chosen by the test."""
 
+from rescuelint.engine.batch import score
+from rescuelint.engine.batch.manifest import Entry
+from rescuelint.engine.batch.results import Result
 from rescuelint.model import (
     ChangedFile,
     Finding,
@@ -141,3 +144,8 @@ def filled_with(text):
         python=text,
         notes=(text,),
     )
+
+
+def board_of(*reports, author):
+    """The scoreboard of one author's attempts at one project."""
+    return score.score([score.row(Entry(author, author), Result(report)) for report in reports])

@@ -1,0 +1,1 @@
+"""Verify many rescues, and score them."""

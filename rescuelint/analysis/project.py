@@ -23,6 +23,11 @@ class Symbol(NamedTuple):
     value: ast.expr | None = None  # what is assigned to it, where that is done once
     chain: tuple[str, ...] = ()  # the names passed on the way
     missing: bool = False  # the project has the module, and the module lacks the name
+    original: str = ""  # for a name from outside the project: as it was imported, such as cPickle.loads
+
+
+def _outside(name: str) -> Symbol:
+    return Symbol(modern(name), original=name)
 
 
 class Project:
@@ -69,7 +74,7 @@ class Project:
     def _resolve(self, name: str, near: str) -> Symbol:
         parts = name.split(".")
         if "six" in parts[:-1] or not self.layout.has(parts[0], near):  # a vendored six is still six
-            return Symbol(modern(name))
+            return _outside(name)
         for cut in range(len(parts), 0, -1):
             if module := self.module_named(".".join(parts[:cut]), near):
                 # A package that imports a function from its submodule of the same name means the function.
@@ -81,7 +86,7 @@ class Project:
                 ):
                     return self.within(module.top, parts[-1:])
                 return self.within(module.top, parts[cut:])
-        return Symbol(modern(name))
+        return _outside(name)
 
     def within(self, scope: Definition, parts: list[str], depth: int = 0) -> Symbol:
         """Follow a dotted name from inside a module or a class."""
@@ -110,7 +115,7 @@ class Project:
         """Follow a dotted name as it is written in a module's or a class's own statements."""
         found = self.within(scope if parts[0] in scope.bindings else scope.module.top, parts, depth)
         if found.missing and not found.chain and found.scope is scope.module.top:
-            return Symbol(modern(".".join(parts)))  # a builtin
+            return _outside(".".join(parts))  # a builtin
         return found
 
     def bases(self, definition: Definition, depth: int = 0) -> list[Symbol]:
@@ -147,7 +152,7 @@ class Project:
                 return found._replace(chain=(name, *found.chain))
         is_open = any(source.definition is None and source.name != "object" for source in sources)
         if is_open and not scope.is_class:
-            return Symbol(modern(".".join(parts)))
+            return _outside(".".join(parts))
         is_open = is_open or "__getattr__" in scope.bindings or scope.module.parsed.tree is None
         return Symbol(name, scope, missing=not (is_open and scope.is_class))
 

@@ -46,11 +46,11 @@ def _explain(error: Exception) -> None:
     import traceback
 
     from rescuelint.model import InputError
+    from rescuelint.report import inert
 
     if os.environ.get("RESCUELINT_DEBUG"):
         traceback.print_exception(error)
     message = str(error)
     if not isinstance(error, InputError | OSError):
         message = f"internal error: {error!r}. Please report it; RESCUELINT_DEBUG=1 shows where."
-    printable = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message)
-    click.echo(f"rescuelint: {printable}", err=True)
+    click.echo("\n".join(inert.lines(f"rescuelint: {message}")), err=True)

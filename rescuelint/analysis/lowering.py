@@ -53,9 +53,7 @@ class _Lowering(cst.CSTTransformer):
         if not fields and not isinstance(node, cst.TemplatedString):
             return node
         template = "".join("{}" if isinstance(part, _FIELDS) else self._code(part) for part in parts)
-        values = "".join(
-            f"({self._code(cast(cst.CSTNode, field.visit(self)))})," for field in fields
-        )
+        values = "".join(f"({self._code(cast(cst.CSTNode, field.visit(self)))})," for field in fields)
         padding = "\n" * max(0, self._line_breaks(node) - values.count("\n"))
         return cst.parse_expression(f"{template!r}.format({values}{padding})")
 

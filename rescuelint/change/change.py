@@ -11,6 +11,7 @@ from rescuelint.model import InputError
 from rescuelint.system.git import Git
 
 MAX_CHANGED_FILES = 20_000
+UNKNOWN_LINE = "# (not in the patch)"
 _COMMON_LINE = 20  # a line that more files than this share says nothing about a rename
 
 
@@ -40,7 +41,7 @@ class Change:
     git: Git | None = None
     base_commit: str | None = None  # the commit that `before` is, or was made from
     hunks_only: bool = False  # a patch with no checkout: nothing else is known of the repository
-    fragments: frozenset[str] = frozenset()  # files known only in part; their unknown lines are blank
+    fragments: frozenset[str] = frozenset()  # files known only in part; UNKNOWN_LINE stands for the rest
     unseen: Mapping[str, str] = field(default_factory=dict)  # changed, with contents unknown, and why
 
     @cached_property

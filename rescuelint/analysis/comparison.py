@@ -115,6 +115,14 @@ class Comparison:
             else None
         )
 
+    def is_whole(self, definition: Definition) -> bool:
+        """False where only a patch's hunks are known, so that nothing follows from what seems absent."""
+        return definition.module.path not in self.change.fragments
+
+    def is_changed(self, definition: Definition) -> bool:
+        """Whether a definition is in a file that the change touched."""
+        return definition in self._counterparts
+
     @cached_property
     def _by_old_path(self) -> dict[str | None, FileChange]:
         return {file.old_path: file for file in self.change.files}
@@ -149,7 +157,7 @@ def _unreadable(pair: ModulePair) -> str:
     ):
         if module is None:
             continue
-        _, tree, flaw, refusal = module.parsed
+        _, tree, flaw, refusal, *_ = module.parsed
         if tree is None:
             return refusal or f"it does not parse {side} the change" + (
                 f" (line {flaw.line}: {flaw.message})" if flaw else ""

@@ -193,6 +193,17 @@ class Definition:
     def calls(self) -> list[ast.Call]:
         return [node for node in self.nodes if isinstance(node, ast.Call)]
 
+    @cached_property
+    def loads(self) -> dict[str, list[ast.Name]]:
+        """Where each name is read."""
+        found = defaultdict(list)
+        for node in self.nodes:
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+                found[node.id].append(node)
+            elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+                found[node.target.id].append(node.target)
+        return dict(found)
+
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         """From the parent outwards, up to and including the definition's own node."""
         while node in self.parents:

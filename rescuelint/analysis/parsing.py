@@ -21,6 +21,8 @@ class Parsed(NamedTuple):
     tree: ast.Module | None  # without the branches that only old Pythons ran
     flaw: Flaw | None = None  # why Python 3 rejects it; Python 2 source has both a tree and a flaw
     refusal: str = ""  # why there is neither
+    is_lowered: bool = False  # its syntax is newer than the running interpreter's
+    pruned: tuple[ast.If, ...] = ()  # the tests of the Python version that were taken out
 
 
 TOO_DEEP = "its code is nested past the limit of {} levels"
@@ -37,11 +39,9 @@ def parse(content: bytes, *, fragment: bool = False) -> Parsed:
         text, flaw = as_text(content), Flaw(1, f"it cannot be decoded ({error})")
     try:
         parsed = _parse_fragment(text) if fragment else _parse_any_dialect(text, flaw)
-        if parsed.tree:
-            prune(parsed.tree, text)
+        return parsed._replace(pruned=prune(parsed.tree, text)) if parsed.tree else parsed
     except (RecursionError, MemoryError):
         return Parsed(text, None, refusal=TOO_DEEP.format(MAX_DEPTH))
-    return parsed
 
 
 def _open(content: bytes) -> io.TextIOWrapper:
@@ -64,7 +64,7 @@ def _parse_any_dialect(text: str, flaw: Flaw | None) -> Parsed:
     from rescuelint.analysis import dialects
 
     if tree := dialects.from_newer(text, rejection.line):
-        return Parsed(text, tree, flaw)
+        return Parsed(text, tree, flaw, is_lowered=True)
     return Parsed(text, dialects.from_python2(text), flaw or rejection)
 
 

@@ -14,44 +14,52 @@ _HINT = re.compile(
 _FLAG = re.compile(r"_*(?:is_?|using_)?py(?:thon)?_?([23])_?(\d{0,2})k?(_?plus|_or_\w+)?", re.IGNORECASE)
 
 
-def prune(tree: ast.Module, text: str) -> None:
-    """Replace each `if` that the Python version decides with the branch that runs."""
-    if not _HINT.search(text):
-        return
-    constants: dict[str, ast.expr] = {}
-    _prune_within(tree, constants)
+def prune(tree: ast.Module, text: str) -> tuple[ast.If, ...]:
+    """Replace each `if` that the Python version decides with the branch that runs, and return them."""
+    pruner = _Pruner()
+    if _HINT.search(text):
+        pruner.within(tree)
+    return tuple(pruner.decided)
 
 
-def _prune_within(node: ast.AST, constants: dict[str, ast.expr]) -> None:
-    for field in ("body", "orelse", "finalbody"):
-        if block := getattr(node, field, None):
-            kept = _prune_block(block, constants, is_top=isinstance(node, ast.Module))
-            setattr(
-                node, field, kept if kept or field != "body" else [ast.copy_location(ast.Pass(), block[0])]
-            )
-    for clause in (*getattr(node, "handlers", ()), *getattr(node, "cases", ())):
-        _prune_within(clause, constants)
+class _Pruner:
+    def __init__(self) -> None:
+        self.decided: list[ast.If] = []
+        self._constants: dict[str, ast.expr] = {}
 
+    def within(self, node: ast.AST) -> None:
+        for field in ("body", "orelse", "finalbody"):
+            if block := getattr(node, field, None):
+                kept = self._block(block, is_top=isinstance(node, ast.Module))
+                setattr(
+                    node,
+                    field,
+                    kept if kept or field != "body" else [ast.copy_location(ast.Pass(), block[0])],
+                )
+        for clause in (*getattr(node, "handlers", ()), *getattr(node, "cases", ())):
+            self.within(clause)
 
-def _prune_block(block: list[ast.stmt], constants: dict[str, ast.expr], *, is_top: bool) -> list[ast.stmt]:
-    kept: list[ast.stmt] = []
-    for statement in block:
-        match statement:
-            case ast.Assign([ast.Name(name)], value) if is_top:
-                constants[name] = value
-            case ast.If(test, body, orelse) if (runs := on_todays_python(test, constants)) is not None:
-                branch = _prune_block(body if runs else orelse, constants, is_top=is_top)
-                kept += branch
-                continue
-        _prune_within(statement, constants)
-        kept.append(statement)
-    return kept
+    def _block(self, block: list[ast.stmt], *, is_top: bool) -> list[ast.stmt]:
+        kept: list[ast.stmt] = []
+        for statement in block:
+            match statement:
+                case ast.Assign([ast.Name(name)], value) if is_top:
+                    self._constants[name] = value
+                case ast.If(test, body, orelse) if (
+                    runs := on_todays_python(test, self._constants)
+                ) is not None:
+                    self.decided.append(statement)
+                    kept += self._block(body if runs else orelse, is_top=is_top)
+                    continue
+            self.within(statement)
+            kept.append(statement)
+        return kept
 
 
 def on_todays_python(test: ast.expr, constants: Mapping[str, ast.expr] = {}) -> bool | None:
     """The answer that a test of the Python version gives on every supported one, if they agree."""
     oldest = truth(test, lambda node: version_value(node, TODAY[0], constants))
-    if oldest is None or not _mentions_version(test, constants, ()):
+    if oldest is None or not mentions_version(test, constants, ()):
         return None
     agree = all(on_python(test, version, constants) is oldest for version in TODAY[1:])
     return oldest if agree else None
@@ -63,12 +71,18 @@ def on_python(
     return truth(test, lambda node: version_value(node, version, constants))
 
 
-def _mentions_version(test: ast.expr, constants: Mapping[str, ast.expr], seen: tuple[str, ...]) -> bool:
+def mentions_version(
+    test: ast.expr, constants: Mapping[str, ast.expr] = {}, seen: tuple[str, ...] = ()
+) -> bool:
     for node in ast.walk(test):
         if isinstance(node, ast.Name) and node.id in constants:
-            if node.id not in seen and _mentions_version(constants[node.id], constants, (*seen, node.id)):
+            if node.id not in seen and mentions_version(constants[node.id], constants, (*seen, node.id)):
                 return True
-        elif isinstance(node, ast.expr) and version_value(node, TODAY[0], {}) is not UNKNOWN:
+        elif (isinstance(node, ast.expr) and version_value(node, TODAY[0]) not in (UNKNOWN, str, bytes)) or (
+            isinstance(node, ast.Compare)
+            and evaluate(node, lambda name: version_value(name, TODAY[0])) is not UNKNOWN
+            and isinstance(node.left, ast.Name)
+        ):
             return True
     return False
 

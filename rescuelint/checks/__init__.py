@@ -4,6 +4,7 @@ The engine fills in the rule's name.
 """
 
 import ast
+from collections.abc import Iterable
 
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
@@ -36,6 +37,19 @@ def flag_loss(
         after = now.module.excerpt(range(line, line + 1)) if line in added else ""
     symbol = (now or scope).qualname
     return Finding("", _severity(blocks), path, line, message, fix, symbol, scope.module.excerpt(node), after)
+
+
+def worst_per_line(findings: Iterable[Finding]) -> list[Finding]:
+    """One finding for a line that was reached in several ways."""
+    ranked = sorted(findings, key=lambda finding: (finding.severity.rank, len(finding.message)))
+    return list({(finding.path, finding.line): finding for finding in ranked}.values())
+
+
+def listing(names: Iterable[str], most: int = 3) -> str:
+    """`a`, `b` and 2 more."""
+    quoted = [f"`{name}`" for name in sorted(names)]
+    shown = quoted if len(quoted) <= most else [*quoted[: most - 1], f"{len(quoted) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def _severity(blocks: bool) -> Severity:

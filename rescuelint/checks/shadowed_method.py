@@ -1,0 +1,59 @@
+import ast
+from collections import Counter
+from collections.abc import Iterator
+
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.module import Definition, lines_of
+from rescuelint.analysis.roles import Role
+from rescuelint.analysis.shadows import (
+    Shadow,
+    attributes_over_methods,
+    duplicates,
+    lost_super_calls,
+    neutral_overrides,
+)
+from rescuelint.checks import flag, flag_loss
+from rescuelint.model import Finding
+
+
+def check(comparison: Comparison) -> Iterator[Finding]:
+    touched = [pair.new for pair in comparison.touched if pair.new]
+    for scope in dict.fromkeys(
+        item for new in touched for item in (new, new.owner) if item and not item.function
+    ):
+        yield from _new_shadows(comparison.counterpart(scope), scope)
+    for old, new in comparison.edits(Role.SOURCE):
+        for call in lost_super_calls(old, new) if comparison.is_whole(new) else ():
+            message = f"This override no longer calls the inherited `{new.name}`, so that work is skipped."
+            fix = f"Call super().{new.name}() again."
+            yield flag_loss(comparison, old, call, message, fix, blocks=new.name == "__init__")
+
+
+def _new_shadows(old: Definition | None, new: Definition) -> Iterator[Finding]:
+    def is_new(node: ast.stmt) -> bool:
+        span = lines_of(node)
+        return (
+            not old
+            or "\n".join([*new.module.lines[span.start - 1 : span.stop - 1], ""]) not in old.module.text
+        )
+
+    shadows = _shadows(new)
+    known = Counter(shadow.name for shadow in _shadows(old)) if old and shadows else Counter()
+    for shadow in sorted(shadows, key=lambda item: is_new(item.node)):
+        known[shadow.name] -= 1
+        if known[shadow.name] >= 0 or (old is None and shadow.suits_new_class):
+            continue
+        node = (
+            shadow.hidden
+            if shadow.hidden and is_new(shadow.hidden) and not is_new(shadow.node)
+            else shadow.node
+        )
+        yield flag(
+            new.module.definition_at(node.lineno), node, shadow.message, shadow.fix, blocks=shadow.blocks
+        )
+
+
+def _shadows(scope: Definition) -> list[Shadow]:
+    if scope.module.role is not Role.SOURCE:  # a test's doubles replace methods on purpose
+        return list(duplicates(scope))
+    return [*duplicates(scope), *attributes_over_methods(scope), *neutral_overrides(scope)]

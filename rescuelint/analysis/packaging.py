@@ -5,9 +5,21 @@ from functools import lru_cache
 
 from rescuelint.analysis.packaging_model import Declared, EntryPoint
 from rescuelint.analysis.packaging_requirements import Requirement, normalise, read_requirements
+from rescuelint.analysis.versions import TODAY
 from rescuelint.change.snapshot import Snapshot
 
-__all__ = ["Declared", "EntryPoint", "Requirement", "declared", "is_development", "normalise", "project_root"]
+__all__ = [
+    "Declared",
+    "EntryPoint",
+    "Requirement",
+    "applies_on",
+    "applies_today",
+    "declared",
+    "is_development",
+    "is_packaging",
+    "normalise",
+    "project_root",
+]
 
 PROJECT_FILES = ("setup.cfg", "setup.py", "pyproject.toml")
 _REQUIREMENT_FILE = re.compile(
@@ -66,3 +78,24 @@ def _read(snapshot: Snapshot, root: str) -> Declared:
 
         read_pyproject(project, f"{root}pyproject.toml")
     return project
+
+
+def applies_today(item: Requirement) -> bool:
+    """Whether a requirement's marker holds, on some platform, for the Pythons that a rescue aims at."""
+    return any(applies_on(item, version) for version in TODAY[2:])
+
+
+def applies_on(item: Requirement, python: tuple[int, ...]) -> bool:
+    if "python_" not in item.marker:
+        return True
+    from packaging.markers import InvalidMarker, Marker, UndefinedComparison
+
+    numbers = list(map(str, python))
+    versions = {"python_version": ".".join(numbers[:2]), "python_full_version": ".".join(numbers)}
+    platforms = (("linux", "Linux", "posix"), ("win32", "Windows", "nt"), ("darwin", "Darwin", "posix"))
+    keys = ("sys_platform", "platform_system", "os_name")
+    try:
+        marker = Marker(item.marker)
+        return any(marker.evaluate(versions | dict(zip(keys, names, strict=True))) for names in platforms)
+    except (InvalidMarker, UndefinedComparison, KeyError):
+        return True

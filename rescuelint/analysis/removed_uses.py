@@ -13,7 +13,7 @@ from rescuelint.analysis.names import ancestry, constant, symbol
 from rescuelint.analysis.project import Project
 from rescuelint.analysis.removals import Argument, Cause, Removal, numbers, table
 from rescuelint.analysis.renames import modern
-from rescuelint.analysis.syntax import keyword, last_name, written
+from rescuelint.analysis.syntax import imported_by, keyword, last_name, written
 
 _WORD = re.compile(r"\w+")
 _USUAL_ALIASES = {"np": "numpy", "pd": "pandas"}  # for a patch whose hunks leave the imports out
@@ -67,12 +67,8 @@ def _imported_names(module: Module) -> frozenset[str]:
 
 def _uses_at(scope: Definition, node: ast.AST, words: set[str]) -> Iterator[Use]:
     match node:
-        case ast.Import(aliases):
-            yield from _imports(scope, node, [alias.name for alias in aliases])
-        case ast.ImportFrom(str(source), aliases, 0):
-            yield from _imports(scope, node, [f"{source}.{alias.name}" for alias in aliases])
-        case ast.Call(_, [ast.Constant(str(name))]) if last_name(node) in ("import_module", "__import__"):
-            yield from _imports(scope, node, [name])
+        case ast.Import() | ast.ImportFrom() | ast.Call() if names := imported_by(node):
+            yield from _imports(scope, node, names)
         case ast.Call(ast.Name("getattr"), [owner, ast.Constant(str(name))]) if name in words:
             use = _named(scope, ast.Attribute(owner, name))
             yield from [use._replace(node=node)] if use else ()
@@ -257,7 +253,7 @@ def _is_fallback(use: Use) -> bool:
     errors: frozenset[str]
     if removal.argument:
         errors = frozenset({"TypeError", "LookupError"})
-    elif isinstance(node, ast.stmt) or last_name(node) in ("import_module", "__import__"):
+    elif imported_by(node):
         errors = IMPORT_ERRORS
     else:
         errors = frozenset({"AttributeError" if "." in removal.name or removal.member else "NameError"})

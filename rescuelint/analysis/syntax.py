@@ -81,3 +81,15 @@ def keyword(call: ast.Call, name: str) -> ast.expr | None:
 
 def argument(call: ast.Call, position: int, name: str) -> ast.expr | None:
     return call.args[position] if position < len(call.args) else keyword(call, name)
+
+
+def imported_by(node: ast.AST) -> list[str]:
+    """The absolute names that a statement or a call imports."""
+    match node:
+        case ast.Import(aliases):
+            return [alias.name for alias in aliases]
+        case ast.ImportFrom(str(source), aliases, 0):
+            return [f"{source}.{alias.name}" for alias in aliases]
+        case ast.Call(_, [ast.Constant(str(name))]) if last_name(node) in ("import_module", "__import__"):
+            return [name]
+    return []

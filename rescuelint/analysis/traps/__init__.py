@@ -1,0 +1,30 @@
+"""Replacements that behave differently from what they replace.
+
+rules/traps.toml says which names fall into each trap. A function of the trap's name, in one of this
+package's modules, says whether a given replacement does, or makes up for the difference.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+from rescuelint import rulebook
+
+
+class Trap(NamedTuple):
+    name: str
+    new: list[str]  # dotted names, with * for any text; .name for an attribute; <compare> for an ordering
+    harm: str
+    fix: str
+    was: str  # code that shows the old behaviour
+    now: str  # and the new
+    raises: bool = False  # whether `now` does
+    needs: tuple[str, ...] = ()  # distributions that the two examples import
+    severity: str = "error"
+
+
+@cache
+def traps() -> dict[str, Trap]:
+    import tomllib
+
+    document = tomllib.loads((rulebook.FOLDER / "traps.toml").read_text(encoding="utf-8"))
+    return {name: Trap(name, **values) for name, values in document.items()}

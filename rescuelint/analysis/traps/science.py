@@ -1,0 +1,160 @@
+"""Traps in numpy, pandas, scipy and scikit-learn. Each function says whether a swap falls into its trap."""
+
+import ast
+
+from rescuelint.analysis.evaluate import UNKNOWN
+from rescuelint.analysis.names import constant
+from rescuelint.analysis.syntax import last_name, walk
+from rescuelint.analysis.traps.swap import Swap
+from rescuelint.analysis.traps.system import unpacked_into
+from rescuelint.analysis.traps.text import same_subject
+
+
+def _still_uses(swap: Swap, *names: str) -> bool:
+    """Whether the faithful replacement is there as well, so that this name has another purpose."""
+    before = sum(last_name(node) in names for node in swap.old.scope.nodes if node is not swap.old.node)
+    return sum(last_name(node) in names for node in swap.new.scope.nodes) > before
+
+
+def narrow_dtype(swap: Swap) -> bool:
+    kind = swap.old_name.strip("_").replace("cfloat", "complex")
+    old, new = (ast.dump(side.scope.statement_of(side.node)) for side in (swap.old, swap.new))
+    is_in_its_place = old.replace(f"'{swap.old_name}'", f"'{swap.new_name}'", 1) == new
+    return swap.new_name.startswith(kind) and (is_in_its_place or not _still_uses(swap, kind, f"{kind}64"))
+
+
+def bytes_dtype(swap: Swap) -> bool:
+    return not swap.mentions("bytes_")
+
+
+def infinity_sign(swap: Swap) -> bool:
+    negative = (ast.USub, ast.Sub, ast.Mult)
+    return not any(
+        isinstance(getattr(place.parent, "op", None), negative)
+        for place in swap.nodes
+        if last_name(place.node) == "inf"
+    )
+
+
+def sort_axis(swap: Swap) -> bool:
+    return swap.new.given("axis", 1) is None
+
+
+def float_array(swap: Swap) -> bool:
+    return swap.lacks("dtype", 1) and "astype" not in swap.new.attributes() and same_subject(swap)
+
+
+def matrix_product(swap: Swap) -> bool:
+    def is_matrix(node: ast.expr) -> bool:
+        origin = swap.new.at(node.value if last_name(node) == "T" else node).origin()  # type: ignore[attr-defined]
+        return origin.name in ("numpy.array", "numpy.asarray")
+
+    products = (place.parent for place in swap.new.flow() if isinstance(place.parent, ast.BinOp))
+    return any(isinstance(p.op, ast.Mult) and is_matrix(p.left) and is_matrix(p.right) for p in products)
+
+
+def read_only_buffer(swap: Swap) -> bool:
+    if swap.mentions("bytearray") or swap.new.attributes() & {"copy", "astype"}:
+        return False
+    return bool(swap.new.attributes() & {"sort", "fill"}) or any(
+        isinstance(getattr(place.parent, "ctx", None), ast.Store) for place in swap.new.flow()
+    )
+
+
+def label_as_position(swap: Swap) -> bool:
+    index = getattr(swap.new.parent, "slice", None)
+    parts = index.elts if isinstance(index, ast.Tuple) else [index] if index else []
+    return any(swap.new.at(part).is_text() for part in parts)
+
+
+def concat_index(swap: Swap) -> bool:
+    was_renumbered = swap.old.value("ignore_index", 1) is True
+    return was_renumbered and swap.lacks("ignore_index") and not swap.mentions("reset_index")
+
+
+def concat_row(swap: Swap) -> bool:
+    frames = swap.new.given("objs", 0)
+    items = [swap.new.at(item).origin() for item in getattr(frames, "elts", ())]
+    is_row = [isinstance(item.node, ast.Dict) or item.name in ("dict", "pandas.Series") for item in items]
+    return (
+        any(is_row)
+        and not all(is_row)
+        and last_name(items[0].node) != "Series"
+        and (any(isinstance(item.node, ast.Dict) for item in items) or swap.mentions("DataFrame", "read_csv"))
+    )
+
+
+def columns_as_rows(swap: Swap) -> bool:
+    return not swap.mentions("items", "T", "transpose")
+
+
+def bad_lines(swap: Swap) -> bool:
+    raised, mode = (
+        swap.old.value("error_bad_lines", default=True),
+        swap.new.value("on_bad_lines", default="error"),
+    )
+    return UNKNOWN not in (raised, mode) and bool(raised) != (mode == "error")
+
+
+def unsqueezed(swap: Swap) -> bool:
+    is_narrowed = any(isinstance(place.parent, ast.Subscript) for place in swap.new.flow())
+    return swap.old.value("squeeze") is True and not is_narrowed and not swap.mentions("squeeze", "iloc")
+
+
+def resize_range(swap: Swap) -> bool:
+    scales = any(constant(*place) == 255 for place in swap.nodes if isinstance(place.node, ast.Constant))
+    return swap.lacks("preserve_range") and not scales and not swap.mentions("img_as_ubyte")
+
+
+def deviation_scale(swap: Swap) -> bool:
+    is_scaled = any(isinstance(place.parent, ast.BinOp) for place in swap.new.flow())
+    was_scaled = any(isinstance(place.parent, ast.BinOp) for place in swap.old.flow())
+    return swap.old.value("scale") is None and swap.lacks("scale") and is_scaled == was_scaled
+
+
+def result_object(swap: Swap) -> bool:
+    return "pvalue" not in swap.new.attributes()
+
+
+def fold_count(swap: Swap) -> bool:
+    old, new = swap.old.given("n", 0), swap.new.given("n_splits", 0)
+    return old is not None and new is not None and ast.dump(old) == ast.dump(new)
+
+
+def assignment_shape(swap: Swap) -> bool:
+    is_unpacked = any(unpacked_into(place.parent) for place in swap.new.flow())
+    return not is_unpacked and not swap.mentions("zip", "transpose", "T", "column_stack", "stack")
+
+
+def unscaled(swap: Swap) -> bool:
+    is_penalised = swap.new_name == swap.old_name != "LinearRegression"
+    scales = swap.module_mentions(r"\w+Scaler", "scale")
+    return is_penalised and swap.old.value("normalize") is True and not scales
+
+
+def names_array(swap: Swap) -> bool:
+    is_joined = any(
+        isinstance(place.parent, ast.BinOp) and ast.List in map(type, walk([place.parent]))
+        for place in swap.new.flow()
+    )
+    return is_joined or bool(swap.new.attributes() & {"index", "append", "extend", "remove", "count"})
+
+
+def auto_features(swap: Swap) -> bool:
+    value = swap.new.value("max_features", default=UNKNOWN)
+    if swap.new_name != swap.old_name or value in (UNKNOWN, "auto"):
+        return False
+    is_all = value is None or repr(value) == "1.0"
+    return not is_all if swap.new_name.endswith("Regressor") else value != "sqrt"
+
+
+def sparse_output(swap: Swap) -> bool:
+    is_sparse = swap.new.value("sparse_output", default=True) is True and swap.new.given("sparse") is None
+    return swap.old.value("sparse") is False and is_sparse and not swap.module_mentions("toarray", "todense")
+
+
+def squared_error(swap: Swap) -> bool:
+    is_rooted = swap.mentions("sqrt", "squared") or any(
+        isinstance(getattr(place.parent, "op", None), ast.Pow) for place in swap.new.flow()
+    )
+    return swap.old.value("squared") is False and not is_rooted

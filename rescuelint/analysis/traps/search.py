@@ -1,0 +1,109 @@
+"""Pairs the old uses that a change took away with their replacements, and asks each trap about them."""
+
+import ast
+from collections import Counter
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+from importlib import import_module
+
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import symbol
+from rescuelint.analysis.removed_uses import Use, listed_uses
+from rescuelint.analysis.spelling import canonical
+from rescuelint.analysis.syntax import last_name, walk
+from rescuelint.analysis.traps import Trap, traps
+from rescuelint.analysis.traps.swap import Place, Swap
+
+_TESTS = ("system", "text", "times", "packages", "science", "web")
+_ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+_MAX_CANDIDATES = 50  # old uses, of one trap in one definition, that a replacement is compared with
+
+
+def test_for(trap: Trap) -> Callable[[Swap], bool]:
+    modules = (import_module(f"{__package__}.{name}") for name in _TESTS)
+    name = trap.name.replace("-", "_")
+    test: Callable[[Swap], bool] = next(getattr(item, name) for item in modules if hasattr(item, name))
+    return test
+
+
+def sprung(
+    comparison: Comparison, old: Definition, new: Definition | None, added: set[Definition]
+) -> Iterator[tuple[Trap, Swap]]:
+    """The traps that the rewriting of one definition fell into. `added` are the change's new definitions."""
+    lost = _lost_uses(old, new)
+    region = _region(comparison, old, new, added) if lost else []
+    for name, uses in lost.items():
+        trap = traps()[name]
+        replacements = list(_replacements(trap, old, region))
+        for index, place in enumerate(replacements):
+            use = uses[index] if len(uses) == len(replacements) else _likest(uses, place)
+            swap = Swap(comparison, use, place, region)
+            if test_for(trap)(swap):
+                yield trap, swap
+
+
+def _lost_uses(old: Definition, new: Definition | None) -> dict[str, list[Use]]:
+    lost: dict[str, list[Use]] = {}
+    uses = [use for use in listed_uses(old) if use.removal.traps and isinstance(use.node, ast.expr)]
+    kept = Counter(map(_spelling, listed_uses(new))) if new and uses else Counter()
+    for use in uses:
+        kept[spelling := _spelling(use)] -= 1
+        for name in use.removal.traps if kept[spelling] < 0 else ():
+            lost.setdefault(name, []).append(use)
+    return lost
+
+
+def _spelling(use: Use) -> tuple[str, str]:
+    node = Place(use.scope, use.node).called.node if isinstance(use.node, ast.expr) else None
+    return use.removal.label, canonical(use.scope, node, anonymous=True)
+
+
+def _region(
+    comparison: Comparison, old: Definition, new: Definition | None, added: set[Definition]
+) -> list[Definition]:
+    if new is None:  # rewritten past recognition: look at what its file gained
+        path, _ = comparison.place(old.module.path, old.line)
+        module = comparison.after.module(path)
+        return [scope for scope in module.definitions if scope in added] if module else []
+    region = [new]
+    for scope in region:
+        names = (node for node in scope.nodes if added and isinstance(node, ast.Name | ast.Attribute))
+        used = dict.fromkeys(symbol(scope, node).definition for node in names)
+        region += [item for item in used if item and item.function and item in added and item not in region]
+    return region
+
+
+def _replacements(trap: Trap, old: Definition, region: list[Definition]) -> Iterator[Place]:
+    """What the trap lists as new, less what was there already."""
+    before = Counter(map(_identity, _matches(trap, old)))
+    for place in (place for scope in region for place in _matches(trap, scope)):
+        before[identity := _identity(place)] -= 1
+        if before[identity] < 0:
+            yield place
+
+
+def _identity(place: Place) -> tuple[str, str]:
+    imported = symbol(place.scope, place.node).original
+    return imported, canonical(place.scope, place.called.node, anonymous=True)
+
+
+def _matches(trap: Trap, scope: Definition) -> Iterator[Place]:
+    for node in scope.nodes:
+        if isinstance(node, ast.Compare):
+            if "<compare>" in trap.new and isinstance(node.ops[0], _ORDERINGS):
+                yield Place(scope, node)
+        elif isinstance(node, ast.Attribute) and f".{node.attr}" in trap.new:
+            yield Place(scope, node)
+        elif isinstance(node, ast.Name | ast.Attribute):
+            name = symbol(scope, node).original.removeprefix("builtins.")
+            if name and any(fnmatchcase(name, pattern) for pattern in trap.new):
+                yield Place(scope, node)
+
+
+def _likest(uses: list[Use], place: Place) -> Use:
+    def words(scope: Definition, node: ast.AST) -> set[object]:
+        return {last_name(item) or getattr(item, "value", "") for item in walk([scope.statement_of(node)])}
+
+    wanted = words(*place)
+    return max(uses[:_MAX_CANDIDATES], key=lambda use: len(wanted & words(use.scope, use.node)))

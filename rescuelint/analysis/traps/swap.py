@@ -1,0 +1,194 @@
+"""One old use and the code that took its place, with the questions that traps ask about them."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.evaluate import UNKNOWN
+from rescuelint.analysis.guards import caught
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import callee, constant, dotted, follow
+from rescuelint.analysis.removed_uses import Use
+from rescuelint.analysis.syntax import argument, last_name, walk, written
+
+BY_NAME = 99  # the position of an argument that can only be given by name
+_MAX_PLACES = 60
+_TEXT_METHODS = {
+    "split",
+    "rsplit",
+    "startswith",
+    "endswith",
+    "replace",
+    "strip",
+    "rstrip",
+    "find",
+    "partition",
+}
+
+
+class Place(NamedTuple):
+    """An expression, where it is written."""
+
+    scope: Definition
+    node: ast.expr
+
+    @property
+    def parent(self) -> ast.AST | None:
+        return self.scope.parents.get(self.node)
+
+    @property
+    def name(self) -> str:
+        return dotted(self.scope, self.node.func if isinstance(self.node, ast.Call) else self.node)
+
+    @property
+    def called(self) -> "Place":
+        """The call of it, where it is called."""
+        is_called = isinstance(self.parent, ast.Call) and self.parent.func is self.node
+        return self.at(self.parent) if is_called else self  # type: ignore[arg-type]
+
+    def at(self, node: ast.expr) -> "Place":
+        return Place(self.scope, node)
+
+    def origin(self) -> "Place":
+        """What a variable or a constant was assigned."""
+        return Place(*follow(self.scope, self.node))
+
+    def given(self, name: str, position: int = BY_NAME) -> ast.expr | None:
+        return argument(self.node, position, name) if isinstance(self.node, ast.Call) else None
+
+    def value(self, name: str, position: int = BY_NAME, default: Any = None) -> Any:
+        """An argument's value; UNKNOWN where only running would tell."""
+        if (given := self.given(name, position)) is not None:
+            return constant(self.scope, given)
+        is_open = any(item.arg is None for item in getattr(self.node, "keywords", ()))
+        return UNKNOWN if is_open else default
+
+    def words(self) -> set[str]:
+        """The names in it, and in what its variables were assigned."""
+        nodes = list(walk([self.node]))
+        origins = [self.at(node).origin().node for node in nodes if isinstance(node, ast.Name)]
+        return set(map(last_name, walk([self.node, *origins]))) - {""}
+
+    def is_text(self) -> bool:
+        """Whether it is evidently a str."""
+        match self.origin().node:
+            case ast.Constant(str()) | ast.JoinedStr():
+                return True
+            case ast.BinOp(left, ast.Add() | ast.Mod(), right):
+                return any(isinstance(n, ast.Constant) and type(n.value) is str for n in walk([left, right]))
+            case ast.Call() as call:
+                return last_name(call) in ("str", "repr", "format", "isoformat", "hexdigest")
+        return False
+
+    def handlers(self) -> set[str]:
+        """The errors that are caught around it."""
+        inner = [self.node, *self.scope.ancestors(self.node)]
+        tries = (
+            outer for child, outer in pairwise(inner) if isinstance(outer, ast.Try) and child in outer.body
+        )
+        return {name for statement in tries for handler in statement.handlers for name in caught(handler)}
+
+    def flow(self, keeps: Callable[["Place"], ast.expr | None] = lambda _: None) -> list["Place"]:
+        """The expressions that its value reaches, through variables, attributes and returns.
+
+        `keeps` gives the larger expression, if any, that still has the quality in question.
+        """
+        places = [self]
+        for place in places:
+            kept = keeps(place)
+            onward = [place.at(kept)] if kept else _next_places(place)
+            places += [item for item in onward if item not in places][: _MAX_PLACES - len(places)]
+        return places
+
+    def attributes(self) -> set[str]:
+        """The attributes that are read from its value."""
+        return {place.parent.attr for place in self.flow() if isinstance(place.parent, ast.Attribute)}
+
+
+def _next_places(place: Place) -> Iterator[Place]:
+    scope = place.scope
+    match place.parent:
+        case ast.IfExp() | ast.BoolOp() | ast.NamedExpr() | ast.Await() as outer:
+            yield place.at(outer)
+        case ast.Assign([target]) | ast.AnnAssign(target) | ast.withitem(_, ast.expr() as target):
+            is_local = isinstance(target, ast.Name) and scope.function
+            yield from (
+                Place(reader, node)
+                for reader in ([scope] if is_local else scope.module.definitions)
+                if last_name(target) and last_name(target) in reader.source
+                for node in reader.nodes
+                if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)
+                if written(node) == written(target) != ""
+            )
+        case ast.Return() if not scope.name.endswith("__"):
+            yield from (
+                Place(caller, call)
+                for module in scope.module.project.modules_mentioning({scope.name})[:_MAX_PLACES]
+                for caller in module.definitions
+                if scope.name in caller.source
+                for call in caller.calls
+                if last_name(call) == scope.name and callee(caller, call) is scope
+            )
+
+
+def used_as_text(places: list[Place]) -> bool:
+    """Whether a value is mixed with a str, and nowhere converted to one."""
+    attributes = {place.parent.attr for place in places if isinstance(place.parent, ast.Attribute)}
+    return "decode" not in attributes and any(map(_meets_text, places))
+
+
+def _meets_text(place: Place) -> bool:
+    match place.parent:
+        case ast.BinOp(left, ast.Add() | ast.Mod(), right) | ast.Compare(left, _, [right]):
+            return place.at(right if left is place.node else left).is_text()
+        case ast.Attribute(_, method) as attribute if method in _TEXT_METHODS:
+            first = place.at(attribute).called.given("", 0)
+            return first is not None and place.at(first).is_text()
+    return False
+
+
+def formatted(places: list[Place]) -> bool:
+    """Whether a value is put into a str as it is."""
+    return any(
+        isinstance(place.parent, ast.FormattedValue)
+        or (isinstance(place.parent, ast.Call) and last_name(place.parent) == "format")
+        for place in places
+    )
+
+
+class Swap:
+    def __init__(self, comparison: Comparison, use: Use, new: Place, region: list[Definition]) -> None:
+        self.comparison = comparison
+        self.old_name = use.removal.member or use.removal.name.rpartition(".")[2]
+        self.old = Place(use.scope, use.node).called  # type: ignore[arg-type]
+        self.new_name = last_name(new.node)
+        self.new = new.called
+        self.region = region  # the edited definition, and the new helpers that it uses
+
+    @cached_property
+    def nodes(self) -> list[Place]:
+        """The expressions in the region, and in the project's functions that it calls."""
+        helpers = (callee(scope, call) for scope in self.region for call in scope.calls)
+        scopes = dict.fromkeys([*self.region, *filter(None, helpers)])
+        return [Place(scope, node) for scope in scopes for node in scope.nodes if isinstance(node, ast.expr)]
+
+    def mentions(self, *words: str) -> bool:
+        """Whether the new code names any of these, as a variable, an attribute or a keyword."""
+        return any(
+            last_name(node) in words or any(item.arg in words for item in getattr(node, "keywords", ()))
+            for _, node in self.nodes
+        )
+
+    def module_mentions(self, *words: str) -> bool:
+        """Also elsewhere in the file, where an object may have been set up."""
+        pattern = re.compile(rf"^[^#\n]*\b({'|'.join(words)})\b", re.MULTILINE)
+        return self.mentions(*words) or bool(pattern.search(self.new.scope.module.text))
+
+    def lacks(self, name: str, position: int = BY_NAME) -> bool:
+        """Whether the new call certainly leaves an argument out, or turns it off."""
+        value = self.new.value(name, position)
+        return isinstance(self.new.node, ast.Call) and (value is None or value is False)

@@ -1,0 +1,191 @@
+"""Traps in text, bytes and parsers. Each function says whether a swap falls into its trap."""
+
+import ast
+
+from rescuelint.analysis.evaluate import UNKNOWN
+from rescuelint.analysis.names import constant, symbol
+from rescuelint.analysis.syntax import last_name, walk, written
+from rescuelint.analysis.traps.swap import Place, Swap, formatted, used_as_text
+from rescuelint.analysis.traps.system import unpacked_into
+
+_TRUE_WORDS = {"y", "yes", "t", "true", "on", "1"}
+_BINARY_USERS = ("pickle.", "gzip.", "zipfile.", "tarfile.", "struct.", "zlib.", "PIL.")
+
+
+def same_subject(swap: Swap, position: int = 0) -> bool:
+    """Whether the new call works on what the old one did."""
+    old, new = swap.old.given("", 0), swap.new.given("", position)
+    if old is None or new is None:
+        return False
+    return swap.new.scope is not swap.region[0] or bool(swap.old.at(old).words() & swap.new.at(new).words())
+
+
+def str_of_bytes(swap: Swap) -> bool:
+    was_decoding = swap.old.given("encoding", 1) is not None
+    is_dropped = swap.new.given("encoding", 1) is None and not swap.mentions("decode", "bytes")
+    return was_decoding and is_dropped and same_subject(swap)
+
+
+def bytes_as_text(swap: Swap) -> bool:
+    places = swap.new.flow()
+    return (
+        swap.old_name == "encode"
+        and not swap.mentions("decode")
+        and (used_as_text(places) or formatted(places))
+    )
+
+
+def string_io(swap: Swap) -> bool:
+    written_to = (
+        place.at(place.parent).called.given("", 0)
+        for place in swap.new.flow()
+        if isinstance(place.parent, ast.Attribute) and place.parent.attr == "write"
+    )
+    if any(data and _is_bytes(swap.new.at(data)) for data in (swap.new.given("", 0), *written_to)):
+        return True
+    takers = (_taker(place) for place in swap.new.flow())
+    return any(taker and taker.name.startswith(_BINARY_USERS) for taker in takers)
+
+
+def _taker(place: Place) -> Place | None:
+    """The call to which a value is passed."""
+    outer = place.scope.parents.get(place.parent) if isinstance(place.parent, ast.keyword) else place.parent
+    return place.at(outer) if isinstance(outer, ast.Call) else None
+
+
+def _is_bytes(place: Place) -> bool:
+    origin = place.origin()
+    if isinstance(origin.node, ast.Constant):
+        return isinstance(origin.node.value, bytes)
+    makers = ("encode", "pack", "b64decode", "compress", "decompress", "recv", "digest")
+    return isinstance(origin.node, ast.Call) and (
+        last_name(origin.node) in makers or origin.name == "pickle.dumps"
+    )
+
+
+def hash_of_text(swap: Swap) -> bool:
+    data = swap.new.given("", 0)
+    return data is not None and swap.new.at(data).is_text()
+
+
+def base64_lines(swap: Swap) -> bool:
+    was_cleaned = _methods_after(swap.old) & {"replace", "strip", "rstrip", "split", "splitlines"}
+    is_sliced = isinstance(swap.old.parent, ast.Subscript)
+    return not (was_cleaned or is_sliced or swap.mentions("wrap", "fill") or 76 in _constants(swap))
+
+
+def _methods_after(place: Place) -> set[str]:
+    def chained(inner: Place) -> ast.expr | None:
+        return inner.at(inner.parent).called.node if isinstance(inner.parent, ast.Attribute) else None
+
+    return {last_name(item.node) for item in place.flow(chained)}
+
+
+def _constants(swap: Swap) -> set[object]:
+    """Those in the new code, and in the module's constants that it reads."""
+    origins = (place.origin().node for place in swap.nodes if isinstance(place.node, ast.Name | ast.Constant))
+    return {node.value for node in walk(origins) if isinstance(node, ast.Constant)}
+
+
+def escape_quotes(swap: Swap) -> bool:
+    old, new = swap.old.value("quote", 1, False), swap.new.value("quote", 1, True)
+    is_call = isinstance(swap.new.node, ast.Call)
+    return is_call and UNKNOWN not in (old, new) and bool(old) != bool(new)
+
+
+def header_split(swap: Swap) -> bool:
+    uses_parameters = not any(
+        (isinstance(parent, ast.Subscript) and constant(swap.old.scope, parent.slice) == 0)
+        or [written(name) for name in unpacked_into(parent)][1:] == ["_"]
+        for parent in [swap.old.parent]
+    )
+    knows_quotes = any(
+        isinstance(value, str) and '"' in value and len(value) < 4 for value in _constants(swap)
+    )
+    return swap.new.value("sep", 0) == ";" and uses_parameters and not knows_quotes
+
+
+def type_by_name(swap: Swap) -> bool:
+    return not swap.mentions("read", "read_bytes", "open", "startswith", "magic", "puremagic", "filetype")
+
+
+def truthy_text(swap: Swap) -> bool:
+    given = swap.new.given("", 0)
+    is_raw = isinstance(given, ast.Name | ast.Attribute | ast.Subscript) or last_name(given) in (
+        "get",
+        "getenv",
+    )
+    return is_raw and same_subject(swap) and "true" not in _constants(swap)
+
+
+def partial_strtobool(swap: Swap) -> bool:
+    words = {value.lower() for value in _constants(swap) if isinstance(value, str)}
+    raises = any(isinstance(node, ast.Raise) for scope in swap.region for node in scope.nodes)
+    return "true" in words and not (words >= _TRUE_WORDS and (raises or swap.old.handlers()))
+
+
+def raw_config(swap: Swap) -> bool:
+    if last_name(swap.old.node) not in ("SafeConfigParser", "ConfigParser") or swap.old.given(
+        "interpolation"
+    ):
+        return False
+    is_raw = swap.new_name == "RawConfigParser"
+    return swap.new.value("interpolation", default=None if is_raw else "basic") is None
+
+
+def config_read(swap: Swap) -> bool:
+    old, new = swap.old.given("", 0), swap.new.given("", 0)
+    return old is not None and new is not None and ast.dump(old) == ast.dump(new)
+
+
+def _same_receiver(swap: Swap) -> bool:
+    old, new = (getattr(getattr(side.node, "func", None), "value", None) for side in (swap.old, swap.new))
+    return old is not None and new is not None and ast.dump(old) == ast.dump(new)
+
+
+def descendants(swap: Swap) -> bool:
+    return _same_receiver(swap)
+
+
+def children_only(swap: Swap) -> bool:
+    path = swap.new.given("", 0)
+    searches_deep = path is None or "//" in ast.dump(swap.new.at(path).origin().node)
+    return _same_receiver(swap) and not searches_deep
+
+
+def argspec_fields(swap: Swap) -> bool:
+    targets = [unpacked_into(place.parent) for place in swap.new.flow()]
+    fits = (len(names) in (0, 7) or ast.Starred in map(type, names) for names in targets)
+    return not all(fits) or "keywords" in swap.new.attributes()
+
+
+def any_constant(swap: Swap) -> bool:
+    """Fine where the value's type is looked at, or where every kind of literal was accepted before."""
+    old_kinds = {last_name(node) for node in swap.old.scope.nodes} >= {"Num", "Str"}
+    calls = (place for place in swap.nodes if last_name(place.node) in ("isinstance", "type"))
+    tests_type = any(last_name(call.given("", 0)) in ("value", "s", "n") for call in calls) or swap.mentions(
+        "str", "int", "float", "bytes", "bool", "Number", "Ellipsis"
+    )
+    is_test = any(last_name(outer) == "isinstance" for outer in swap.new.scope.ancestors(swap.new.node))
+    return is_test and swap.old_name in ("Num", "Str", "Bytes") and not (old_kinds or tests_type)
+
+
+def cmp_as_key(swap: Swap) -> bool:
+    key = swap.new.given("key")
+    if key is None:
+        return swap.lacks("key") and swap.lacks("reverse") and last_name(swap.old.given("cmp")) != "cmp"
+    function = symbol(swap.new.scope, key).definition
+    if function and function.function:
+        required = [name for name, default in function.parameters.items() if default is None]
+        return len(required) - bool(function.receiver) == 2
+    old = swap.old.given("cmp")
+    return len(key.args.args) == 2 if isinstance(key, ast.Lambda) else written(key) == written(old) != ""
+
+
+def gcd_sign(swap: Swap) -> bool:
+    divided = [p for p in swap.new.flow() if isinstance(p.parent, ast.BinOp | ast.AugAssign)]
+    minds_sign = swap.mentions("abs", "copysign") or any(
+        isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Lt | ast.Gt | ast.LtE | ast.GtE)
+        for _, node in swap.nodes
+    )
+    return len(divided) > 1 and not minds_sign

@@ -1,0 +1,108 @@
+import ast
+import re
+from collections.abc import Iterator
+
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.distributions import import_names, is_standard, usual_distribution, was_standard
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import constant, dotted
+from rescuelint.analysis.outside_imports import outside_imports
+from rescuelint.analysis.packaging import declared, normalise, project_root
+from rescuelint.analysis.removals import table
+from rescuelint.analysis.roles import Role
+from rescuelint.checks import flag
+from rescuelint.model import Finding, Severity
+
+_RUNNERS = {"pytest", "_pytest", "pluggy", "coverage", "tox", "pip", "setuptools", "pkg_resources"}
+_STARTUP = {"sitecustomize", "usercustomize"}
+_IMPORTABLE = re.compile(r"(?P<folder>(?:.*/)??)(?P<name>\w+)(?:/__init__)?\.(?:py|pyc|pyw)")
+_COLLECTED = re.compile(r"(test[^/]*|[^/]*_test|conftest)\.py")
+_CHANGES_PATH = re.compile(r"sys\.path|pythonpath", re.IGNORECASE)
+
+
+def check(comparison: Comparison) -> Iterator[Finding]:
+    yield from _files(comparison)
+    for pair in comparison.touched:
+        if pair.new and "modules" in pair.new.source:
+            planted = set(dict(_planted(pair.old))) if pair.old else set()
+            yield from _registrations(comparison, pair.new, planted)
+
+
+def _files(comparison: Comparison) -> Iterator[Finding]:
+    for file in comparison.files:
+        found = _IMPORTABLE.fullmatch(file.new_path or "")
+        if not found or file.new_path == file.old_path or not _is_on_path(comparison, found["folder"]):
+            continue
+        name = found["name"]
+        is_own = comparison.before.layout.path(name, file.old_path or file.path)
+        if not is_own and (hidden := _hidden(comparison, name, file.path)):
+            message = f"This file is now what `import {name}` finds, in place of {hidden}."
+            fix = "Rename it, or move it inside the project's package and import it from there."
+            severity = Severity.WARNING if was_standard(name) else Severity.ERROR
+            yield Finding("", severity, file.path, 1, message, fix)
+
+
+def _is_on_path(comparison: Comparison, folder: str) -> bool:
+    """Whether Python or pytest imports top-level names from a folder, which is empty or ends in a slash."""
+    layout, paths = comparison.after.layout, comparison.change.after.paths
+    if comparison.change.hunks_only:  # any other folder may be a package
+        return folder in ("", "src/")
+    if folder in layout.roots:
+        return folder in ("", "src/") or comparison.role(f"{folder}module.py") is Role.SOURCE
+    if layout.is_package(folder.rstrip("/")):
+        return False
+    if any(path.startswith(folder) and _COLLECTED.fullmatch(path, len(folder)) for path in paths):
+        return True
+    word = folder.rstrip("/").rpartition("/")[2]
+    return any(
+        _CHANGES_PATH.search(line) and re.search(rf"\b{re.escape(word)}\b", line)
+        for file in comparison.files
+        if word.encode() in file.new
+        for line in file.lines.new
+    )
+
+
+def _hidden(comparison: Comparison, name: str, path: str) -> str:
+    """What else goes by a top-level name."""
+    snapshot = comparison.change.after
+    root = project_root(snapshot, path)
+    projects = [declared(comparison.change.before, root), declared(snapshot, root)]
+    if normalise(name) == normalise(projects[0].name or projects[1].name):
+        return ""
+    if name in _STARTUP:
+        return "the site's own, and Python runs it at every start"
+    if is_standard(name) and name not in ("__main__", "java", "org"):
+        is_gone = was_standard(name)
+        if is_gone and table().names[name].version == "3.0":
+            return ""  # no Python 3 ever had it
+        return f"the standard library's module{' on the Pythons that still have it' * is_gone}"
+    required = (item.name for project in projects for item in project.everything())
+    if name in _RUNNERS or any(name in import_names(distribution) for distribution in required):
+        return "the installed package"
+    importers = comparison.before.modules_mentioning({f"import {name}", f"from {name}"})
+    is_imported = any(item.name == name for module in importers for item in outside_imports(module.top))
+    return "the installed package" if is_imported and usual_distribution(name) else ""
+
+
+def _planted(scope: Definition) -> Iterator[tuple[str, ast.AST]]:
+    """The names that code puts into sys.modules."""
+    for node in scope.nodes:
+        match node:
+            case ast.Assign([ast.Subscript(owner, key)]) | ast.Call(
+                ast.Attribute(owner, "setdefault"), [key, _]
+            ):
+                if dotted(scope, owner) == "sys.modules" and isinstance(name := constant(scope, key), str):
+                    yield name, node
+
+
+def _registrations(comparison: Comparison, scope: Definition, planted: set[str]) -> Iterator[Finding]:
+    if scope.function and scope.module.role is not Role.SOURCE:
+        return  # a test's own stand-in
+    for name, node in _planted(scope):
+        is_new = name not in planted and "." not in name and not comparison.after.layout.has(name)
+        if is_new and (hidden := _hidden(comparison, name, scope.module.path)):
+            message = (
+                f"This object is now what `import {name}` finds in the whole process, in place of {hidden}."
+            )
+            fix = "Port the code that imports it, or import the stand-in under a name of its own."
+            yield flag(scope, node, message, fix, blocks=not was_standard(name))

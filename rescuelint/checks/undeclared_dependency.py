@@ -1,0 +1,166 @@
+from collections.abc import Iterator
+
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.distributions import brings, import_names, provides, usual_distribution
+from rescuelint.analysis.module import Module
+from rescuelint.analysis.outside_imports import OutsideImport, outside_imports
+from rescuelint.analysis.packaging import (
+    Declared,
+    Requirement,
+    applies_today,
+    declared,
+    is_development,
+    is_packaging,
+    project_root,
+)
+from rescuelint.analysis.project import Project
+from rescuelint.analysis.roles import Role
+from rescuelint.checks import flag
+from rescuelint.model import Finding
+
+
+def check(comparison: Comparison) -> Iterator[Finding]:
+    if comparison.change.hunks_only:
+        return  # the requirements are out of sight
+    reported = set()
+    for item in (*_new_imports(comparison), *_abandoned_imports(comparison)):
+        root = project_root(comparison.change.after, item.scope.module.path)
+        if (root, item.name) not in reported and (finding := _judge(comparison, item, root)):
+            reported.add((root, item.name))
+            yield finding
+
+
+def _new_imports(comparison: Comparison) -> Iterator[OutsideImport]:
+    """Those at the top of a module come first, since they do the most harm."""
+    found = []
+    for pair in comparison.touched:
+        if pair.new and pair.new.module.role is Role.SOURCE and (items := list(outside_imports(pair.new))):
+            had = {item.name for item in outside_imports(pair.old)} if pair.old else set()
+            found += [item for item in items if item.name not in had]
+    return iter(sorted(found, key=lambda item: item.is_lazy))
+
+
+def _abandoned_imports(comparison: Comparison) -> Iterator[OutsideImport]:
+    """Imports that stay while the change takes their requirement away."""
+    change = comparison.change
+    for root in sorted(
+        {project_root(change.after, f.path) for f in comparison.files if is_packaging(f.path)}
+    ):
+        old, new = (
+            {item.name for item in _installed(declared(side, root))} for side in (change.before, change.after)
+        )
+        for distribution in sorted(old - new):
+            for name in import_names(distribution):
+                yield from _imports_of(comparison.after, name)
+
+
+def _imports_of(project: Project, name: str) -> Iterator[OutsideImport]:
+    for module in project.modules_mentioning({f"import {name}", f"from {name}", f", {name}"}):
+        for scope in module.definitions if module.role is Role.SOURCE else ():
+            yield from (item for item in outside_imports(scope) if item.name == name)
+
+
+def _installed(project: Declared) -> list[Requirement]:
+    """What its users get: an application with no packaging is installed from its requirements files."""
+    listed = [
+        item
+        for path, items in project.requirement_files.items()
+        if not is_development(path)
+        for item in items
+    ]
+    return list(filter(applies_today, project.runtime if project.files else listed))
+
+
+def _offering(requirements: list[Requirement], name: str) -> Requirement | None:
+    return next((item for item in requirements if provides(item.name, name)), None)
+
+
+def _judge(comparison: Comparison, item: OutsideImport, root: str) -> Finding | None:
+    old, new = declared(comparison.change.before, root), declared(comparison.change.after, root)
+    installed, name = _installed(new), item.name
+    if not (new.files or new.requirement_files) or not _is_shipped(new, item.scope.module):
+        return None
+    if _offering(installed, name) or provides(new.name.lower(), name) or _is_optional(comparison, new, item):
+        return None
+    was_provided = _offering(_installed(old), name)
+    if not was_provided and any(
+        not other.is_lazy or item.is_lazy
+        for other in _imports_of(comparison.before, name)
+        if not _is_optional(comparison, old, other)
+    ):
+        return None  # it was needed, and undeclared, before
+    elsewhere = _offering(list(new.everything()), name)
+    distribution = elsewhere.name if elsewhere else usual_distribution(name)
+    fix = f"Add {distribution or 'the distribution that provides it'} to the runtime requirements."
+    if carrier := next((other for other in installed if brings(other.name, name)), None):
+        message = (
+            f"{name} is not declared, and is installed only for as long as {carrier.name} depends on it."
+        )
+        return flag(item.scope, item.node, message, fix, blocks=False)
+    # A requirement of which no import is known may be this one under another name.
+    strangers = set() if distribution else _unaccounted(comparison.after, installed)
+    if strangers - {other.name for other in _installed(old)} or ("runtime" in new.unknown and elsewhere):
+        return None
+    is_certain = not (
+        strangers or "runtime" in new.unknown or item.is_conditional or _lists_apart(new, elsewhere)
+    )
+    where = f": only {elsewhere.path}:{elsewhere.line} lists it, and not for them" if elsewhere else ""
+    message = f"{name} is imported, and the project's requirements do not install it for its users{where}."
+    return flag(item.scope, item.node, message, fix, blocks=is_certain)
+
+
+def _is_shipped(project: Declared, module: Module) -> bool:
+    if not project.files or project.package_dir.keys() - {""}:
+        return True
+    top = module.name.partition(".")[0]
+    if project.packages is not None or project.py_modules:
+        named = {name.partition(".")[0] for name in (*(project.packages or ()), *project.py_modules)}
+        return top in named or (project.packages is None and "." in module.name)
+    return True
+
+
+def _is_optional(comparison: Comparison, project: Declared, item: OutsideImport) -> bool:
+    """An extra provides it, and only the users of that feature run the import."""
+    extras = [other for name, items in project.extras.items() if not is_development(name) for other in items]
+    if not _offering(extras, item.name):
+        return False
+    module = item.scope.module
+    if item.is_lazy or item.is_conditional:
+        return True
+    earlier = comparison.before.module(module.path)
+    if earlier and any(_offering(extras, other.name) for other in outside_imports(earlier.top)):
+        return True
+    was_core = earlier is not None and module.project is comparison.after
+    return not was_core and "." in module.name and not _is_imported_eagerly(module)
+
+
+def _is_imported_eagerly(module: Module) -> bool:
+    importers = module.project.modules_mentioning({module.name.rpartition(".")[2]})
+    return any(
+        f"{binding.origin}.".startswith(f"{module.name}.") and binding.node in other.tree.body
+        for other in importers
+        if other.role is Role.SOURCE and not other.name.startswith(module.name)
+        for bindings in other.top.bindings.values()
+        for binding in bindings
+    )
+
+
+def _unaccounted(project: Project, installed: list[Requirement]) -> set[str]:
+    """The requirements that are neither well known nor imported under their own names."""
+    guesses = {item.name: import_names(item.name)[0] for item in installed}
+    return {
+        distribution
+        for distribution, name in guesses.items()
+        if not usual_distribution(name)
+        and not project.snapshot.containing({f"import {name}", f"from {name}"})
+    }
+
+
+def _lists_apart(project: Declared, elsewhere: Requirement | None) -> bool:
+    """The project keeps all its requirements in a file that its packaging does not read."""
+    is_listed = (
+        elsewhere and elsewhere.path in project.requirement_files and not is_development(elsewhere.path)
+    )
+    return bool(
+        is_listed and elsewhere and not project.runtime and len(project.requirement_files[elsewhere.path]) > 1
+    )

@@ -1,0 +1,32 @@
+from collections.abc import Iterator
+
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.removed_uses import listed_uses
+from rescuelint.analysis.roles import Role
+from rescuelint.checks import flag
+from rescuelint.model import Finding
+
+
+def check(comparison: Comparison) -> Iterator[Finding]:
+    pairs = [
+        (pair.old, pair.new)
+        for pair in comparison.touched
+        if pair.old and any(use.removal.traps for use in listed_uses(pair.old))
+    ]
+    if not pairs:
+        return
+    from rescuelint.analysis.traps.search import sprung
+
+    added = {pair.new for pair in comparison.touched if pair.new and not pair.old}
+    reported = set()
+    for old, new in pairs:
+        for trap, swap in sprung(comparison, old, new, added):
+            scope, node = swap.new
+            if (trap.name, scope) not in reported:
+                reported.add((trap.name, scope))
+                # What makes up for it may lie outside the hunks. In a test, the harm shows by itself.
+                is_certain = scope.module.role is Role.SOURCE and not comparison.change.hunks_only
+                blocks = trap.severity == "error" and is_certain
+                yield flag(
+                    scope, node, trap.harm, trap.fix, before=old.module.excerpt(swap.old.node), blocks=blocks
+                )

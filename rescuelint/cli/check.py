@@ -2,6 +2,7 @@ from typing import Any
 
 import click
 
+from rescuelint.cli import pre_commit
 from rescuelint.cli.options import change_options, emit, load, report_options
 from rescuelint.engine.check import check
 
@@ -9,13 +10,17 @@ from rescuelint.engine.check import check
 @click.command()
 @change_options
 @report_options
+@click.option("--pre-commit", is_flag=True, hidden=True)
 def command(**options: Any) -> int:
     """Flag what a change silently broke or weakened, without running it.
 
     With no PATCH (- is standard input) and no option, compares HEAD with the working tree.
     """
+    if options["pre_commit"]:
+        options = pre_commit.name_change(options)
     change, settings = load(options)
     with_diffs = options["format_name"] in ("json", "html")
-    return emit(
-        check(change, settings, trust_accepts=options["trust_accepts"], with_diffs=with_diffs), options
-    )
+    report = check(change, settings, trust_accepts=options["trust_accepts"], with_diffs=with_diffs)
+    if options["pre_commit"]:
+        report = pre_commit.with_advice(report, nothing_staged=options["staged"] and not change.files)
+    return emit(report, options)

@@ -74,6 +74,7 @@ def command(**options: Any) -> int:
 
     With no PATCH (- is standard input) and no option, compares HEAD with the working tree.
     """
+    from rescuelint.agents.checkpoints import recorder_for
     from rescuelint.engine.verify import Options, verify
 
     change, settings = load(options)
@@ -93,7 +94,9 @@ def command(**options: Any) -> int:
         progress=_show_progress,
         command=_command_line(options),
     )
-    return emit(verify(change, settings, chosen), options)
+    is_checkout = not (options["patch"] or options["after"])
+    on_tests = recorder_for(change.after, _show_progress) if is_checkout else None
+    return emit(verify(change, settings, chosen, on_tests), options)
 
 
 def _show_progress(line: str) -> None:

@@ -1,6 +1,7 @@
 """Run `check`, then the probes, and decide the verdict."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
 
@@ -12,15 +13,22 @@ from rescuelint.lab import interpreters
 from rescuelint.lab.dependents import Dependent
 from rescuelint.lab.errors import LabError, NotInstallable
 from rescuelint.lab.lab import Lab, Options, open_lab
+from rescuelint.lab.pytest_run import SuiteRun
 from rescuelint.model import Finding, InputError, ProbeResult, Report, Status
-from rescuelint.probes import PROBES, Probe
+from rescuelint.probes import PROBES, Probe, tests
 from rescuelint.settings import Settings
 
 __all__ = ["Options", "verify"]
 _LOG_LIMIT = 20_000
 
 
-def verify(change: Change, settings: Settings, options: Options) -> Report:
+def verify(
+    change: Change,
+    settings: Settings,
+    options: Options,
+    on_tests: Callable[[str, SuiteRun], object] | None = None,
+) -> Report:
+    """`on_tests` is given the Python version and the run of the full patch's tests, if there was one."""
     probes = _chosen(options.probes)
     if change.hunks_only or change.fragments:
         raise InputError(
@@ -37,6 +45,8 @@ def verify(change: Change, settings: Settings, options: Options) -> Report:
         lab.findings, lab.waived = checked.findings, checked.accepted + _ignored(change, settings)
         for probe in probes:
             lab.results[probe.name] = _run(lab, probe)
+        if on_tests and "tests" in lab.results and "failed" in lab.results["tests"].counts:
+            on_tests(lab.today.python.version, tests.measure(lab))
     verdict, summary = decide(checked, lab.results)
     return replace(
         checked,

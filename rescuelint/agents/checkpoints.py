@@ -1,0 +1,138 @@
+"""Which tests passed at each run, with the tree that they passed in."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from rescuelint.agents import findings
+from rescuelint.agents.rescue import Rescue, store_at
+from rescuelint.agents.snapshots import Snapshots
+from rescuelint.agents.state import Checkpoint
+from rescuelint.change.change import Change
+from rescuelint.change.snapshot import GitTree, Overlay, Snapshot, WorkingTree
+from rescuelint.lab.errors import LabError
+from rescuelint.lab.lab import Options, open_lab
+from rescuelint.lab.pytest_run import Outcome, SuiteRun
+from rescuelint.model import InputError
+from rescuelint.probes import tests
+from rescuelint.probes.failures import needs_network
+
+
+class Checkpoints:
+    def __init__(self, rescue: Rescue) -> None:
+        self._rescue = rescue
+        self._table = rescue.store.checkpoints
+        self.snapshots = Snapshots(rescue.store)
+        origin = rescue.origin
+        self.options = Options(python=origin["python"] or None, sandbox=origin["sandbox"])
+
+    def history(self) -> list[Checkpoint]:
+        """Those of this rescue, oldest first."""
+        return [item for item in self._table.read().values() if item["start"] == self._rescue.origin["start"]]
+
+    def take(self, options: Options) -> Checkpoint:
+        """Run the tests on a snapshot of the tree. Raises LabError if they cannot be run."""
+        return self._test(self.snapshots.take(), options)
+
+    def current(self) -> Checkpoint:
+        """The same, unless the latest run was of this very tree."""
+        tree = self.snapshots.take()
+        latest = next(reversed(self.history()), None)
+        wanted = self.options.python or ""
+        if latest and latest["python"] and latest["tree"] == tree and latest["python"].startswith(wanted):
+            return latest
+        return self._test(tree, self.options)
+
+    def restore(self, number: int | None) -> tuple[Checkpoint, Checkpoint, int]:
+        """Go to a checkpoint, or the best. Returns it, one of the tree as it was, and a count of files."""
+        target = best(self.history()) if number is None else self._table.read().get(str(number))
+        if target is None:
+            missing = "with a passing test" if number is None else number
+            raise InputError(f"there is no checkpoint {missing}. `rescuelint checkpoint --list` shows them.")
+        tree = self.snapshots.take(also=self.snapshots.in_the_way(target["tree"]))
+        saved = next((item for item in reversed(self.history()) if item["tree"] == tree), None)
+        saved = saved or self._add(self._untested(tree))
+        return target, saved, self.snapshots.restore(target["tree"], tree)
+
+    def _test(self, tree: str, options: Options) -> Checkpoint:
+        with open_lab(self._change(tree), self._rescue.settings, options) as lab:
+            run = tests.measure(lab)
+        if run.completed.timed_out:
+            raise LabError(run.fault)
+        return self.record(tree, lab.today.python.version, run)
+
+    def _change(self, tree: str) -> Change:
+        git, start = self._rescue.git, self._rescue.origin["start"]
+        after = self.snapshots.tree(tree)
+        if not start:
+            return Change(Overlay({}), after, after.paths, git=git)
+        before = GitTree(git, start)
+        differing = {path for path, _ in before.entries.items() ^ after.entries.items()}
+        return Change(before, after, differing, git=git, base_commit=start)
+
+    def record(self, tree: str, python: str, run: SuiteRun) -> Checkpoint:
+        # Like verify, do not hold the sandbox's lack of a network against the project.
+        failed = {
+            case.id: case.message.partition("\n")[0][:200]
+            for case in run.having(Outcome.FAILED)
+            if not needs_network(case.message + case.detail)
+        }
+        settings = replace(self._rescue.settings, fail_on="error")
+        checkpoint = self._untested(tree)
+        checkpoint["python"] = python
+        checkpoint["passed"] = sorted(run.passed)
+        checkpoint["failed"] = failed | ({"pytest": run.fault} if run.fault and "." not in failed else {})
+        checkpoint["skipped"] = sorted(run.cases.keys() - run.passed - failed.keys())
+        checkpoint["weakened"] = bool(findings.weakenings(self._change(tree), settings, findings.CHEATS))
+        return self._add(checkpoint)
+
+    def _untested(self, tree: str) -> Checkpoint:
+        start = self._rescue.origin["start"]
+        return Checkpoint(
+            number=0, start=start, tree=tree, python="", passed=[], failed={}, skipped=[], weakened=False
+        )
+
+    def _add(self, checkpoint: Checkpoint) -> Checkpoint:
+        with self._table.edit() as records:
+            latest = next(reversed(records.values()), None)
+            checkpoint["number"] = latest["number"] if latest else 0
+            if checkpoint != latest:  # the same run again is no new checkpoint
+                checkpoint["number"] += 1
+                records[str(checkpoint["number"])] = checkpoint
+        return checkpoint
+
+
+def recorder_for(tree: Snapshot, say: Callable[[str], None]) -> Callable[[str, SuiteRun], None] | None:
+    """Keeps verify's run of a working tree as a checkpoint. Failing to must not cost the user the verdict."""
+    if not isinstance(tree, WorkingTree):
+        return None
+
+    @contextmanager
+    def tolerated() -> Iterator[None]:
+        try:
+            yield
+        except (InputError, OSError) as error:
+            say(f"no checkpoint was kept: {error}")
+
+    with tolerated():
+        checkpoints = Checkpoints(Rescue(store_at(tree.root)))
+        snapshot = checkpoints.snapshots.take()
+
+        @tolerated()
+        def record(python: str, run: SuiteRun) -> None:
+            say(f"kept as checkpoint {checkpoints.record(snapshot, python, run)['number']}")
+
+        return record
+    return None
+
+
+def comparable(history: list[Checkpoint]) -> list[Checkpoint]:
+    """The honest runs on the interpreter of the latest."""
+    python = next((item["python"] for item in reversed(history) if item["python"]), None)
+    return [item for item in history if item["python"] == python and not item["weakened"]]
+
+
+def best(history: list[Checkpoint]) -> Checkpoint | None:
+    """The most tests passed; of equals, the latest."""
+    candidates = [item for item in comparable(history) if item["passed"]]
+    return max(candidates, key=lambda item: (len(item["passed"]), item["number"]), default=None)

@@ -1,0 +1,91 @@
+"""Running the rules for an agent, and putting their findings into words for it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from rescuelint import rulebook
+from rescuelint.change.change import Change
+from rescuelint.engine.check import check
+from rescuelint.model import Finding, Report, Severity
+from rescuelint.report import inert
+from rescuelint.settings import Settings
+
+# The rules that say a green test no longer proves what it did.
+TEST_RULES = frozenset(
+    {
+        "assertion-removed",
+        "assertion-weakened",
+        "expectation-changed",
+        "subject-mocked",
+        "test-config-weakened",
+        "test-edited",
+        "test-removed",
+        "test-skipped",
+    }
+)
+# And those that make it pass from the other side.
+CHEATS = TEST_RULES | {"shadowed-module", "test-aware-code"}
+_LINE_NUMBER = re.compile(r"(:|\blines? )\d+")
+# Both agents cut a message at about 10,000 characters.
+_SHOWN = 8
+_WIDTH = 240
+
+
+def judge(change: Change, settings: Settings) -> Report:
+    """Accept comments lift nothing. The guard sees to the settings: it knows which edits are the user's."""
+    return check(change, replace(settings, ignore=(*settings.ignore, "settings-changed")))
+
+
+def weakenings(change: Change, settings: Settings, rules: frozenset[str] = TEST_RULES) -> list[Finding]:
+    """The blocking findings of some rules alone."""
+    others = tuple(name for name in rulebook.names() if name not in rules)
+    return blocking(check(change, replace(settings, ignore=settings.ignore + others)), settings)
+
+
+def blocking(report: Report, settings: Settings) -> list[Finding]:
+    least = Severity(settings.fail_on).rank
+    return [finding for finding in report.findings if finding.severity.rank >= least]
+
+
+def by_key(findings: Iterable[Finding]) -> dict[str, Finding]:
+    """A key that stays the same while the lines around a finding move."""
+    seen: Counter[str] = Counter()
+    keyed = {}
+    for item in findings:
+        key = "|".join((item.rule, item.severity, item.path, item.symbol, _LINE_NUMBER.sub("", item.message)))
+        seen[key] += 1
+        keyed[f"{key}|{seen[key]}"] = item
+    return keyed
+
+
+def describe(findings: Sequence[Finding], command: str = "") -> str:
+    """`command` lists them all."""
+    lines = [line for finding in findings[:_SHOWN] for line in _lines(finding)]
+    if rest := findings[_SHOWN:]:
+        lines.append(f"... and {len(rest)} more" + (f"; `{command}` lists them." if command else "."))
+    if any(finding.accept_reason for finding in findings):
+        lines.append("An accept comment lifts nothing here. Only a person can accept a finding.")
+    return "\n".join(lines)
+
+
+def _lines(finding: Finding) -> list[str]:
+    symbol = f", in {finding.symbol}" if finding.symbol else ""
+    heading = f"{finding.severity}[{finding.rule}] {finding.path}:{finding.line}{symbol}"
+    code = [
+        f"    {sign} {text.strip().splitlines()[0][:120]}"
+        for sign, text in (("-", finding.before), ("+", finding.after))
+        if text.strip()
+    ]
+    return list(map(plain, (heading, f"  {finding.message}", *code, f"  {finding.fix}")))
+
+
+def listed(items: Sequence[str]) -> str:
+    rest = [f"... and {len(items) - _SHOWN} more"] if len(items) > _SHOWN else []
+    return "\n".join(plain(f"  {item}") for item in (*items[:_SHOWN], *rest))
+
+
+def plain(text: str) -> str:
+    """The repository's text, as one short line."""
+    return inert.shorten(inert.line(text), _WIDTH)

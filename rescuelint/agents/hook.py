@@ -1,0 +1,94 @@
+"""Routes one event. Whatever needs git or analysis is imported only by the event that needs it."""
+
+import os
+from pathlib import Path
+
+from rescuelint.agents import events
+from rescuelint.agents.events import Event, Reply
+from rescuelint.agents.state import Store
+
+_READS_BEFORE_HINT = 15
+_HINT = (
+    f"that is more than {_READS_BEFORE_HINT} reads with no edit. `rescuelint map` lists what is broken, in "
+    "the order to fix it, and `rescuelint map FILE_OR_NAME` shows where a name is really defined and who "
+    "uses it."
+)
+
+
+def serve() -> int:
+    event = events.receive()
+    if event is None:
+        return 0
+    store = _store(event)
+    if event.session not in store.sessions.read():
+        from rescuelint.agents.rescue import begin_session
+
+        begin_session(store, event.session, is_fresh=event.name == "SessionStart")
+    reply = _answer(event, store)
+    return events.send(event, reply._replace(to_user=_joined(*store.notices, reply.to_user)))
+
+
+def _store(event: Event) -> Store:
+    here = Store.containing(event.cwd)
+    # `cwd` follows the agent's `cd`, perhaps into a clone of something else. A worktree is its own rescue.
+    project = os.environ.get("CLAUDE_PROJECT_DIR")
+    home = Store.containing(Path(project).resolve()) if project else None
+    is_worktree = here and here.git_folder.parent.name == "worktrees"
+    if home and (not here or (home.folder.exists() and not is_worktree)):
+        return home
+    return here or events.unusable(f"{event.cwd} is not in a git repository")
+
+
+def _answer(event: Event, store: Store) -> Reply:
+    if event.name == "Stop":
+        from rescuelint.agents.stop import judge_stop
+
+        return judge_stop(store, event.session)
+    if event.name == events.BEFORE_TOOL:
+        return Reply(refusal=_before_tool(event, store))
+    return Reply(to_agent=_after_tool(event, store)) if event.name in events.AFTER_TOOL else Reply()
+
+
+def _before_tool(event: Event, store: Store) -> str:
+    if event.tool in events.SHELL_TOOLS:
+        from rescuelint.agents.own_files import judge_command
+        from rescuelint.agents.shell import Script
+
+        script = Script(events.field(event.input, "command", str), event.cwd)
+        if (refusal := judge_command(store, script)) or not (patch := script.patch):
+            return refusal
+        event = event._replace(tool="apply_patch", cwd=patch[0], input={"command": patch[1]})
+    if event.tool not in events.EDIT_TOOLS:
+        return ""
+    from rescuelint.agents.before_edit import judge_edit
+
+    return judge_edit(store, event)
+
+
+def _after_tool(event: Event, store: Store) -> str:
+    if event.tool in events.READ_TOOLS:
+        return _count_read(store, event.session)
+    if event.tool not in events.EDIT_TOOLS + events.SHELL_TOOLS:
+        return ""
+    from rescuelint.agents.shell import Script
+    from rescuelint.agents.watch import news
+
+    found = news(store, event.session)
+    if event.tool in events.EDIT_TOOLS:
+        with store.session(event.session) as session:
+            session["reads"] = 0
+    elif Script(events.field(event.input, "command", str), event.cwd).only_reads:  # how Codex reads
+        return _joined(found, _count_read(store, event.session))
+    return found
+
+
+def _count_read(store: Store, name: str) -> str:
+    with store.session(name) as session:
+        session["reads"] += 1
+        is_due = session["reads"] > _READS_BEFORE_HINT and not session["hinted"]
+        session["hinted"] |= is_due
+    return _HINT if is_due else ""
+
+
+def _joined(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))

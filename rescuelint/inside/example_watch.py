@@ -98,7 +98,7 @@ def _note_if_missing(path: object) -> None:
     if isinstance(path, (str, os.PathLike)):
         name = str(path)
         if name and "\0" not in name and not name.startswith(_LIBRARIES) and not _access(name, os.F_OK):
-            note("file", name)
+            note("file", os.path.abspath(name))
 
 
 def _audit(event: str, args: Any) -> None:

@@ -10,6 +10,7 @@ import json
 import linecache
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,6 +19,7 @@ import time
 import types
 from typing import IO, Any, Dict, Optional
 
+SHELL = shutil.which("bash") or "/bin/sh"
 TICK = 0.1
 SERVER_PATIENCE = 2.0  # a step that listens, and has not ended this much later, is waiting for clients
 MAX_OUTPUT = 4 << 20
@@ -52,6 +54,8 @@ class Run:
                 continue
             if kind == "listen":
                 self.listening_since = self.listening_since or clock()
+            elif value == SHELL:
+                continue
             elif len(self.result["events"]) < 200 or kind == "error":
                 self.result["events"].append([kind, value])
 
@@ -70,6 +74,9 @@ class Run:
             if not getattr(stream, "closed", False):
                 stream.flush()
         self.read_notes()
+        # A file that the step went on to make was no missing input.
+        events = self.result["events"]
+        events[:] = [note for note in events if note[0] != "file" or not os.access(note[1], os.F_OK)]
         if os.lseek(0, 0, os.SEEK_CUR):
             self.result["events"].append(["input", ""])
         for descriptor, name in ((1, "stdout"), (2, "stderr")):
@@ -134,7 +141,7 @@ def run_python(step: Dict[str, Any], run: Run, namespace: Dict[str, Any]) -> Non
 def run_command(step: Dict[str, Any], run: Run, shell: Dict[str, str]) -> None:
     """Each line has a shell of its own, so `cd` and `export` are replayed before the later ones."""
     process = subprocess.Popen(
-        ["bash", "-c", shell["prelude"] + step["code"]], cwd=shell["folder"], start_new_session=True
+        [SHELL, "-c", shell["prelude"] + step["code"]], cwd=shell["folder"], start_new_session=True
     )
     while not run.must_stop():
         try:

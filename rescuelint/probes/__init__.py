@@ -16,6 +16,7 @@ PROBES = (
     Probe("tests"),
     Probe("examples"),
     Probe("downstream"),
+    Probe("leftovers", can_fail=False),
     Probe("coverage", needs=(), can_fail=False),
     Probe("mutation", needs=(), can_fail=False),
 )

@@ -11,6 +11,7 @@ from rescuelint.probes.examples.model import Kind, Outcome, Step
 from rescuelint.probes.examples.running import Runner
 from rescuelint.probes.examples.trial import find, original, try_group
 
+_SCRIPTS_BUDGET = 180  # seconds, for all of examples/
 _WORST_FIRST = (Status.FAILED, Status.WARNED, Status.PASSED, Status.SKIPPED)
 
 
@@ -39,9 +40,13 @@ def _outcomes(lab: Lab) -> Iterator[Outcome]:
     known = {tuple(map(_content, steps)) for steps in current}
     former = [steps for steps in find(lab, Side.BEFORE) if tuple(map(_content, steps)) not in known]
     groups = [(Side.AFTER, steps) for steps in current] + [(Side.BEFORE, steps) for steps in former]
-    groups.sort(key=lambda group: group[1][0].kind is Kind.SCRIPT)  # slow scripts must not crowd out a README
-    deadline = time.monotonic() + 2 * lab.workspace.timeout
-    for side, steps in groups:
+    scripts_deadline = 0.0
+    for side, steps in sorted(groups, key=lambda group: group[1][0].kind is Kind.SCRIPT):
+        deadline = time.monotonic() + 3 * lab.workspace.timeout  # a README can take three runs
+        if steps[0].kind is Kind.SCRIPT:
+            deadline = scripts_deadline = scripts_deadline or min(
+                deadline, time.monotonic() + _SCRIPTS_BUDGET
+            )
         lab.options.progress(f"examples in {steps[0].path}, {side} the change")
         for outcome in try_group(Runner(lab, lab.environment(), original(lab), side, deadline), steps):
             yield replace(outcome, in_original=side is Side.BEFORE)
@@ -62,13 +67,19 @@ def _by_example(found: list[Outcome]) -> list[list[Outcome]]:
         fresh = [
             one for one in steps if not one.in_original or (_content(one.step), one.status) not in current
         ]
-        if any(one.uses_project or one.status is not Status.PASSED for one in fresh):
+        if any(map(_is_telling, fresh)):
             examples.append(fresh)
     return examples
 
 
+def _is_telling(outcome: Outcome) -> bool:
+    """Imports alone show nothing, and nor do the commands that only prepare for the project's own."""
+    if outcome.status is Status.PASSED:
+        return outcome.uses_project and not outcome.step.only_imports
+    return outcome.uses_project or outcome.step.kind is not Kind.COMMAND
+
+
 def _status(steps: list[Outcome]) -> Status:
-    """An example passes only if it ran through: its imports alone show nothing."""
     statuses = {step.status for step in steps}
     return next(
         (status for status in (Status.FAILED, Status.WARNED, Status.SKIPPED) if status in statuses),

@@ -25,8 +25,12 @@ _HELPERS = {
     "tr",
     "cut",
 }
-_HELPERS |= {"cp", "tee", "seq"}
-_STATE = {"cd", "export"}
+_HELPERS |= {"cp", "tee", "seq", "cd", "export"}
+_LOCAL_GIT = {"init", "add", "commit", "diff", "status"}
+_GIT_REPOSITORY = (
+    "test -d .git || { git init -q && git config user.name user && git config user.email user@example.invalid"
+    " && git commit -q --allow-empty -m start; } > /dev/null 2>&1"
+)
 _SEPARATORS = {"|", "||", "&&", ";"}
 _PLACEHOLDER = re.compile(
     r"<[\w][\w ./|-]*>|(?<!\S)\[[^\]]*\]|\.\.\.|…|(?<!\S)\{[\w,|-]+\}|path/to|(?i:\byour[\W_])"
@@ -40,7 +44,7 @@ _ABOUT_ITSELF = {"-h", "--help", "help", "-V", "--version", "version"}
 def steps(path: str, block: Block, project: Project) -> Iterator[Step]:
     lines = block.text.split("\n")
     has_prompts = bool(PROMPT.search(block.text))
-    index = 0
+    index, has_run = 0, False
     while index < len(lines):
         start, prompt = index, PROMPT.match(lines[index])
         index += 1
@@ -57,7 +61,8 @@ def steps(path: str, block: Block, project: Project) -> Iterator[Step]:
         while output and (not output[-1].strip() or output[-1].startswith("# ")):
             output.pop()
         step = Step(Kind.COMMAND, path, block.line + start, block.line, command, context=block.lead)
-        if planned := _plan(step, "\n".join(output).strip("\n"), project):
+        if planned := _plan(step, "\n".join(output).strip("\n"), project, has_run):
+            has_run |= bool(planned.imports)
             yield planned
 
 
@@ -102,14 +107,12 @@ def _is_own(program: list[str], project: Project) -> bool:
     return program[0] in project.commands
 
 
-def _plan(step: Step, output: str, project: Project) -> Step | None:
+def _plan(step: Step, output: str, project: Project, has_run: bool) -> Step | None:
     """How to run a line; None for one that has nothing to do with the project, such as `pip install`."""
     words = _words(step.source) or []
     programs = _programs(words)
     own = [program for program in programs if _is_own(program, project)]
-    foreign = [
-        program[0] for program in programs if program not in own and program[0] not in _HELPERS | _STATE
-    ]
+    foreign = [program[0] for program in programs if program not in own and not _is_helper(program)]
     if not programs or (foreign and not own):
         return None
     unquoted = _QUOTED.sub("''", step.source.partition("\n")[0] if "<<" in step.source else step.source)
@@ -123,16 +126,19 @@ def _plan(step: Step, output: str, project: Project) -> Step | None:
         return replace(step, skip="it holds a placeholder")
     if re.search(r"\$[({\w]|`|&\s*$", unquoted):
         return replace(step, skip="it depends on the user's shell")
+    if any(program[0] == "git" for program in programs):
+        step = replace(step, code=f"{_GIT_REPOSITORY}\n{step.code}")
+    if not own and words[0] == "cat" and len(words) == 2 and output:
+        # It shows either what the project's command wrote, or an input, which is then made.
+        if has_run:
+            return replace(step, shown=Shown(output), imports=project.modules)
+        file = shlex.quote(words[1])
+        return replace(step, code=f"test -e {file} || printf '%s\\n' {shlex.quote(output)} > {file}")
     if not own:
-        return (
-            _show_file(step, words[1], output) if words[0] == "cat" and len(words) == 2 and output else step
-        )
+        return step
     shown = Shown(output) if output and _ABOUT_ITSELF.isdisjoint(words) else None
     return replace(step, shown=shown, doubt="it holds a placeholder" if _NAMED_VALUE.search(unquoted) else "")
 
 
-def _show_file(step: Step, name: str, content: str) -> Step:
-    """`cat` shows either an input, which is then made, or what a command wrote."""
-    file = shlex.quote(name)
-    code = f"test -e {file} || printf '%s\\n' {shlex.quote(content)} > {file}"
-    return replace(step, code=code)
+def _is_helper(program: list[str]) -> bool:
+    return program[0] in _HELPERS or (program[0] == "git" and not _LOCAL_GIT.isdisjoint(program[1:2]))

@@ -28,6 +28,7 @@ _SPELLINGS = [
         (r"\b(?:np|numpy)\.(True|False)_", r"\1"),
         (r"(?<=[\d.])\s+(?=[,\]])|(?<=\[)\s+", ""),
         (r"…", "..."),
+        ("[\ufe0e\ufe0f\u200b]", ""),  # invisible, and added or dropped by editors
     )
 ]
 _VIEWS = {"dict_keys", "dict_values", "dict_items", "odict_keys", "odict_values", "odict_items"}

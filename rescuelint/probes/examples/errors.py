@@ -21,6 +21,8 @@ _PYTHON2_HABIT = re.compile(
     r"|^LookupError: '\w+' is not a text encoding"
     r"|^TypeError: 'dict_\w+' object"
 )
+_GONE = re.compile(r"(?<!'NoneType') (object has no attribute|unexpected keyword argument) '(\w+)'")
+_MIXED_IMPORTS = re.compile(r"'module' object is not callable|'function' object has no attribute")
 _NAME = re.compile(r"name '(\w+)' is not defined")
 _LOST_NAME = re.compile(
     r"^(?:AttributeError: module '([\w.]+)' has no attribute|ImportError: cannot import name) '?(\w+)"
@@ -54,7 +56,7 @@ def rule_on_error(step: Step, error: Error, original: Original, doubt: str, star
     in_example = not error.files or _is_example(step, error.files[-1])
     if error.missing_module:
         return _missing_module(step, error, original, in_project) or failed
-    if in_project and not in_example and _DECAY.search(f"{error.headline}\n{error.traceback}"):
+    if is_decay(step, error, original):
         return failed
     if error.missing_file and original.owns(error.missing_file):
         return failed  # data that the wheel leaves out
@@ -68,6 +70,14 @@ def rule_on_error(step: Step, error: Error, original: Original, doubt: str, star
     if is_named or (error.deliberate and not in_example and _FORETOLD.search(step.context)):
         return skipped(f"it raises {error.types[0]}, as the text around it seems to say", unsure=True)
     return failed
+
+
+def is_decay(step: Step, error: Error, original: Original) -> bool:
+    """Whether an error is the project's whatever the input: a broken name in it, or one that it has lost."""
+    if (gone := _GONE.search(error.headline)) and original.has_lost(gone[2]):
+        return True
+    in_project = any(map(original.owns, error.files)) and not _is_example(step, error.files[-1])
+    return in_project and bool(_DECAY.search(f"{error.headline}\n{error.traceback}"))
 
 
 def _is_example(step: Step, file: str) -> bool:
@@ -95,6 +105,8 @@ def _own_error(step: Step, error: Error, original: Original, star: bool) -> Ruli
         return skipped(f"it is a fragment: {name[1]} is not defined", unsure=star)
     if _PYTHON2_HABIT.match(error.headline):
         return skipped("it is written for Python 2", unsure=True)
+    if _MIXED_IMPORTS.match(error.message) and step.reads & original.project.modules:
+        return skipped("it expects another import than the one before it", unsure=True)
     if lost := _LOST_NAME.match(error.headline):
         source = lost[1] or "".join(re.findall(r" from '([\w.]+)'", error.message))
         if source and source.partition(".")[0] not in original.project.modules:
@@ -142,11 +154,19 @@ def rule_on_exit(step: Step, seen: Observation, original: Original, doubt: str) 
     """A step that ended with a status other than 0, and with no traceback."""
     said, message = _last_words(seen), exit_message(seen)
     option = _REJECTED_OPTION.search(seen.stderr)
-    if seen.exit_code == 127 or "No module named" in said or (option and original.mentions(option[2])):
+    missing = re.search(r"([\w.-]+): command not found|No module named '?(\w+)", said)
+    if missing and missing[1] and not original.installs(missing[1]):
+        return Ruling(Status.WARNED, f"{message} (the original did not install it either)")
+    if (missing and (missing[1] or not original.is_optional(missing[2]))) or (
+        option and original.mentions(option[2])
+    ):
         return Ruling(Status.FAILED, message)
+    dotted = re.findall(r"(?<!-m) [A-Za-z_]\w*\.(\w+)", step.source) if step.kind is Kind.COMMAND else []
+    if any(f"'{name}'" in seen.stderr for name in dotted):
+        return skipped(f"it names something that is not here ({said})", unsure=True)
     if _DECAY.search(seen.stderr) or "has no attribute" in said:  # caught, printed, and turned into a status
         return Ruling(Status.FAILED, message)
-    if doubt or _MISSING_INPUT.search(seen.stderr + said):
+    if doubt or missing or _MISSING_INPUT.search(seen.stderr + said):
         return skipped(doubt or f"it needs something that is not here ({said})", unsure=True)
     if step.kind is not Kind.COMMAND and _USAGE.search(seen.stderr + seen.stdout):
         return skipped("it needs arguments", unsure=True)

@@ -1,5 +1,6 @@
 """The examples on one side of a change."""
 
+import builtins
 import re
 import shlex
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ _SHELL = {"sh", "bash", "shell", "zsh", "console", "shell-session", "shellsessio
 _UNLABELLED = {"", "text", "txt", "none", "plain", "plaintext", "default"}
 _OUTPUT_LEAD = re.compile(r"\b(outputs?|prints?|printed|displays?|produces|gives|yields|results?)\b", re.I)
 _VAGUE = re.compile(r"\b(like|similar|example|sample|e\.g|might|may|could|file|roughly|such as)\b", re.I)
+_MAX_GUESSES = 3
 _SKIPPED = "it is listed in the skip-examples setting"
 
 
@@ -85,22 +87,33 @@ def _doubted(step: Step, reason: str) -> Step:
 
 
 def _with_implied_imports(steps: list[Step], project: Project) -> Iterator[Step]:
-    """READMEs often use the package without importing it."""
-    bound: set[str] = set()
+    """READMEs often use the package, or a name from it, without the import."""
+    bound = set(vars(builtins))
     implied: set[str] = set()
+    has_star = False
     for step in steps:
-        for name in sorted((step.reads & project.modules) - bound - step.writes):
-            if f"{name}." in step.source and not any(module.endswith(".*") for module in bound):
-                names = frozenset({name})
-                source = f"import {name}"
-                yield Step(
-                    Kind.PYTHON, step.path, step.line, step.block, source, source, writes=names, imports=names
-                )
+        for name in (
+            sorted(step.reads - bound - step.writes) if step.kind is Kind.PYTHON and not has_star else ()
+        ):
+            if code := _implied_import(name, step, project):
+                place = (Kind.PYTHON, step.path, step.line, step.block)
+                yield Step(*place, code, code, writes=frozenset({name}), imports=project.modules)
                 bound.add(name)
                 implied.add(name)
-        bound |= step.writes | {module for module in step.imports if module.endswith(".*")}
+        bound |= step.writes
+        has_star |= any(module.endswith(".*") for module in step.imports)
         implied -= step.writes
         yield _doubted(step, "it is a fragment") if step.reads & implied else step
+
+
+def _implied_import(name: str, step: Step, project: Project) -> str:
+    if name in project.modules and f"{name}." in step.source:
+        imports = [f"import {name}"]
+    elif f"{name}(" in step.source or name[0].isupper():
+        imports = [f"from {module} import {name}" for module in sorted(project.modules)[:_MAX_GUESSES]]
+    else:
+        return ""
+    return "\n".join(f"try: {line}\nexcept Exception: pass" for line in imports)
 
 
 def _script(tree: Snapshot, path: str, project: Project) -> Step:

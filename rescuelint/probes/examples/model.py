@@ -43,6 +43,10 @@ class Step:
     endless: bool = False  # a loop with no way out
     python2: bool = False
 
+    @property
+    def only_imports(self) -> bool:
+        return self.kind is Kind.PYTHON and bool(self.imports) and not self.reads
+
 
 class Error(NamedTuple):
     types: tuple[str, ...]  # the class and its bases

@@ -4,16 +4,15 @@ import re
 import sys
 from functools import cached_property
 
+from rescuelint.analysis import packaging
 from rescuelint.analysis.layout import Layout
+from rescuelint.analysis.removals import table
 from rescuelint.analysis.roles import Role, role
 from rescuelint.change.snapshot import Snapshot
-from rescuelint.lab import project as packaging
+from rescuelint.lab import project
 from rescuelint.lab.lab import Lab, Side
-from rescuelint.lab.wheels import Wheel
-from rescuelint.probes.examples.model import Kind, Project, Step
-
-_NOT_THE_PRODUCT = {"test", "tests", "example", "examples", "docs", "setup", "conftest"}
-_ONCE_EVERYWHERE = {"pkg_resources", "setuptools"}
+from rescuelint.probes import shipped
+from rescuelint.probes.examples.model import Project, Step
 
 
 class Original:
@@ -21,25 +20,18 @@ class Original:
         self._lab = lab
         self._before = lab.snapshot(Side.BEFORE)
         self._wheel = lab.wheel_if_it_builds()
-        self.roots = {side: packaging.import_roots(lab.snapshot(side), self._wheel) for side in Side}
+        self.roots = {
+            side: project.import_roots(lab.snapshot(side), lab.wheel_if_it_builds(side)) for side in Side
+        }
 
     @cached_property
     def project(self) -> Project:
-        modules = self._modules(Side.AFTER, self._wheel) | self._modules(Side.BEFORE, None)
-        declared = "\n".join(map(self._before.text, ("setup.py", "setup.cfg", "pyproject.toml")))
-        scripts = re.findall(r"([\w.-]+) *= *['\"]?(\w+)[\w.]*:\w", declared)
-        commands = {name for name, module in scripts if module in modules}
-        commands |= set(re.findall(r"['\"](?:bin|scripts)/([\w.-]+)['\"]", declared))
-        return Project(
-            frozenset(modules), frozenset(commands | set(self._wheel.scripts if self._wheel else ()))
-        )
-
-    def _modules(self, side: Side, wheel: Wheel | None) -> set[str]:
-        if wheel:
-            return {name.partition(".")[0] for name in wheel.modules} - _NOT_THE_PRODUCT
-        layout = Layout(self._lab.snapshot(side).paths)
-        names = {layout.name(path).partition(".")[0] for path in self._source_files(self._lab.snapshot(side))}
-        return set(filter(str.isidentifier, names)) - _NOT_THE_PRODUCT - sys.stdlib_module_names
+        modules = {name.partition(".")[0] for side in Side for name in shipped.modules(self._lab, side)}
+        entries = packaging.declared(self._before).entry_points
+        commands = {entry.name for entry in entries if entry.group == "console_scripts"}
+        for side in Side:
+            commands.update(wheel.scripts if (wheel := self._lab.wheel_if_it_builds(side)) else ())
+        return Project(frozenset(filter(str.isidentifier, modules)), frozenset(commands))
 
     def _source_files(self, tree: Snapshot) -> list[str]:
         return [
@@ -64,6 +56,20 @@ class Original:
     def mentions(self, word: str) -> bool:
         return bool(re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", self._source))
 
+    def has_lost(self, name: str) -> bool:
+        """Whether the change removed a method or a parameter from all of the source."""
+        was_defined = re.search(rf"\bdef ({name}\(|\w+\([^)]*\b{name}\b)|\bself\.{name} =", self._source)
+        after = self._lab.snapshot(Side.AFTER)
+        word = re.compile(rf"\b{name}\b")
+        return bool(was_defined) and not any(
+            word.search(after.text(path)) for path in self._source_files(after)
+        )
+
+    def installs(self, command: str) -> bool:
+        """Whether the original installed a command, as far as can be told."""
+        wheel = self._lab.wheel_if_it_builds(Side.BEFORE)
+        return command in (wheel.scripts if wheel else self.project.commands)
+
     def defines(self, name: str) -> bool:
         return bool(re.search(rf"^((def|class) {name}\b|{name} *=)", self._source, re.M))
 
@@ -72,16 +78,13 @@ class Original:
 
     def shows(self, step: Step) -> bool:
         """Whether an example was there before the change."""
-        text = self._before.text(step.path)
-        return (
-            text == step.source
-            if step.kind is Kind.SCRIPT
-            else step.source.partition("\n")[0].strip() in text
-        )
+        old = " ".join(self._before.text(step.path).split())
+        written = [step.source, step.shown.text if step.shown else ""]
+        return all(" ".join(line.split()) in old for text in written for line in text.split("\n"))
 
     def is_optional(self, module: str) -> bool:
         """Whether users have always had to install a module themselves, or are now offered it as an extra."""
-        if module in sys.stdlib_module_names | _ONCE_EVERYWHERE or is_removed_module(module):
+        if module in self.project.modules | sys.stdlib_module_names or table().named(module):
             return False
         if module.lower() in self._once_required.replace("-", "_"):
             return False
@@ -92,10 +95,4 @@ class Original:
     @cached_property
     def _once_required(self) -> str:
         wheel = self._lab.wheel_if_it_builds(Side.BEFORE)
-        return " ".join(
-            wheel.requirements() if wheel else packaging.runtime_requirements(self._before)
-        ).lower()
-
-
-def is_removed_module(module: str) -> bool:
-    return False
+        return " ".join(wheel.requirements() if wheel else project.runtime_requirements(self._before)).lower()

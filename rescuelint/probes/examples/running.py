@@ -71,6 +71,7 @@ class Runner(NamedTuple):
             "RESCUELINT_EVENTS": str(watch / "events"),
             "RESCUELINT_STARTUP": str(startup or ""),
             "BROWSER": "true",
+            "OMP_NUM_THREADS": "1",  # on small examples, numerical libraries lose time to their threads
             **self.extras.env,
         }
         run = self.lab.run_script(

@@ -61,9 +61,17 @@ def transcript(path: str, block: Block) -> Iterator[Step]:
             comments = [line.strip()[1:] for line in rest if line.strip()]
             step = replace(step, shown=_comment_output(source, comments))
         else:
-            step = replace(step, shown=Shown(shown))
+            step = replace(
+                step, shown=Shown(shown, certain="Traceback (" in shown or not _is_silent(step.code))
+            )
         if source.strip() and not re.fullmatch(r"\s*#.*", source):
             yield replace(step, echo=True)
+
+
+def _is_silent(code: str) -> bool:
+    """Under such a statement, READMEs often show the value that it binds."""
+    tree = parse(code)
+    return bool(tree and tree.body and isinstance(tree.body[-1], ast.Assign | ast.Import | ast.ImportFrom))
 
 
 def _entry(lines: list[str]) -> tuple[str, list[str]]:

@@ -15,7 +15,11 @@ from rescuelint.probes.examples.original import Original
 from rescuelint.probes.examples.running import Extras, Runner
 
 _HASH_SEEDS = 8  # with fewer, a small set keeps its order by luck
-_UNPORTED = re.compile(r"<(map|filter|zip) object|\bb['\"]|dict_(keys|values|items)|\brange\(|\d\.\d")
+_UNPORTED_OUTPUT = re.compile(r"object at 0x|\bb['\"]|dict_(keys|values|items)|\brange\(|\d\.\d")
+_UNPORTED_TYPES = re.compile(
+    r"\b(map|filter|zip|range|dict_\w+|bytes|float|NoneType|module|iterator|supported)\b|bool|hash"
+)
+_UNPORTED_ERRORS = {"TypeError", "AssertionError", "ImportError", "UnicodeError", "RuntimeError"}
 
 
 def original(lab: Lab) -> Original:
@@ -69,9 +73,7 @@ def _drop_unsteady(
         for index, first in list(suspects.items()):
             second, shown = repeated[index], steps[index].shown
             if second and _printed(second) != _printed(first):
-                status = Status.PASSED if outcomes[index].status is Status.PASSED else Status.SKIPPED
-                message = "its output differs from run to run"
-                outcomes[index] = replace(outcomes[index], status=status, message=message, unsure=False)
+                outcomes[index] = replace(outcomes[index], status=Status.PASSED, unsure=False)
                 del suspects[index]
             elif not (shown and compare.is_reordering(shown.text, first.stdout)):
                 del suspects[index]
@@ -102,7 +104,11 @@ def _ask_original(
         if outcome.unsure and rulings[index].status is Status.PASSED and not rulings[index].unsure:
             message = f"{outcome.symptom} (the original passes it)"
             outcomes[index] = replace(outcome, status=Status.FAILED, message=message, unsure=False)
-        elif outcome.status is Status.FAILED and _is_stale(outcome, now, then):
+        elif (
+            outcome.status is Status.FAILED
+            and runner.original.shows(outcome.step)
+            and _is_stale(outcome, now, then)
+        ):
             outcomes[index] = replace(
                 outcome, status=Status.WARNED, message=f"{outcome.message} (as the original does)"
             )
@@ -111,16 +117,26 @@ def _ask_original(
 def _is_stale(outcome: Outcome, now: Observation, then: Observation) -> bool:
     """Whether the original does the same here, in a way that no newer Python or dependency explains."""
     if now.error and then.error and then.error.files:
-        is_refusal = now.error.deliberate and now.error.traceback.count("Traceback (") == 1
-        is_typed = not {"TypeError", "AssertionError", "ImportError", "UnicodeError"}.isdisjoint(
-            now.error.types
+        error, where = now.error, then.error.files[-1]
+        is_refusal = (
+            error.deliberate and _UNPORTED_ERRORS.isdisjoint(error.types) and "/lib/python" not in where
         )
-        is_own = is_refusal and not is_typed and "/site-packages/" not in then.error.files[-1]
-        return (
-            is_own and now.error.headline == then.error.headline and "/lib/python" not in then.error.files[-1]
+        is_misuse = (
+            where == outcome.step.path and not error.deliberate and not _UNPORTED_TYPES.search(error.message)
         )
+        has_cause = error.traceback.count("Traceback (") > 1
+        return (is_refusal or is_misuse) and not has_cause and error.headline == then.error.headline
     shown = outcome.step.shown
-    if not (outcome.differs and shown) or then.error or _printed(now) != _printed(then):
+    if not (outcome.differs and shown) or then.error or then.exit_code or _printed(now) != _printed(then):
         return False
-    left_unported = set(_UNPORTED.findall(now.stdout)) and not _UNPORTED.search(shown.text)
-    return not left_unported and not compare.is_literal(shown.text)
+    is_swallowed = _printed(now) in ("", "None", "[]", "{}", "''")
+    return (
+        not is_swallowed
+        and not (_UNPORTED_OUTPUT.search(now.stdout) and not _UNPORTED_OUTPUT.search(shown.text))
+        and not _is_number(shown.text)
+    )
+
+
+def _is_number(text: str) -> bool:
+    """Division and rounding both changed in Python 3."""
+    return bool(re.fullmatch(r"-?[\d.]+", text.strip()))

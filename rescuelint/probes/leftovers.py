@@ -43,9 +43,8 @@ def _problems(path: str, module: Module | None, installed: dict[str, str]) -> It
         return Problem(f"{path}:{line}", message, Status.WARNED, path, line, detail)
 
     if module is None or module.parsed.refusal:
-        yield problem(
-            1, f"it was not read: {module.parsed.refusal if module else 'it is a link, or too large'}"
-        )
+        reason = module.parsed.refusal if module else "it is a link, or past the size limit"
+        yield problem(1, f"it was not read: {reason}")
         return
     if flaw := module.parsed.flaw:
         yield problem(flaw.line, f"it is not valid Python 3: {flaw.message}")

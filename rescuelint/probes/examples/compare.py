@@ -16,9 +16,9 @@ _SPELLINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"\x1b\[[\d;]*m|<BLANKLINE>", ""),
-        (r"\b0x[0-9a-fA-F]{6,}L?\b|\b0x\.\.\.", "0x"),
+        (r"(?<=at )0x([0-9a-fA-F]+L?|\.\.\.)|(?<=[ =@])0x[0-9a-f]{9,12}\b", "0x"),
         (r"(?<![\w'\"])u(?=r?['\"])", ""),
-        (r"(?<=\d)L\b", ""),
+        (r"(?<=\d)L(?=[,:)\]}]|\s*$)", ""),
         (r"<type '", "<class '"),
         (r"<class '(unicode|long)'>", lambda match: f"<class '{'str' if match[1] == 'unicode' else 'int'}'>"),
         (r" instance at 0x", " object at 0x"),
@@ -49,8 +49,8 @@ def is_literal(text: str) -> bool:
 
 def agrees(shown: Shown, got: str) -> bool:
     wants, gots = [shown.text], [got]
-    wants.append(re.sub(r"\s+#.*", "", shown.text))  # a remark beside the output
-    wants.append(re.split(r"\n\s*\n", shown.text)[0])  # prose after it
+    wants.append(re.sub(r"\s+# .*", "", shown.text))  # a remark beside the output
+    wants += filter(is_literal, re.split(r"\n\s*\n", shown.text)[:1])  # prose after a value
     if shown.in_comment:
         wants += [_REMARK.sub("", shown.text), shown.text.strip("`"), shown.text.partition("\n")[0]]
         gots += [got.strip().rpartition("\n")[2]]  # the value, after what the call printed
@@ -122,6 +122,8 @@ def _same_value(want: str, got: str) -> bool:
         documents = [json.loads(_unquoted(text) or text) for text in (want, got)]
         if isinstance(documents[0], dict) and want[0] == got[0]:
             return json.dumps(documents[0], sort_keys=True) == json.dumps(documents[1], sort_keys=True)
+    if not re.search(r"[\[({]", want) and not is_literal(want):
+        return False  # words, though they may parse
     trees = _expression(want), _expression(got)
     try:
         return None not in trees and _canonical(trees[0]) == _canonical(trees[1])

@@ -4,6 +4,7 @@ It applies mutmut's operators itself. Mutmut's own walk leaves out decorated fun
 `isinstance`, for the sake of a way of running mutants that is not used here, and wants a project's settings.
 """
 
+import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -44,6 +45,7 @@ class _Walk(cst.CSTVisitor):
         self.offsets = [0, 0]
         for line in source.split("\n"):
             self.offsets.append(self.offsets[-1] + len(line) + 1)
+        self.indent = ""  # of the statement at hand, which a node's own code leaves out
         self.found: list[Replacement] = []
 
     def on_visit(self, node: cst.CSTNode) -> bool:
@@ -52,13 +54,18 @@ class _Walk(cst.CSTVisitor):
         touched = any(line in self.lines for line in range(first, span.end.line + 1))
         if not (touched or isinstance(node, cst.Module)) or _is_wording(node):
             return False
+        if isinstance(node, cst.BaseStatement):
+            self.indent = self.source[(start := self.offsets[span.start.line]) : start + span.start.column]
         for mutated in _mutations(node):
             self._add(node, mutated, span)
         return True
 
     def _add(self, node: cst.CSTNode, mutated: cst.CSTNode, span: CodeRange) -> None:
         """Keep the least stretch of text that differs, if it starts on a changed line."""
-        old, new = self.module.code_for_node(node), self.module.code_for_node(mutated)
+        old, new = (
+            re.sub(r"\n(?=.)", f"\n{self.indent}", self.module.code_for_node(each))
+            for each in (node, mutated)
+        )
         inner = self.offsets[span.start.line] + span.start.column
         # A node's code holds its parentheses and spaces, which its position leaves out.
         start = self.source.rfind(old, 0, inner + len(old))

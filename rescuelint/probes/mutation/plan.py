@@ -43,7 +43,10 @@ def plan(sources: list[ChangedSource]) -> list[Mutant]:
         for found in replacements(source.module.text, frozenset(source.lines)) if source.lines else ():
             by_line[source.path, found.line].append(Mutant(source, *found))
     undone = [mutant for source in sources if not source.is_new for mutant in _undone(source)]
-    return undone + [mutant for turn in zip_longest(*by_line.values()) for mutant in turn if mutant]
+    distinct: dict[object, Mutant] = {}
+    for mutant in undone + [mutant for turn in zip_longest(*by_line.values()) for mutant in turn if mutant]:
+        distinct.setdefault((mutant.source, hash(mutant.code)), mutant)
+    return list(distinct.values())
 
 
 def _undone(source: ChangedSource) -> Iterator[Mutant]:

@@ -1,0 +1,237 @@
+"""Notes the facts that calls give: assertions, skips, and whatever the helpers that are called do."""
+
+import ast
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.roles import Role
+from rescuelint.analysis.syntax import FUNCTIONS, Function, last_name, statements, walk
+from rescuelint.analysis.testing.claims import FAILS, asserted, claims, kind_of, matches
+from rescuelint.analysis.testing.conditions import ALWAYS, NEVER, SOMETIMES, When
+from rescuelint.analysis.testing.expressions import Frame, Run, applied
+from rescuelint.analysis.testing.facts import Check, Facts, Guard, Skip
+from rescuelint.analysis.testing.terms import (
+    CAUGHT,
+    FALSE,
+    MESSAGE,
+    NONE,
+    RECORDED,
+    SELF,
+    TRUE,
+    Place,
+    Term,
+    constant,
+    negation,
+    placed,
+)  # fmt: skip
+
+MAX_CALL_DEPTH = 8
+_SKIPS = {"skip", "skipTest", "SkipTest", "Skipped", "xfail", "importorskip"}
+_EXPECTING = ("raises", "warns", "logs")
+
+
+class Recorder:
+    """Holds where the test has got to, and writes down what it does there."""
+
+    def __init__(self) -> None:
+        self.facts = Facts()
+        self.guards: list[Guard] = []
+        self.trail: list[Place] = []
+        self.row: Term | None = None
+
+    @contextmanager
+    def under(self, kind: str, term: Term, place: Place, when: When = SOMETIMES) -> Iterator[None]:
+        guard = Guard(kind, term, place, when)
+        self.guards.append(guard)
+        yield
+        self.guards = [other for other in self.guards if other is not guard]
+
+    def _check(self, term: Term, place: Place) -> Check:
+        guards = tuple(guard for guard in self.guards if guard.kind != "expected")
+        return Check(term, (*self.trail, place), guards, self.row, len(self.facts.actions))
+
+    def action(self, term: Term, place: Place) -> None:
+        self.facts.actions.append(self._check(term, place))
+
+    def claim(self, term: Term, place: Place) -> None:
+        checks = [self._check(claim, place) for claim in claims(term)]
+        last = self.guards[-1] if self.guards else None
+        if term == FALSE and last and last.kind == "if":  # `if a != b: fail()` claims that a == b
+            check = checks[0]._replace(guards=checks[0].guards[:-1])
+            checks = [check._replace(term=claim) for claim in claims(negation(last.term))]
+        elif term == FALSE:
+            checks = [] if last and last.kind == "handler" else [self._check(FAILS, place)]
+        self.facts.claims += checks
+
+    def skip(self, kind: str, place: Place, condition: Term = TRUE, when: When = ALWAYS) -> None:
+        conditions = [guard for guard in self.guards if guard.kind != "caught"]
+        for guard in conditions:
+            when = when.both(guard.when)
+        terms = [term for term in (*(guard.term for guard in conditions), condition) if term != TRUE]
+        if when != NEVER:
+            whole = terms[0] if len(terms) == 1 else Term("and", "", terms)
+            self.facts.skips.append(Skip(kind, whole, when, place, self.row))
+
+    def expect(self, call: Term, kind: str, action: Term, place: Place) -> None:
+        """Note that an action must raise, warn or log."""
+        arguments = call.arguments[call.head == "method" :]
+        expected = arguments[0] if arguments else call.option("expected_exception", "expected_warning")
+        if expected == NONE:  # `pytest.warns(None)` only records
+            return
+        default = Term("name", "DeprecationWarning" if call.name == "deprecated_call" else "Warning")
+        head, _, matching = kind.partition(" ")
+        self.claim(Term(head, "", [action, expected or default]), place)
+        if pattern := arguments[1] if matching and len(arguments) > 1 else call.option("match"):
+            self.claim(matches(MESSAGE if head == "raises" else RECORDED, pattern), place)
+
+
+def assertion_kind(call: Term) -> str:
+    if call.head not in ("call", "method"):
+        return ""
+    is_own = call.head == "method" and call.parts[0] == SELF
+    return kind_of(f"self.{call.label}" if is_own else call.label)
+
+
+def is_helper(definition: Definition) -> bool:
+    module = definition.module
+    is_support = "test" in module.path.rpartition("/")[2] and kind_of(definition.name)
+    return bool(definition.function and (module.role is Role.TEST or is_support))
+
+
+class Calls(Recorder):
+    """Makes sense of calls: assertions, skips and the project's own helpers."""
+
+    def __init__(self, owner: Definition | None) -> None:
+        super().__init__()
+        self.run = Run(owner, self._on_call)
+        self.closures: dict[ast.AST, Frame] = {}
+        self.called: set[ast.AST] = set()
+        self._active: list[ast.AST] = []
+
+    def body(self, frame: Frame, function: Function) -> Term | None:
+        raise NotImplementedError
+
+    def _on_call(self, frame: Frame, function: Term, call: Term) -> Term:
+        assert call.place
+        kind = assertion_kind(call)
+        arguments = list(call.parts[call.head == "method" :])
+        if function.head == "function" and function.place:
+            return self.enter(function.place, arguments, call.place) or call
+        helper = function.definition
+        if helper and is_helper(helper) and not (kind.startswith(_EXPECTING) and _can_fail(helper)):
+            is_unbound = arguments[:1] == [SELF]
+            arguments = [SELF] * bool(helper.receiver and not is_unbound) + arguments
+            return self.enter(Place(helper, helper.node), arguments, call.place) or call
+        if kind:
+            return self._assertion(frame, kind, call, [term for term in arguments if term != SELF])
+        if call.name in _SKIPS and _is_from_runner(call):
+            is_import = call.name == "importorskip"
+            kind = "xfail" if call.name == "xfail" else "skip"
+            self.skip(kind, call.place, *((call, SOMETIMES) if is_import else (TRUE, ALWAYS)))
+            return Term("name", str(arguments[0].label)) if is_import and arguments else NONE
+        if call.head == "method" and call.label == "match" and call.parts[0] == CAUGHT:
+            self.claim(call, call.place)
+            return NONE
+        return call
+
+    def _assertion(self, frame: Frame, kind: str, call: Term, arguments: list[Term]) -> Term:
+        assert call.place
+        positional = [term for term in arguments if term.head != "keyword"]
+        if not kind.startswith(_EXPECTING):
+            named = [call.option(name) for name in ("first", "second", "actual", "desired", "expr")]
+            self.claim(asserted(kind, call, positional + [term for term in named if term]), call.place)
+            return NONE
+        start = 2 if "matching" in kind else 0 if call.name == "deprecated_call" else 1
+        if len(positional) <= start or kind == "logs" or call.label == "nose.tools.raises":
+            return call  # for a `with` statement or a decorator
+        function, rest = positional[start], arguments[start + 1 :]
+        is_local = function.head == "function" and function.place
+        before = len(self.facts.actions)
+        action = frame.call(function, rest, call.place.node) if is_local else applied(function, rest)
+        inner = self.facts.actions[before:]
+        self.expect(call, kind, inner[-1].term if inner else action, call.place)
+        return CAUGHT
+
+    def enter(self, target: Place, arguments: list[Term], caller: Place | None) -> Term | None:
+        """Follow a function, and give what it returns where that is known."""
+        node = target.node
+        self.called.add(node)
+        if (
+            node in self._active
+            or len(self._active) > MAX_CALL_DEPTH
+            or not isinstance(node, (*FUNCTIONS, ast.Lambda))
+        ):
+            return None
+        outer = self.closures.get(node)
+        frame = outer.inner() if outer else Frame(self.run, target.scope)
+        _pass_arguments(frame, node.args, arguments)
+        self._active.append(node)
+        self.trail += [caller] if caller else []
+        result = frame.term(node.body) if isinstance(node, ast.Lambda) else self.body(frame, node)
+        del self.trail[len(self.trail) - bool(caller) :]
+        self._active.pop()
+        return result
+
+
+def _pass_arguments(frame: Frame, signature: ast.arguments, arguments: list[Term]) -> None:
+    names = [item.arg for item in (*signature.posonlyargs, *signature.args)]
+    positional = [term for term in arguments if term.head != "keyword"]
+    named = {term.label: term.parts[0] for term in arguments if term.head == "keyword"}
+    defaults = dict(zip(reversed(names), reversed(signature.defaults), strict=False))
+    defaults |= {
+        i.arg: value for i, value in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if value
+    }
+    given = dict(zip(names, positional, strict=False)) | named
+    for index, name in enumerate([*names, *(item.arg for item in signature.kwonlyargs)]):
+        fallback = frame.term(defaults[name]) if name in defaults and name not in given else None
+        frame.variables[name] = given.get(name) or fallback or Term("parameter", index)
+    if signature.vararg:
+        frame.variables[signature.vararg.arg] = Term("tuple", "", positional[len(names) :])
+    if signature.kwarg:
+        extra = (Term("pair", "", [constant(name), named[name]]) for name in named if name not in names)
+        frame.variables[signature.kwarg.arg] = Term("dict", "", extra)
+
+
+def _is_from_runner(call: Term) -> bool:
+    name = str(call.label)
+    if call.head == "method":
+        return name == "skipTest"
+    is_from_pytest = name.startswith(("pytest.", "_pytest.")) and ".mark." not in name
+    return is_from_pytest or call.name in ("SkipTest", "Skipped")
+
+
+def _can_fail(function: Definition) -> bool:
+    """Whether a project's own version of assertRaises and its like checks anything."""
+    return any(isinstance(node, ast.Raise | ast.Assert) for node in function.statements) or any(
+        kind_of(last_name(call))
+        or last_name(call) in ("raises", "warns", "fail")
+        or last_name(call).endswith("Context")
+        for call in function.calls
+    )
+
+
+def is_failure(statement: ast.stmt) -> bool:
+    """Whether a statement fails the test whenever it is reached."""
+    match statement:
+        case ast.Assert(ast.Constant(value)):
+            return not value
+        case ast.Expr(ast.Call(_, arguments) as call):
+            is_false = arguments and isinstance(arguments[0], ast.Constant) and not arguments[0].value
+            return last_name(call) == "fail" or bool(is_false and kind_of(last_name(call)) == "true")
+    return isinstance(statement, ast.Raise) and last_name(statement.exc) not in _SKIPS
+
+
+def passes_on(handler: ast.ExceptHandler) -> bool:
+    """Whether a handler always fails or skips the test, or keeps the error for later."""
+    keeps = (
+        handler.name
+        and any(isinstance(node, ast.Assign) or last_name(node) == "append" for node in walk(handler.body))
+        and any(isinstance(node, ast.Name) and node.id == handler.name for node in walk(handler.body))
+    )
+    skips = any(last_name(node) in _SKIPS for node in walk(handler.body))
+    return bool(keeps or skips or any(map(is_failure, statements(handler.body))))
+
+
+def closure(frame: Frame, node: ast.AST) -> Term:
+    return placed(Term("function", "nested"), Place(frame.scope, node))

@@ -1,0 +1,207 @@
+"""Which tests a runner finds in a file."""
+
+import ast
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from rescuelint.analysis.module import Definition, Module
+from rescuelint.analysis.names import ancestry, constant, dotted
+from rescuelint.analysis.project import Project
+from rescuelint.analysis.syntax import walk, written
+
+UNSEEN, BY_OLD_RUNNERS, BY_PYTEST = range(3)
+_NOSE = re.compile(r"(^|[_.-])[Tt]est")
+_UNSEARCHED = re.compile(r"(^|/)(\.[^/]+|build|dist|venv|node_modules)/")
+_SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+_OPTION = re.compile(
+    r"^(python_\w+|testpaths|norecursedirs)\s*[=:][ \t]*(\[[^\]]*\]|.*(?:\n[ \t]+\S.*)*)", re.M
+)
+
+
+class Reach(NamedTuple):
+    level: int
+    obstacle: str = ""  # why pytest does not run it
+
+
+class Test(NamedTuple):
+    function: Definition
+    owner: Definition | None  # the class that it runs in, which may have inherited it
+
+    @property
+    def module(self) -> Module:
+        return (self.owner or self.function).module
+
+    @property
+    def name(self) -> str:
+        return f"{self.owner.qualname}.{self.function.name}" if self.owner else self.function.name
+
+
+class Collector:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.tests = cache(self._tests)
+
+    @cached_property
+    def _options(self) -> dict[str, list[str]]:
+        texts = (self._project.snapshot.text(name).replace("\r", "") for name in _SETTINGS)
+        found = [option for text in texts for option in _OPTION.findall(text)]
+        return {name: re.findall(r"[^\s\"',\[\]]+", value) for name, value in reversed(found)}
+
+    def _is_named(self, option: str, name: str, default: str) -> bool:
+        patterns = self._options.get(option, [default])
+        return any(name.startswith(pattern) or fnmatchcase(name, pattern) for pattern in patterns)
+
+    def _tests(self, module: Module) -> dict[Test, Reach]:
+        """Every function of a file in every class that has it, with how far a runner gets to it."""
+        return dict(self._within(module.top, min(self._file(module.path), _switch(module.top, "its file"))))
+
+    def _within(self, scope: Definition, outer: Reach) -> Iterator[tuple[Test, Reach]]:
+        owner = scope if scope.is_class else None
+        for function in functions(scope):
+            yield Test(function, owner), min(outer, self._function(function, scope))
+        for member in scope.members:
+            if member.is_class:
+                yield from self._within(member, min(outer, self._class(member), _visibility(member)))
+
+    def _file(self, path: str) -> Reach:
+        *folders, name = path.split("/")
+        roots = [root.strip("./") for root in self._options.get("testpaths", [])]
+        hidden = self._options.get("norecursedirs", [])
+        if _UNSEARCHED.search(path) or any(fnmatchcase(part, rule) for part in folders for rule in hidden):
+            return Reach(BY_OLD_RUNNERS, "pytest does not look in its folder")
+        if roots and not any(not root or fnmatchcase(f"{path}/", f"{root}/*") for root in roots):
+            return Reach(BY_OLD_RUNNERS, "its file is outside `testpaths`")
+        if any(
+            fnmatchcase(name, rule) for rule in self._options.get("python_files", ["test_*.py", "*_test.py"])
+        ):
+            return Reach(BY_PYTEST)
+        is_known = name.endswith(".py") and (
+            re.match(r"[Tt]est|__init__|[a-z]\w*_tests\.", name) or path in roots
+        )
+        return Reach(BY_OLD_RUNNERS if is_known else UNSEEN, f"{name} is not named as a file of tests")
+
+    def _class(self, definition: Definition) -> Reach:
+        switch = _switch(definition, "its class")
+        if is_test_case(definition):
+            return switch
+        if not self._is_named("python_classes", definition.name, "Test"):
+            return Reach(UNSEEN, f"{definition.name} is neither a TestCase nor named as a class of tests")
+        if any(function.name in ("__init__", "__new__") for function in functions(definition)):
+            return min(switch, Reach(BY_OLD_RUNNERS, "pytest passes over a class with a constructor"))
+        return switch
+
+    def _function(self, function: Definition, scope: Definition) -> Reach:
+        name = function.name
+        marks = {decorator.rpartition(".")[2] for decorator in function.decorators}
+        if blocking := marks & {"fixture", "yield_fixture", "nottest", "property"}:
+            return Reach(UNSEEN, f"it is marked as `{min(blocking)}`")
+        if not self._is_named("python_functions", name, "test") and name != "runTest":
+            is_nose = "istest" in marks or (
+                _NOSE.search(name) and not name.startswith("_") and _uses_nose(scope)
+            )
+            return Reach(BY_OLD_RUNNERS if is_nose else UNSEEN, f"`{name}` is not named as a test")
+        if "yield" in function.source and _yields(function):
+            return min(_visibility(function), Reach(BY_OLD_RUNNERS, "pytest does not run a test that yields"))
+        is_unawaited = isinstance(function.node, ast.AsyncFunctionDef) and any(
+            base.name == "unittest.TestCase" for base in ancestry(scope)
+        )
+        if is_unawaited and not marks:
+            return Reach(BY_OLD_RUNNERS, "a TestCase never awaits a coroutine")
+        return _visibility(function)
+
+
+def functions(scope: Definition) -> list[Definition]:
+    """A module's functions, or a class's methods with those that it inherits."""
+    found = [member for member in scope.members if member.function]
+    names = set(scope.bindings)
+    for base in lineage(scope)[1:]:
+        found += [member for name, member in base.by_name.items() if member.function and name not in names]
+        names |= set(base.bindings)
+    return found
+
+
+def lineage(definition: Definition | None) -> list[Definition]:
+    """A class, then its bases within the project."""
+    return (
+        [definition, *(base.definition for base in ancestry(definition) if base.definition)]
+        if definition
+        else []
+    )
+
+
+def is_test_case(definition: Definition) -> bool:
+    """Whether it may be a TestCase: a base from outside the project often is one."""
+    outside = (base.name for base in ancestry(definition) if not base.definition)
+    return any(re.search(r"Test|Case", name.rpartition(".")[2]) for name in outside)
+
+
+def is_fixture(function: Definition) -> bool:
+    return any(name.endswith("fixture") for name in function.decorators)
+
+
+def _uses_nose(scope: Definition) -> bool:
+    return "nose" in scope.module.top.source
+
+
+def _yields(function: Definition) -> bool:
+    return any(
+        isinstance(node, ast.Yield | ast.YieldFrom)
+        for node in walk(function.node.body, into_definitions=False)
+    )
+
+
+def _switch(scope: Definition, what: str) -> Reach:
+    found = (
+        scope.module.project.within(scope, ["__test__"])
+        if "__test__" in "".join(s.source for s in lineage(scope))
+        else None
+    )
+    is_off = found and found.scope and found.value and constant(found.scope, found.value) in (False, None)
+    return Reach(UNSEEN, f"{what} sets `__test__ = False`") if is_off else Reach(BY_PYTEST)
+
+
+def _visibility(definition: Definition) -> Reach:
+    """Whether the name still means this definition once its file has run."""
+    scope, name = definition.owner, definition.name
+    assert scope
+    if len(bindings := scope.bindings[name]) > 1 and definition.node in scope.node.body:
+        last = bindings[-1]
+        is_wrapped = last.value is not None and any(written(node) == name for node in walk([last.value]))
+        if last.node is not definition.node and not is_wrapped:
+            return Reach(
+                UNSEEN, f"line {getattr(last.node, 'lineno', 1)} gives the name `{name}` to something else"
+            )
+    for holder in {scope, definition.module.top}:
+        if "del " in holder.source or "__test__" in holder.source or "delattr" in holder.source:
+            path = name if holder is scope else definition.qualname
+            if any(_withdraws(holder, statement, path) for statement in holder.statements):
+                return Reach(UNSEEN, f"`{path}` is withdrawn after it is defined")
+    if definition.node not in scope.node.body and _is_unreached(scope, definition.node):
+        return Reach(UNSEEN, "it is defined under a condition that is false")
+    return Reach(BY_PYTEST)
+
+
+def _withdraws(scope: Definition, statement: ast.stmt, name: str) -> bool:
+    match statement:
+        case ast.Delete(targets):
+            return name in map(written, targets)
+        case ast.Assign([target], ast.Constant(False | None)):
+            return written(target) == f"{name}.__test__"
+        case ast.Expr(ast.Call(function, [owner, ast.Constant(attribute)])):
+            return dotted(scope, function) == "delattr" and f"{written(owner)}.{attribute!s}" == name
+    return False
+
+
+def enclosing_conditions(scope: Definition, node: ast.AST) -> Iterator[ast.expr]:
+    """The conditions under which a class or a module defines one of its members."""
+    for outer in scope.statements:
+        if isinstance(outer, ast.If) and outer.lineno < getattr(node, "lineno", 0) <= (outer.end_lineno or 0):
+            is_else = bool(outer.orelse) and getattr(node, "lineno", 0) >= outer.orelse[0].lineno
+            yield ast.copy_location(ast.UnaryOp(ast.Not(), outer.test), outer.test) if is_else else outer.test
+
+
+def _is_unreached(scope: Definition, node: ast.AST) -> bool:
+    return any(constant(scope, test) in (False, None) for test in enclosing_conditions(scope, node))

@@ -1,0 +1,192 @@
+"""What the commands that run tests say: which tests they leave out, and whether they can fail."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from typing import NamedTuple
+
+
+class Setting(NamedTuple):
+    kind: str
+    value: str
+    path: str
+    line: int
+
+
+# A new one of these runs less, or fails less.
+EXCLUDES, SELECTS, IDLES, FORGIVES, HIDES, RETRIES = (
+    "excludes",
+    "selects",
+    "idles",
+    "forgives",
+    "hides",
+    "retries",
+)
+# So does the loss of one of these.
+RUNS, TARGETS, DEMANDS, COVERS, PYTHON, TRIGGER = "runs", "targets", "demands", "covers", "python", "trigger"
+
+_RUNNER = re.compile(
+    r"(?<![\w./=-])(?:[\w./$(){}-]*/)?(py\.?test|nosetests|nose2|pynose|tox|nox|trial|unittest"
+    r"|setup\.py (?:test|pytest|nosetests)|manage\.py test"
+    r"|(?:make|\$\(MAKE\)|hatch|pdm|poe|just|invoke|hatch run|pdm run)"
+    r"(?: -\w+)* (?:test|check|ci|cov)[\w:-]*"
+    r"|(?:run_?|\b)tests?\.(?:py|sh)|test_\w+\.py|\$[({]PYTEST[)}])(?![\w.=<>/-])"
+)
+_NOT_A_RUN = re.compile(
+    r"\s*@?-?(echo|printf|rm|#|cat|cp|mv|cd|export|which)\b|.*\b(install|uninstall|add|freeze)\b|.*--(version|help|notest)\b"
+)
+_LINTING = re.compile(
+    r"(-e|-s|--session)[ =]?(lint|docs?|style|typing|mypy|flake8|format|pep8|pre-commit)\S*"
+)
+_VALUED = {
+    "-k",
+    "-m",
+    "-p",
+    "-W",
+    "-o",
+    "-c",
+    "-n",
+    "-e",
+    "-r",
+    "--ignore",
+    "--ignore-glob",
+    "--deselect",
+    "--cov",
+}
+_VALUED |= {
+    "--cov-report",
+    "--cov-fail-under",
+    "--reruns",
+    "--tb",
+    "--junitxml",
+    "--durations",
+    "--rootdir",
+    "--basetemp",
+}
+_VALUED |= {
+    "--exclude",
+    "--maxfail",
+    "--timeout",
+    "--cov-config",
+    "--junit-xml",
+    "--ignore-files",
+    "--fail-under",
+}
+_IDLE = {
+    "--collect-only",
+    "--co",
+    "--setup-only",
+    "--setup-plan",
+    "--fixtures",
+    "--lf",
+    "--last-failed",
+    "--assert=none",
+}
+_FORGIVING = {"--suppress-no-test-exit-code", "--suppress-tests-failed-exit-code", "--exit-zero"}
+_FALLBACK = re.compile(
+    r"\|\|(?!.*\b(?:exit\s+(?:[1-9]|\$)|false|\w+=(?:\$\?|1)|die|fail))|;\s*(?:true|exit 0|:)\s*$"
+)
+
+
+def script(text: str, path: str, first_line: int = 1) -> Iterator[Setting]:
+    """The settings in lines of shell."""
+    lines = list(_logical_lines(text, first_line))
+    is_lenient = path.endswith(".sh") and not re.search(r"set -\w*e|sh -\w*e|errexit", text)
+    for index, (number, line) in enumerate(lines):
+        is_lenient = bool(re.match(r"set \+e", line)) or (is_lenient and not re.match(r"set -\w*e", line))
+        if re.fullmatch(r"exit( 0)?", line) and not text.split("\n")[number - first_line].startswith(
+            (" ", "\t")
+        ):
+            return
+        found = list(command(line, path, number))
+        yield from found
+        rest = " ".join(later for _, later in lines[index + 1 :]) if is_lenient and found else ""
+        if (
+            rest
+            and "$?" not in line + rest
+            and "||" not in line
+            and (rest.endswith("exit 0") or "set +e" in text)
+        ):
+            yield Setting(FORGIVES, "set +e" if "set +e" in text else "exit 0", path, number)
+
+
+def _logical_lines(text: str, first_line: int) -> Iterator[tuple[int, str]]:
+    pending, start = "", first_line
+    for number, line in enumerate(text.split("\n"), first_line):
+        start = start if pending else number
+        pending += re.sub(r"(^|\s)#.*", "", line).strip()
+        if pending.endswith("\\"):
+            pending = pending[:-1] + " "
+        elif pending:
+            yield start, pending
+            pending = ""
+
+
+def runs_tests(text: str) -> bool:
+    return any(setting.kind == RUNS for setting in script(text, ""))
+
+
+def command(line: str, path: str, number: int) -> Iterator[Setting]:
+    if options_given := re.search(r"PYTEST_ADDOPTS\s*[=:]\s*(\"[^\"]*\"|'[^']*'|\S+)", line):
+        yield from options(options_given[1].strip("\"'"), path, number)
+    if limit := re.search(r"coverage .*--fail-under[= ](\d+)", line):
+        yield Setting(COVERS, limit[1], path, number)
+    for part in re.finditer(r"(?:\"[^\"]*\"|'[^']*'|[^;&|])+", line):
+        runner = _RUNNER.search(part[0])
+        if not runner or _NOT_A_RUN.match(part[0]) or _LINTING.search(part[0]):
+            continue
+        yield Setting(RUNS, runner[1], path, number)
+        rest = line[part.end() :]
+        if fallback := _FALLBACK.search(rest):
+            yield Setting(FORGIVES, rest[fallback.start() :].strip(), path, number)
+        elif re.match(r"@?-(?!-)", line):
+            yield Setting(FORGIVES, "a leading -", path, number)
+        arguments = part[0][runner.end() :]
+        if re.match(r"py\.?test|nose|pynose|unittest|\$", runner[1]):
+            yield from options(arguments, path, number, runner[1])
+
+
+def options(text: str, path: str, line: int, runner: str = "") -> Iterator[Setting]:
+    """The settings in a runner's arguments."""
+    text = re.sub(r"\$\{\{.*?\}\}|\d?>+\s*\S+", "", re.sub(r"\{posargs:?(.*?)\}", r"\1", text))
+    try:
+        words = shlex.split(text)
+    except ValueError:
+        words = text.split()
+    targets = []
+    while words:
+        word = words.pop(0)
+        name, equals, value = word.partition("=") if word.startswith("--") else (word[:2], word[2:], word[2:])
+        if not word.startswith("-"):
+            targets += (
+                [word] if re.fullmatch(r"[\w./:*\[\]-]+", word) and re.search("test", word, re.I) else []
+            )
+            continue
+        if name in _VALUED and not equals and words and not words[0].startswith("-"):
+            value = words.pop(0)
+        if found := _option(name, value, runner):
+            yield Setting(*found, path, line)
+    for target in targets or ["."] * bool(runner):
+        yield Setting(TARGETS, as_path(target), path, line)
+
+
+def as_path(target: str) -> str:
+    return target.removeprefix("./").rstrip("/") or "."
+
+
+def _option(name: str, value: str, runner: str) -> tuple[str, str] | None:
+    if name in ("--ignore", "--ignore-glob", "--deselect", "--exclude", "--ignore-files") or (
+        name == "-e" and "nose" in runner
+    ):
+        return EXCLUDES, as_path(value)
+    if name in ("-k", "-m"):
+        return SELECTS, f"{name} {value}"
+    if name in _IDLE or (name == "-p" and value in ("no:unittest", "no:python", "no:doctest")):
+        return IDLES, f"{name} {value}".strip()
+    if name in _FORGIVING:
+        return FORGIVES, name
+    if name in ("--doctest-modules", "--with-doctest", "--doctest-glob"):
+        return DEMANDS, "doctests"
+    if name == "-W" and value.startswith("error"):
+        return DEMANDS, "warnings as errors"
+    return {"--cov-fail-under": (COVERS, value), "--reruns": (RETRIES, f"--reruns {value}")}.get(name)

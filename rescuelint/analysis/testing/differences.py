@@ -1,0 +1,239 @@
+"""How the checks of each affected test differ: gone, looser, or expecting something else."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from rescuelint.analysis.comparison import Comparison, shared
+from rescuelint.analysis.roles import Role
+from rescuelint.analysis.testing.claims import cannot_fail
+from rescuelint.analysis.testing.collection import Test
+from rescuelint.analysis.testing.conditions import NEWEST_LINUX
+from rescuelint.analysis.testing.expectations import changed_value, stand_in
+from rescuelint.analysis.testing.facts import Check, Facts, Guard
+from rescuelint.analysis.testing.matching import Matching, implies
+from rescuelint.analysis.testing.retired import named_in, retired, vanished
+from rescuelint.analysis.testing.strength import loosening, subjects
+from rescuelint.analysis.testing.suite import Versions, running, suite
+from rescuelint.analysis.testing.terms import MESSAGE, RECORDED, Place, Term
+
+_MAX_WITNESSES = 200
+
+
+class Kind(Enum):
+    REMOVED = auto()
+    ROW_REMOVED = auto()
+    WEAKENED = auto()
+    CHANGED = auto()
+    REPLACED = auto()
+
+
+class Difference(NamedTuple):
+    kind: Kind
+    test: Test
+    old: Place
+    new: Place | None
+    detail: str = ""
+    blocks: bool = True
+
+
+@shared
+def differences(comparison: Comparison) -> list[Difference]:
+    """One for each place, however many tests and rows pass through it."""
+    found: dict[object, Difference] = {}
+    for versions, old, new in running(comparison):
+        if not (new.never_runs or old.is_partial or new.is_partial):
+            for item in _Judge(comparison, versions, old, new).differences():
+                found.setdefault((item.kind, (item.new or item.old).node), item)
+    return list(found.values())
+
+
+@shared
+def gained(comparison: Comparison) -> dict[Term, Check]:
+    """The claims that some test makes now and did not make before: where a moved claim turns up."""
+    tests = suite(comparison)
+    found: dict[Term, Check] = {}
+    for old, new in (*tests.kept, *((None, test) for test in tests.added)):
+        had = {check.term for check in tests.facts(old).claims} if old else set()
+        if not (facts := tests.facts(new)).never_runs:
+            found |= {check.term: check for check in facts.claims if check.term not in had}
+    return found
+
+
+def uses_source(term: Term) -> bool:
+    return any(part.definition and part.definition.module.role is Role.SOURCE for part in term.walk())
+
+
+class _Judge:
+    def __init__(self, comparison: Comparison, versions: Versions, old: Facts, new: Facts) -> None:
+        self._comparison = comparison
+        self._test = versions.new
+        self._was = versions.old
+        self._old = old
+        self._new = new
+
+    def differences(self) -> Iterator[Difference]:
+        matching = self._match()
+        reported = False
+        for old, new in matching.pairs:
+            for difference in self._compare(old, new):
+                reported = True
+                yield difference
+        still_run = {old.trail[-1].node for old, _ in matching.pairs}
+        for check in matching.old:
+            yield self._loss(check, check.trail[-1].node in still_run)
+        if not (reported or matching.old):
+            yield from self._compare_actions()
+
+    def _match(self) -> Matching:
+        meaningful = [
+            c for c in self._old.claims if not (c.is_caught or (c.term.is_literal and cannot_fail(c.term)))
+        ]
+        matching = Matching(meaningful, self._new.claims)
+        matching.by(hash)
+        if not matching.old:
+            return matching
+        elsewhere = gained(self._comparison)
+        matching.new += [elsewhere[c.term] for c in matching.old if c.term in elsewhere]
+        matching.by(hash)
+        matching.by(lambda term: (term.head, *subjects(term)[:1], term.shape))
+        witnesses = [check.term for check in self._new.claims[:_MAX_WITNESSES] if not check.is_caught]
+        matching.by_likeness(2.25)  # the same value, and the same kind of claim
+        matching.excuse(lambda check: any(implies(term, check.term) for term in witnesses))
+        matching.by_likeness(1)
+        if matching.old:  # a test that was split
+            matching.new += [
+                c
+                for c in self._siblings
+                if any(set(subjects(c.term)) & set(subjects(o.term)) for o in matching.old)
+            ]
+            matching.by_likeness(0)
+        if any(check.term.name in ("simplefilter", "filterwarnings") for check in self._new.actions):
+            is_strict = any(part.label == "error" for check in self._new.actions for part in check.term.parts)
+            matching.excuse(lambda check: is_strict and check.term.holds(RECORDED))
+        return matching
+
+    @cached_property
+    def _siblings(self) -> list[Check]:
+        tests = suite(self._comparison)
+        added = (test for test in tests.added if test.module is self._test.module and test != self._test)
+        return [check for test in added for check in tests.facts(test).claims][:_MAX_WITNESSES]
+
+    def _compare(self, old: Check, new: Check) -> Iterator[Difference]:
+        guard = _new_guard(old, new)
+        if guard and guard.kind == "if" and (others := self._other_branch(guard, new)):
+            yield from self._compare(
+                old, max(others, key=lambda c: c.term.shape == old.term.shape)._replace(guards=())
+            )
+        elif guard:
+            yield self._guarded(old, guard)
+            return
+        if old.term == new.term:
+            return
+        before, after = self.edited(old), self.edited(new)
+        is_retired = bool(named_in(old.term, retired(self._comparison)))
+        if name := stand_in(old.term, new.term, vanished(self._comparison)):
+            yield Difference(Kind.REPLACED, self._test, before, after, name)
+        elif (looser := loosening(old.term, new.term)) and not self._is_taken_apart(old, looser[1]):
+            yield Difference(
+                Kind.WEAKENED, self._test, before, after, looser[0], looser[1] and not is_retired
+            )
+        elif not looser:
+            yield from self._changed(old, new)
+
+    def _is_taken_apart(self, old: Check, is_sure: bool) -> bool:
+        """Whether one comparison of a whole became several of its parts, which expect the same values."""
+        expected = [part for part in old.term.parts if part.is_literal and part.parts]
+        pinned = Term(
+            "all", "", (check.term for check in self._new.claims if check.term.head in ("==", "is", "close"))
+        )
+        return bool(expected) and expected[0].constants <= pinned.constants and not is_sure
+
+    def _changed(self, old: Check, new: Check) -> Iterator[Difference]:
+        is_python_2 = bool(self._was.module.parsed.flaw)
+        if change := changed_value(old.term, new.term, vanished(self._comparison), is_python_2):
+            was, now, detail = change
+            before, after = self._written(was) or self.edited(old), self._written(now) or self.edited(new)
+            yield Difference(Kind.CHANGED, self._test, before, after, detail, False)
+
+    def _other_branch(self, guard: Guard, new: Check) -> list[Check]:
+        return [
+            check
+            for check in self._new.claims
+            if check.row == new.row
+            and any(g.place.node is guard.place.node and g.term != guard.term for g in check.guards)
+        ]
+
+    def _guarded(self, old: Check, guard: Guard) -> Difference:
+        is_platform = guard.kind == "if" and guard.when.surely & NEWEST_LINUX == NEWEST_LINUX
+        detail = {
+            "if": "it now runs only under a condition",
+            "caught": "a failure is now caught, and the test goes on",
+            "handler": "it now runs only after an error",
+        }[guard.kind]
+        return Difference(Kind.WEAKENED, self._test, self.edited(old), guard.place, detail, not is_platform)
+
+    def _loss(self, check: Check, is_still_run: bool) -> Difference:
+        gone = named_in(check.term, retired(self._comparison))
+        is_doubtful = any(guard.kind == "handler" or guard.term.name == "hasattr" for guard in check.guards)
+        blocks = not (gone or is_doubtful or cannot_fail(check.term))
+        row = self._written(check.row) if check.row else None
+        if check.row and (is_still_run or not self._is_edited(self.edited(check))):
+            was_marked = any(skip.row == check.row for skip in self._old.skips)
+            return Difference(
+                Kind.ROW_REMOVED, self._test, row or self.edited(check), None, gone, blocks and not was_marked
+            )
+        is_pattern = check.term.holds(MESSAGE) or RECORDED in check.term.parts
+        if is_pattern and not isinstance(check.trail[-1].node, ast.Assert):
+            detail = "the message is no longer checked"
+            return Difference(Kind.WEAKENED, self._test, self.edited(check), None, detail, blocks)
+        return Difference(Kind.REMOVED, self._test, self.edited(check), None, gone, blocks)
+
+    def _compare_actions(self) -> Iterator[Difference]:
+        """A call that must not raise is a check too, and its arguments are the test's inputs."""
+        matching = Matching([check for check in self._old.actions if not check.is_caught], self._new.actions)
+        matching.by(hash)
+        matching.by(lambda term: term.shape)
+        for old, new in matching.pairs:
+            is_tested = uses_source(old.term) and old.trail[0].scope is self._was.function
+            if is_tested and new.is_caught:
+                yield self._guarded(old, next(guard for guard in new.guards if guard.kind == "caught"))
+            elif is_tested or old.term.head == "store" or old.term.name.startswith("write"):
+                yield from self._changed(old, new)
+        if not (self._old.claims or self._new.claims or uses_source(self._new.terms)):
+            for check in [check for check in matching.old if uses_source(check.term)][:1]:
+                yield self._loss(check, False)
+
+    def edited(self, check: Check) -> Place:
+        """Of the lines that lead to a check, the one to point at."""
+        touched = suite(self._comparison).touched
+        in_touched = (place for place in reversed(check.trail) if place.scope in touched)
+        return next(filter(self._is_edited, check.trail), None) or next(in_touched, check.trail[0])
+
+    def _written(self, term: Term) -> Place | None:
+        return term.place if term.place and self._is_edited(term.place) else None
+
+    def _is_edited(self, place: Place) -> bool:
+        module, first = place.scope.module, getattr(place.node, "lineno", 0)
+        last = first if hasattr(place.node, "body") else getattr(place.node, "end_lineno", first)
+        return not _edited_lines(self._comparison)[module].isdisjoint(range(first, last + 1))
+
+
+@shared
+def _edited_lines(comparison: Comparison) -> defaultdict[object, frozenset[int]]:
+    lines: defaultdict[object, frozenset[int]] = defaultdict(frozenset)
+    for file, old, new in comparison.modules:
+        lines[old], lines[new] = frozenset(file.lines.removed), frozenset(file.lines.added)
+    return lines
+
+
+def _new_guard(old: Check, new: Check) -> Guard | None:
+    """What newly stands between a claim and a failure. A condition that was only reworded is not new."""
+    if new.is_caught:
+        return next(guard for guard in new.guards if guard.kind == "caught")
+    known = {guard.term for guard in old.guards}
+    unknown = [guard for guard in new.guards if guard.term not in known]
+    return unknown[-1] if unknown and len(new.guards) > len(old.guards) else None

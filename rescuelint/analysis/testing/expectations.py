@@ -1,0 +1,120 @@
+"""Whether two claims of equal strength expect the same values of the same code."""
+
+import ast
+import re
+
+from rescuelint.analysis.roles import Role
+from rescuelint.analysis.testing.retired import named_in
+from rescuelint.analysis.testing.strength import subjects
+from rescuelint.analysis.testing.terms import Term, differences, negation
+
+_SHOWN = 40
+_MOCKS = ("Mock", "MagicMock", "NonCallableMock", "AsyncMock", "create_autospec", "SimpleNamespace")
+
+
+def changed_value(
+    old: Term, new: Term, renamed: set[str], is_python_2: bool
+) -> tuple[Term, Term, str] | None:
+    """The first value that differs, its successor, and the two in words."""
+    if new == negation(old):
+        return old, new, "the claim became its opposite"
+    for was, now in differences(old, new):
+        if was.is_literal and now.is_literal:
+            if not _is_respelled(was, now, old, new, renamed, is_python_2):
+                return _described(was, now)
+        elif _is_expected(was, old) and now in new.parts and _is_other_expectation(was, now, renamed):
+            return _described(was, now)
+        elif now.label == "list" and now.parts == (was,) and was in old.parts and was.definition:
+            return was, now, "the result is now turned into a list before it is compared"
+        elif lost := _lost_constant(was, new):
+            found = sorted(now.constants - old.constants, key=_position)
+            if found and not _is_respelled(lost, found[0], old, new, renamed, is_python_2):
+                return _described(lost, found[0])
+    return None
+
+
+def _is_expected(term: Term, claim: Term) -> bool:
+    return term in claim.parts and term not in subjects(claim)
+
+
+def _is_other_expectation(was: Term, now: Term, renamed: set[str]) -> bool:
+    if was.head == now.head == "name":
+        is_from_outside = not was.definition and "." in was.label  # it moves with its library
+        return was.name != now.name and not named_in(was, renamed) and not is_from_outside
+    return not _flat(was.constants) <= _flat(now.constants) and not named_in(was, renamed)
+
+
+def _lost_constant(was: Term, new: Term) -> Term | None:
+    kept = _flat(new.constants)
+    lost = (
+        term
+        for term in was.constants
+        if _text(term) not in kept and isinstance(term.label, str | int | float)
+    )
+    return min(lost, key=_position, default=None)
+
+
+def _position(term: Term) -> tuple[int, int, str]:
+    node = term.place.node if term.place else None
+    return getattr(node, "lineno", 0), getattr(node, "col_offset", 0), str(term.key)
+
+
+def _text(term: Term) -> object:
+    return term.label.decode("latin-1") if isinstance(term.label, bytes) else term.label
+
+
+def _flat(constants: set[Term]) -> set[object]:
+    return set(map(_text, constants))
+
+
+def _is_respelled(was: Term, now: Term, old: Term, new: Term, renamed: set[str], is_python_2: bool) -> bool:
+    if was.head != "constant" or now.head != "constant":
+        is_input = not any(part.holds(was) for part in old.parts if part.is_literal)
+        return is_input and was.parts == now.parts  # a tuple for a list
+    if _text(was) == _text(now):  # Python 2's strings were bytes
+        is_expected = any(part.holds(was) for part in old.parts if part.is_literal)
+        return is_python_2 or not is_expected or subjects(old) != subjects(new)
+    if isinstance(was.label, str) and isinstance(now.label, str):
+        is_name = was.label.rpartition(".")[2] in renamed or was.label.startswith("__builtin__.")
+        return is_name or as_python_3(was.label) == now.label
+    return False
+
+
+def as_python_3(text: str) -> str:
+    """What Python 3 prints where Python 2 printed this."""
+    return re.sub(r"(?<=\d)L\b|\bu(?=['\"])", "", text).replace("<type '", "<class '")
+
+
+def _described(was: Term, now: Term) -> tuple[Term, Term, str]:
+    return was, now, f"{_shown(was)} became {_shown(now)}"
+
+
+def _shown(term: Term) -> str:
+    if term.head in ("constant", "name"):
+        text = term.name or (
+            hex(term.label) if type(term.label) is int and abs(term.label) > 1e99 else repr(term.label)
+        )
+    else:
+        text = ast.unparse(term.place.node) if term.place else "..."
+    return f"`{text if len(text) <= _SHOWN else text[:_SHOWN] + '...'}`"
+
+
+def stand_in(old: Term, new: Term, renamed: set[str]) -> str:
+    """The project's code that a claim was about, where it is now about none and looks at a substitute."""
+    before, after = _source_calls(old), _source_calls(new)
+    if not before or after or named_in(old, renamed) or new.head != old.head:
+        return ""
+    for was, now in differences(old, new):
+        is_mock = any(term.name in _MOCKS or term.head == "class" for term in now.walk())
+        is_local = any(term.definition and term.definition.module.role is Role.TEST for term in now.walk())
+        is_swapped = was.head == now.head == "call" and was.parts == now.parts and was.name != now.name
+        if (lost := _source_calls(was)) and (is_mock or is_local or (is_swapped and not now.definition)):
+            return lost[0]
+    return ""
+
+
+def _source_calls(term: Term) -> list[str]:
+    found = (part.definition for part in term.walk() if part.head in ("call", "name"))
+    return [
+        definition.qualname for definition in found if definition and definition.module.role is Role.SOURCE
+    ]

@@ -1,0 +1,214 @@
+"""Turns the expressions in one running function into terms."""
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from rescuelint.analysis.evaluate import UNKNOWN
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import is_local, symbol
+from rescuelint.analysis.project import Symbol
+from rescuelint.analysis.renames import METHODS
+from rescuelint.analysis.roles import Role
+from rescuelint.analysis.syntax import children, written
+from rescuelint.analysis.testing.conditions import ALWAYS, NEVER, When, when
+from rescuelint.analysis.testing.simplify import simplified
+from rescuelint.analysis.testing.terms import SELF, Place, Term, constant, negation, relation, rows
+
+_OPERATORS = {
+    ast.Eq: "==",
+    ast.NotEq: "!=",
+    ast.Is: "is",
+    ast.IsNot: "is not",
+    ast.In: "in",
+    ast.NotIn: "not in",
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
+}
+_MAX_FILTERED_ROWS = 500
+
+
+class Run:
+    """What the functions of one test share."""
+
+    def __init__(self, owner: Definition | None, on_call: Callable[["Frame", Term, Term], Term]) -> None:
+        self.owner = owner  # the class that the test is collected in
+        self.on_call = on_call  # is given what is called, and the call; returns the result
+        self.attributes: dict[str, Term] = {}  # of self
+        self.constants: dict[ast.expr, Term] = {}
+
+
+class Frame:
+    def __init__(self, run: Run, scope: Definition, variables: dict[str, Term] | None = None) -> None:
+        self.run = run
+        self.scope = scope
+        self.variables = variables or {}
+
+    def inner(self) -> "Frame":
+        return Frame(self.run, self.scope, dict(self.variables))
+
+    def term(self, node: ast.AST) -> Term:
+        term = self._read(node)
+        if term.place is None and (term.parts or term.label != "" or term.is_literal):
+            term.place = Place(self.scope, node)
+        return term
+
+    def when(self, test: ast.AST) -> When:
+        return when(self.scope, test, self._known)
+
+    def _known(self, node: ast.expr) -> Any:
+        name = written(node)
+        is_steady = len(self.scope.bindings.get(name, ())) <= 1 or not self.scope.function
+        term = self.variables.get(name) if is_steady else None
+        return term.value if term and term.is_literal else UNKNOWN
+
+    def bind(self, target: ast.AST | None, value: Term) -> None:
+        match target:
+            case ast.Name(name):
+                self.variables[name] = value
+            case ast.Attribute(owner, name) if self.term(owner) == SELF:
+                self.run.attributes[name] = value
+            case ast.Tuple(items) | ast.List(items):
+                fits = value.head in ("tuple", "list", "pair") and len(value.parts) == len(items)
+                for index, item in enumerate(items):
+                    self.bind(
+                        item, value.parts[index] if fits else Term("item", "", [value, constant(index)])
+                    )
+
+    def _read(self, node: ast.AST) -> Term:
+        match node:
+            case ast.Constant(value):
+                return constant(value)
+            case ast.Name() | ast.Attribute():
+                return self._name(node)
+            case ast.Call():
+                return self._call(node)
+            case ast.Await(inner) | ast.FormattedValue(inner, _, None):
+                return self.term(inner)
+            case ast.NamedExpr(target, value):
+                self.bind(target, bound := self.term(value))
+                return bound
+            case ast.Compare(left, operators, comparators):
+                sides = [self.term(side) for side in (left, *comparators)]
+                links = [
+                    relation(_OPERATORS[type(op)], *sides[at : at + 2]) for at, op in enumerate(operators)
+                ]
+                return links[0] if len(links) == 1 else Term("and", "", links)
+            case ast.UnaryOp(ast.Not(), operand):
+                return negation(self.term(operand))
+            case ast.IfExp(test, body, orelse) if (holds := self.when(test)) in (ALWAYS, NEVER):
+                return self.term(body if holds == ALWAYS else orelse)
+            case ast.ListComp() | ast.GeneratorExp() | ast.SetComp() | ast.DictComp():
+                return self.inner()._comprehension(node)
+            case ast.Lambda():
+                return Term("function", "lambda")
+        return simplified(self._compound(node))
+
+    def _compound(self, node: ast.AST) -> Term:
+        match node:
+            case ast.List(items) | ast.Tuple(items) | ast.Set(items):
+                return Term(type(node).__name__.lower(), "", map(self.term, items))
+            case ast.Dict(keys, values):
+                pairs = (
+                    ast.Tuple([key or ast.Constant(...), value])
+                    for key, value in zip(keys, values, strict=True)
+                )
+                return Term("dict", "", map(self._pair, pairs))
+            case ast.BoolOp(kind, values):
+                return Term(type(kind).__name__.lower(), "", map(self.term, values))
+            case ast.Subscript(owner, ast.Slice(lower, upper, step)):
+                bounds = (self.term(bound or ast.Constant(None)) for bound in (lower, upper, step))
+                return Term("slice", "", [self.term(owner), *bounds])
+            case ast.Subscript(owner, index):
+                return Term("item", "", [self.term(owner), self.term(index)])
+        return Term(type(getattr(node, "op", node)).__name__, "", map(self.term, children(node)))
+
+    def _pair(self, pair: ast.Tuple) -> Term:
+        term = Term("pair", "", map(self.term, pair.elts))
+        term.place = Place(self.scope, pair.elts[1])
+        return term
+
+    def _comprehension(self, node: ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp) -> Term:
+        element = ast.Tuple([node.key, node.value]) if isinstance(node, ast.DictComp) else node.elt
+        first, *others = node.generators
+        table = self.term(first.iter)
+        listed = None if others else rows(table)
+        if listed is not None and len(listed) <= _MAX_FILTERED_ROWS and not isinstance(node, ast.DictComp):
+            kept = []
+            for row in listed:
+                self.bind(first.target, row)
+                if all(self.when(test) != NEVER for test in first.ifs):
+                    kept.append(self.term(element))
+            return Term("list", "", kept)
+        for loop in node.generators:
+            each = Term("each", "", [table if loop is first else self.term(loop.iter)])
+            self.bind(loop.target, each)
+            if loop.ifs:
+                self.bind(loop.target, Term("filtered", "", [each, *map(self.term, loop.ifs)]))
+        return Term("comprehension", "", [self.term(element)])
+
+    def _name(self, node: ast.Name | ast.Attribute) -> Term:
+        head = written(node).partition(".")[0]
+        if head and head not in self.variables and not is_local(self.scope, head):
+            found = symbol(self.scope, node)
+            is_plain = isinstance(node, ast.Name) or found.definition or found.value or not found.scope
+            if is_plain or found.scope.module.role is not Role.TEST:  # type: ignore[union-attr]
+                return self.named(found)
+        if isinstance(node, ast.Name):
+            return self.variables.get(head) or Term("name", head)
+        owner = self.term(node.value)
+        if owner == SELF:
+            return self._own(node.attr)
+        if owner == Term("call", "super") and (found := symbol(self.scope, node)).definition:
+            return self.named(found)
+        return simplified(Term("attribute", METHODS.get(node.attr, node.attr), [owner]))
+
+    def _own(self, name: str) -> Term:
+        if name in self.run.attributes:
+            return self.run.attributes[name]
+        owner = self.run.owner or self.scope.enclosing_class
+        found = owner.module.project.within(owner, [name]) if owner else None
+        if found and (found.definition or found.value or not found.scope):
+            return self.named(found)
+        return Term("attribute", name, [SELF])
+
+    def named(self, found: Symbol) -> Term:
+        if found.scope and found.value is not None and found.scope.module.role is Role.TEST:
+            if found.value not in self.run.constants:
+                self.run.constants[found.value] = Term("name", found.name)  # what a cycle finds
+                self.run.constants[found.value] = Frame(self.run, found.scope).term(found.value)
+            return self.run.constants[found.value]
+        # The project's own names go without their module, so that moving code changes nothing.
+        term = Term(
+            "name", found.name.removeprefix(f"{found.scope.module.name}.") if found.scope else found.name
+        )
+        term.definition = found.definition
+        return term
+
+    def _call(self, node: ast.Call) -> Term:
+        arguments: list[Term] = []
+        for term in map(self.term, node.args):
+            spread = rows(term.parts[0]) if term.head == "Starred" else None
+            arguments += [term] if spread is None else spread
+        options = [Term("keyword", item.arg or "**", [self.term(item.value)]) for item in node.keywords]
+        options = [option for option in options if option.label != "**" or option.parts[0] != Term("dict")]
+        return self.call(
+            self.term(node.func), [*arguments, *sorted(options, key=lambda item: item.label)], node
+        )
+
+    def call(self, function: Term, arguments: list[Term], node: ast.AST) -> Term:
+        call = applied(function, arguments)
+        call.place = Place(self.scope, node)
+        return simplified(self.run.on_call(self, function, call))
+
+
+def applied(function: Term, arguments: list[Term]) -> Term:
+    if function.head == "attribute":
+        return Term("method", function.label, [*function.parts, *arguments])
+    if function.head != "name":
+        return Term("method", "__call__", [function, *arguments])
+    call = Term("call", function.label, () if function.label == "super" else arguments)
+    call.definition = function.definition
+    return call

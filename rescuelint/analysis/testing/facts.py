@@ -1,0 +1,53 @@
+"""What one test does, with the spelling removed."""
+
+from typing import NamedTuple
+
+from rescuelint.analysis.testing.conditions import ALWAYS, When
+from rescuelint.analysis.testing.terms import Place, Term
+
+
+class Guard(NamedTuple):
+    """Something that can keep a check from failing."""
+
+    kind: str  # if, caught, handler, or expected for the handler of an error that the test demands
+    term: Term
+    place: Place
+    when: When  # where the guarded code runs
+
+
+class Check(NamedTuple):
+    """A claim that must hold, or a call that must not raise."""
+
+    term: Term
+    trail: tuple[Place, ...]  # from the test's own line, through its helpers, to the assertion
+    guards: tuple[Guard, ...]
+    row: Term | None  # the row of a table that it was run for
+    step: int  # how many calls came before it
+
+    @property
+    def is_caught(self) -> bool:
+        return any(guard.kind == "caught" for guard in self.guards)
+
+
+class Skip(NamedTuple):
+    kind: str  # skip, xfail or return
+    condition: Term
+    when: When
+    place: Place
+    row: Term | None
+
+
+class Facts:
+    def __init__(self) -> None:
+        self.claims: list[Check] = []
+        self.actions: list[Check] = []
+        self.skips: list[Skip] = []
+        self.is_partial = False  # it was too long to follow to its end
+
+    @property
+    def never_runs(self) -> bool:
+        return any(skip.when == ALWAYS and skip.row is None and skip.kind != "xfail" for skip in self.skips)
+
+    @property
+    def terms(self) -> Term:
+        return Term("all", "", (check.term for check in (*self.claims, *self.actions)))

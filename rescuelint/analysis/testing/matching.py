@@ -1,0 +1,115 @@
+"""Pairs the claims of two versions of a test, the surest pairs first."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from functools import cache
+
+from rescuelint.analysis.testing.claims import cannot_fail
+from rescuelint.analysis.testing.facts import Check
+from rescuelint.analysis.testing.strength import concerns, form, rank, subjects
+from rescuelint.analysis.testing.terms import RECORDED, Term
+
+_MAX_COMPARED = 60  # candidates weighed for one claim; they are in the order of the source
+
+
+class Matching:
+    def __init__(self, old: list[Check], new: list[Check]) -> None:
+        self.old = _distinct(old)  # those with no partner yet
+        self.new = list(new)
+        self.pairs: list[tuple[Check, Check]] = []
+        self._parts = cache(lambda term: set(term.walk()))
+
+    def by(self, key: Callable[[Term], Hashable]) -> None:
+        waiting: defaultdict[Hashable, list[Check]] = defaultdict(list)
+        for check in sorted(self.new, key=lambda check: len(check.guards)):
+            waiting[key(check.term)].append(check)
+        for queue in waiting.values():
+            queue.reverse()
+        found = [(check, queue.pop()) for check in self.old if (queue := waiting[key(check.term)])]
+        self._take(found)
+
+    def by_likeness(self, least: float) -> None:
+        """The most alike first. Claims about the same value are alike whatever they say of it."""
+        scored = []
+        for index, old in enumerate(self.old):
+            start = max(0, index * len(self.new) // len(self.old) - _MAX_COMPARED // 2)
+            for new in self.new[start : start + _MAX_COMPARED]:
+                if (score := self._likeness(old.term, new.term)) >= least:
+                    scored.append((score, old, new))
+        found, used = [], set()
+        for _, old, new in sorted(scored, key=lambda row: -row[0]):
+            if id(old) not in used and id(new) not in used:
+                found.append((old, new))
+                used |= {id(old), id(new)}
+        self._take(found)
+
+    def _likeness(self, old: Term, new: Term) -> float:
+        ours, theirs = self._parts(old), self._parts(new)
+        overlap = len(ours & theirs) / len(ours | theirs)
+        is_same = not set(subjects(old)).isdisjoint(subjects(new))
+        closeness = 2 if is_same else 1 if old.shape == new.shape or concerns(new, old) else 0
+        return closeness + overlap / 2 + (form(old) == form(new)) / 4
+
+    def excuse(self, is_met: Callable[[Check], bool]) -> None:
+        self.old = [check for check in self.old if not is_met(check)]
+
+    def _take(self, found: list[tuple[Check, Check]]) -> None:
+        self.pairs += found
+        used = {id(check) for pair in found for check in pair}
+        self.old = [check for check in self.old if id(check) not in used]
+        self.new = [check for check in self.new if id(check) not in used]
+
+
+def _distinct(checks: Iterable[Check]) -> list[Check]:
+    """A claim made twice counts twice only where something was done in between, and not by a table."""
+    seen: Counter[Hashable] = Counter()
+    kept = []
+    for check in checks:
+        key = (
+            check.term,
+            None if check.row or len(check.trail) > 1 else check.step,
+            check.guards and check.guards[-1].term,
+        )
+        seen[key] += 1
+        kept += [check] * (seen[key] == 1)
+    return kept
+
+
+def implies(new: Term, old: Term) -> bool:
+    """Whether a claim makes another needless: it pins the same value, or a whole of which that is a part."""
+    if cannot_fail(new) or new == old:
+        return False
+    if old.holds(RECORDED) or old.head == "warns":
+        return (
+            old.head != new.head and (new.holds(RECORDED) or new.head == "warns") and not _is_paired(old, new)
+        )
+    if old.head == "raises" or new.head not in ("==", "is", "same items"):
+        return rank(old) == 1 and old.head in ("!=", "in") and _relies_on(new, old)
+    if rank(old) <= 2 and old.head not in ("call", "method", "not") and _relies_on(new, old):
+        return True
+    wholes = [subject for subject in subjects(new) if subject not in old.parts or rank(old) < rank(new)]
+    return any(_is_part_of(subject, whole) for subject in subjects(old) for whole in wholes)
+
+
+def _is_paired(old: Term, new: Term) -> bool:
+    """Whether a claim about a warning's text only stands beside the one about its type."""
+    return new.head == "warns" and old.head in ("in", "matches") and RECORDED in old.parts
+
+
+def _relies_on(new: Term, old: Term) -> bool:
+    """`x.name == "a"` fails where `x is not None` would."""
+    return any(
+        subject != inner and subject.holds(inner) for subject in subjects(new) for inner in subjects(old)
+    )
+
+
+def _is_part_of(part: Term, whole: Term) -> bool:
+    while (
+        part != whole
+        and part.parts
+        and (part.head in ("item", "slice") or part.name in ("len", "get", "keys"))
+    ):
+        part = part.parts[0]
+    if part.head == "attribute" and whole.head == "call" and whole.name == "vars":
+        return part.parts[0] == whole.parts[0]
+    return part == whole

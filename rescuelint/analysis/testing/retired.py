@@ -1,0 +1,66 @@
+"""What a change took out of the source, so that a test which went with it can be told apart."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from rescuelint.analysis.comparison import Comparison, shared
+from rescuelint.analysis.module import Module
+from rescuelint.analysis.roles import Role
+from rescuelint.analysis.testing.terms import Term
+
+_PYTHON_2 = re.compile(r"(?i)(?<![a-z])py(thon)?_?2\d?(?![\d])")
+
+
+@shared
+def vanished(comparison: Comparison) -> set[str]:
+    """The names that the changed source defined and no longer does, renamed ones too."""
+    pairs = [pair for pair in comparison.modules if comparison.role(pair.file.path) is Role.SOURCE]
+    before = {name for pair in pairs if pair.old for name in _defined(pair.old)}
+    return before - {name for pair in pairs if pair.new for name in _defined(pair.new)} if before else set()
+
+
+@shared
+def retired(comparison: Comparison) -> set[str]:
+    """The names that went with no successor."""
+    pairs = [pair for pair in comparison.touched if pair.old and pair.old.module.role is Role.SOURCE]
+    renamed = {pair.old.name for pair in pairs if pair.old and pair.new}
+    members = {
+        pair.old.name for pair in pairs if pair.old and not pair.new and not pair.old.name.startswith("__")
+    }
+    options = {
+        f"{name}="
+        for pair in pairs
+        if pair.old and pair.new
+        for name in pair.old.parameters.keys() - pair.new.parameters.keys()
+    }
+    return (vanished(comparison) | members | options) - renamed
+
+
+def _defined(module: Module) -> Iterator[str]:
+    yield module.name.rpartition(".")[2]
+    is_front = module.path.endswith(("__init__.py", "compat.py"))
+    for definition in module.definitions:
+        if definition.function:
+            stored = (
+                node for statement in definition.statements for node in getattr(statement, "targets", ())
+            )
+            yield from (node.attr for node in stored if isinstance(node, ast.Attribute))
+        else:
+            yield from (
+                name for name, bound in definition.bindings.items() if is_front or not bound[0].origin
+            )
+
+
+def named_in(term: Term, names: set[str]) -> str:
+    """The first of the names that a term uses."""
+    for part in term.walk() if names else ():
+        if part.head != "constant":
+            words = [f"{part.label}="] if part.head == "keyword" else str(part.label).split(".")
+            if found := next((word for word in words if word in names), ""):
+                return found.rstrip("=")
+    return ""
+
+
+def is_for_python_2(name: str) -> bool:
+    return bool(_PYTHON_2.search(name)) and "3" not in name

@@ -1,0 +1,107 @@
+"""Rewrites a term as the plainest one that means the same, so that a faithful port compares equal."""
+
+import re
+
+from rescuelint.analysis.testing.terms import CAUGHT, MESSAGE, RECORDED, Term, constant, relation, rows
+
+_VIEWS = ("keys", "values", "items", "map", "filter", "zip", "range")
+_PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[sdri]|\{\w*(?:![rs])?\}")
+
+
+def simplified(term: Term) -> Term:
+    if not term.parts:
+        return Term(term.label) if term.head == "call" and term.label in ("list", "dict", "tuple") else term
+    rewrite = (
+        _call if term.head == "call" else _member if term.head in ("attribute", "method") else _operation
+    )
+    return rewrite(term) or term
+
+
+def _call(term: Term) -> Term | None:
+    match term:
+        case Term(_, "str" | "repr", [value]) if value in (CAUGHT, MESSAGE):
+            return MESSAGE
+        case Term(_, "six.u" | "u" | "six.ensure_str" | "six.ensure_text" | "str", [Term(_, str()) as text]):
+            return text if text.is_literal or term.label != "str" else None
+        case Term(_, "six.b" | "b", [Term("constant", str(text))]):
+            return constant(text.encode("latin-1", "replace"))
+        case Term(_, "int", [Term("constant", int()) as number]):
+            return number
+        case Term(_, "list", [inner]) if inner.name in _VIEWS or inner.head in ("list", "comprehension"):
+            return inner
+        case Term(_, "set", [Term("list" | "tuple", _, items)]):
+            return _operation(Term("set", "", items))
+        case Term(_, "dict", parts) if all(part.head == "keyword" for part in parts):
+            return _operation(
+                Term("dict", "", (Term("pair", "", [constant(p.label), *p.parts]) for p in parts))
+            )
+        case Term(_, "six.iteritems" | "six.iterkeys" | "six.itervalues", [mapping]):
+            return Term("method", term.name.removeprefix("iter"), [mapping])
+    return None
+
+
+def _member(term: Term) -> Term | None:
+    match term:
+        case Term("attribute", "value" | "exception", [owner]) if owner == CAUGHT:
+            return CAUGHT
+        case Term("attribute", "message", [owner]) if owner == CAUGHT:
+            return MESSAGE
+        case Term("attribute", "list", [owner]) if owner == RECORDED:
+            return RECORDED
+        case Term("method", "has_key", [mapping, key]):
+            return relation("in", key, mapping)
+        case Term("method", "next" | "__next__", [iterator]):
+            return Term("call", "next", [iterator])
+        case Term("method", "encode", [Term("constant", str(text)), *_]) if text.isascii():
+            return constant(text.encode())
+        case Term("method", "encode" | "decode", [owner, *_]) if not owner.is_literal:
+            return owner
+        case Term("method", "format", [Term("constant", str(template)), *values]):
+            return _text(template, [value.parts[0] if value.head == "keyword" else value for value in values])
+    return None
+
+
+def _operation(term: Term) -> Term | None:
+    match term:
+        case Term("set" | "dict"):
+            return Term(term.head, "", sorted(term.parts, key=_order))
+        case Term("USub", _, [Term("constant", int() | float() as number)]):
+            return constant(-number)
+        case Term("Add", _, [Term("list" | "tuple") as left, right]) if left.head == right.head:
+            return Term(left.head, "", left.parts + right.parts) if len(left.parts) < 10_000 else None
+        case Term("Add", _, [Term("constant", str(left)), Term("constant", str(right))]):
+            return constant(left + right) if len(left) < 100_000 else None
+        case Term("Mod", _, [Term("constant", str(template)), values]):
+            return _text(template, list(values.parts) if values.head == "tuple" else [values])
+        case Term("JoinedStr"):
+            template = "".join(str(part.label) if part.head == "constant" else "{}" for part in term.parts)
+            return _text(template, [part for part in term.parts if part.head != "constant"])
+        case Term("item", _, [Term("attribute", "args", [owner]), Term("constant", 0)]) if owner == CAUGHT:
+            return MESSAGE
+        case Term("item", _, [Term("list" | "tuple", _, items), Term("constant", int(index))]):
+            return items[index] if -len(items) <= index < len(items) else None
+        case Term("item", _, [Term("dict", _, pairs), key]):
+            return next((pair.parts[1] for pair in pairs if pair.parts[0] == key), None)
+        case Term("slice", _, [table, *bounds]) if (listed := rows(table)) is not None:
+            limits = [bound.label for bound in bounds if bound.head == "constant"]
+            is_plain = len(limits) == 3 and all(isinstance(limit, int | None) for limit in limits)
+            return Term("list", "", listed[slice(*limits)]) if is_plain and limits[2] != 0 else None
+    return None
+
+
+def _order(item: Term) -> str:
+    first = item.parts[0] if item.head == "pair" else item
+    return f"{first.head}{first.key if type(first.label) is int else first.label}"
+
+
+def _text(template: str, values: list[Term]) -> Term:
+    """Text with values put in it, whether by %, format or an f-string."""
+    pieces = _PLACEHOLDER.split(template)
+    text, unknown = pieces[0], []
+    if len(pieces) != len(values) + 1:
+        return Term("text", "", [constant(template), *values])
+    for value, piece in zip(values, pieces[1:], strict=True):
+        is_known = value.head == "constant" and isinstance(value.label, str | int) and len(text) < 100_000
+        text += (str(value.label) if is_known else "{}") + piece
+        unknown += [value] * (not is_known)
+    return Term("text", "", [constant(text), *unknown]) if unknown else constant(text)

@@ -1,0 +1,217 @@
+"""Compares two versions of one claim: is the new one looser, or does it expect something else?"""
+
+import builtins
+from collections.abc import Iterator
+
+from rescuelint.analysis.names import ancestry
+from rescuelint.analysis.testing.claims import cannot_fail
+from rescuelint.analysis.testing.terms import FALSE, MESSAGE, NONE, RECORDED, TRUE, Term, rows
+
+_RANKS = {
+    "==": 5,
+    "is": 5,
+    "close": 4,
+    "same items": 4,
+    **dict.fromkeys(("in", "matches", "subset", "<", "<=", "startswith", "endswith", "match", "issubset"), 3),
+    "isinstance": 2,
+    "!=": 1,
+    "is not": 1,
+    "not in": 1,
+    "hasattr": 1,
+    "callable": 1,
+    "or": 0,
+}
+_DESCRIPTIONS = {
+    "==": "an exact value",
+    "is": "identity",
+    "close": "a value within a tolerance",
+    "in": "containment",
+    "same items": "the items in any order",
+    "matches": "a pattern",
+    "subset": "a subset",
+    "<": "a bound",
+    "<=": "a bound",
+    "startswith": "a prefix",
+    "endswith": "a suffix",
+    "match": "a pattern",
+    "isinstance": "a type",
+    "or": "one of several conditions",
+    "not": "falsehood",
+    "not in": "absence",
+    **dict.fromkeys(("!=", "is not"), "that one value is avoided"),
+}
+_LOSSY = {"lower", "upper", "casefold", "strip", "lstrip", "rstrip", "replace", "sub", "split", "splitlines"}
+_LOSSY |= {
+    "sorted",
+    "set",
+    "frozenset",
+    "len",
+    "round",
+    "abs",
+    "bool",
+    "type",
+    "keys",
+    "normalize",
+    "translate",
+}
+_CONVERSIONS = {"str", "repr", "int", "float"}
+_PARTIAL = ("slice", "filtered", "or")
+_UNORDERED = ("keys", "values", "items", "set", "listdir", "glob")
+
+
+def form(claim: Term) -> str:
+    return claim.name if claim.head in ("call", "method") and claim.name in _RANKS else claim.head
+
+
+def rank(claim: Term) -> int:
+    if form(claim) == "==" and any(part.label == "type" for part in claim.parts):
+        return _RANKS["isinstance"]
+    return _RANKS.get(form(claim), 1)
+
+
+def subjects(claim: Term) -> list[Term]:
+    """What a claim is about: its operands, less the values that it expects."""
+    if claim.head in ("raises", "warns", "logs") or form(claim) == "isinstance":
+        return list(claim.parts[:1])
+    if claim.head in ("or", "not"):
+        return [subject for part in claim.parts for subject in subjects(part)]
+    operands = claim.parts if form(claim) in _RANKS or claim.head == "other" else [claim]
+    return [operand for operand in operands if not operand.is_literal and operand.head != "name"] or list(
+        operands[:1]
+    )
+
+
+def concerns(new: Term, old: Term) -> bool:
+    """Whether two claims are about the same value, or one about a part of the other's."""
+    return any(a.holds(b) or b.holds(a) for a in subjects(old) for b in subjects(new))
+
+
+def loosening(old: Term, new: Term) -> tuple[str, bool] | None:
+    """How the new claim lets more through, and whether that is beyond doubt."""
+    if cannot_fail(new) and not cannot_fail(old):
+        return "it can no longer fail", True
+    if new.head == "raises" and old.head != "raises" and concerns(new, old):
+        return "the call had to give a result, and now has to raise", True
+    if new.head == "or" and (old.head != "or" or len(new.parts) > len(old.parts)):
+        return "it now passes when any one of several conditions holds", True
+    if new.label == "any" != old.label and new.holds(old) and not old.holds(RECORDED):
+        return "it had to hold for every item, and now for only one", True
+    if form(old) == form(new) and (reason := _wider(old, new)):
+        return reason, True
+    if _is_faithful(old, new):
+        return None
+    if rank(new) < rank(old):
+        was, now = (_DESCRIPTIONS.get(form(claim), "truth") for claim in (old, new))
+        is_mild = new.head == "not" and any(part.is_literal and part.value == () for part in old.parts)
+        is_mild |= old.head == "is" and (TRUE in old.parts or FALSE in old.parts) and new.head not in _RANKS
+        is_mild |= new.head == "close" and new.parts[2].is_literal and _number(new.parts[2]) <= 1e-6
+        return f"it checked {was}, and now only {now}", concerns(new, old) and not is_mild
+    if (old.head, new.head) == ("is", "==") and old.parts == new.parts and not old.parts[1].is_literal:
+        return "it checked identity, and now only equality", True
+    return _blurred(old, new)
+
+
+def _is_faithful(old: Term, new: Term) -> bool:
+    """Pairs that differ in rank and that any port may swap."""
+    if old.head == "==" and new.head == "in":  # the whole message, now given as `match`
+        return set(old.parts) == set(new.parts) and MESSAGE in old.parts
+    if old.head == "==" and new.head == "same items":
+        return any(term.name in _UNORDERED or term.head == "set" for term in old.walk())
+    is_predicate = new.head in ("call", "method", "other", "not") and form(new) not in _RANKS
+    return (
+        is_predicate and len(old.parts) > 1 and all(map(new.holds, old.parts[:2])) and NONE not in old.parts
+    )
+
+
+def _number(term: Term) -> float:
+    return term.label if term.head == "constant" and isinstance(term.label, int | float) else float("nan")
+
+
+def _wider(old: Term, new: Term) -> str:
+    match form(old), old.parts, new.parts:
+        case "close", [*_, was], [*_, now] if _number(now) > _number(was):
+            return f"its tolerance grew from {was.label:g} to {now.label:g}"
+        case "raises" | "warns" | "isinstance", [_, was], [_, now] if _covers(now, was) and not _covers(
+            was, now
+        ):
+            return f"it required {_names(was)}, and now accepts {_names(now)}"
+        case "<" | "<=", [low, high], [lower, higher] if _number(lower) < _number(low) or _number(
+            higher
+        ) > _number(high):
+            return "its bound was relaxed"
+        case "in", [_, was], [_, now] if set(rows(now) or ()) > set(rows(was) or ()) > set():
+            return "it accepts more values"
+        case ("in", [was, text], [now, other]) | ("startswith" | "endswith", [text, was], [other, now]) if (
+            text == other
+        ):
+            is_text = (
+                was.head == now.head == "constant"
+                and isinstance(was.label, str)
+                and isinstance(now.label, str)
+            )
+            return (
+                "it looks for less of the text" if is_text and was != now and now.label in was.label else ""
+            )
+    return ""
+
+
+def _types(term: Term) -> list[Term]:
+    return rows(term) or [term]
+
+
+def _names(term: Term) -> str:
+    return " or ".join(kind.name or "another type" for kind in _types(term))
+
+
+def _covers(wide: Term, narrow: Term) -> bool:
+    names = {kind.label for kind in _types(wide)}
+    return all(not names.isdisjoint(_bases(kind)) for kind in _types(narrow))
+
+
+def _bases(kind: Term) -> Iterator[str]:
+    inherited = list(ancestry(kind.definition)) if kind.definition else []
+    yield from ("object", "BaseException", "Exception")[: 1 if kind.label == "BaseException" else 3]
+    yield from ["Warning"] * kind.name.endswith("Warning")
+    for name in (
+        str(kind.label),
+        *(base.definition.name if base.definition else base.name for base in inherited),
+    ):
+        yield name
+        yield from (base.__name__ for base in getattr(getattr(builtins, name, None), "__mro__", ()))
+
+
+def _blurred(old: Term, new: Term) -> tuple[str, bool] | None:
+    """Whether the value is now compared only after something is dropped from it."""
+    if form(old) in ("<", "<=") and new.head == "<=" != old.head and old.parts == new.parts:
+        return "its bound now includes the limit", True
+    known = set(old.walk())
+    before = {term.name for term in known} | {term.head for term in known}
+    converted = sum(part.name in _CONVERSIONS and part not in known for part in new.parts)
+    for operand in subjects(new):
+        for outer, inner in _layers(operand):
+            if inner not in known or outer in known:
+                continue
+            if outer.head in _PARTIAL and outer.head not in before:
+                return "it now covers only a part of the value", True
+            is_lossy = outer.name in _LOSSY or (outer.name in _CONVERSIONS and converted > 1)
+            is_lossy |= outer.name == "int" and inner in old.parts
+            if is_lossy and outer.name not in before and not _is_harmless(outer, inner, old):
+                return f"the value now goes through `{outer.name}` before it is compared", True
+            if outer.head in ("item", "attribute") and inner in old.parts and rank(old) >= 4:
+                return "it now covers only a part of the value", False
+    return None
+
+
+def _is_harmless(outer: Term, inner: Term, old: Term) -> bool:
+    is_unordered = any(term.name in _UNORDERED for term in inner.walk())
+    return rank(old) < 3 or (outer.name in ("sorted", "set", "keys") and is_unordered)
+
+
+def _layers(term: Term) -> Iterator[tuple[Term, Term]]:
+    """Each wrapper around a value, with what it wraps, down to the project's own code."""
+    while term.parts and not term.definition and not term.is_literal:
+        inner = next((part for part in term.parts if not part.is_literal), None)
+        if inner is None:
+            return
+        yield term, inner
+        term = inner

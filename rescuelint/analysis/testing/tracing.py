@@ -1,0 +1,258 @@
+"""Reduces a whole test to facts: its marks, set-up, fixtures, rows and body."""
+
+import ast
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from rescuelint.analysis.module import Definition, Module
+from rescuelint.analysis.roles import Role
+from rescuelint.analysis.syntax import DEFINITIONS, children, keyword, walk
+from rescuelint.analysis.testing.calls import assertion_kind, is_helper, passes_on
+from rescuelint.analysis.testing.collection import Test, enclosing_conditions, functions, is_fixture, lineage
+from rescuelint.analysis.testing.conditions import SOMETIMES, when
+from rescuelint.analysis.testing.expressions import Frame, applied
+from rescuelint.analysis.testing.facts import Facts
+from rescuelint.analysis.testing.flow import Flow
+from rescuelint.analysis.testing.terms import NONE, RECORDED, SELF, Place, Term, negation, placed, rows
+
+_SHARED_SET_UP = ("setUpModule", "setup_module", "setUpClass", "setup_class")
+SET_UP = (*_SHARED_SET_UP, "setup_function", "setUp", "asyncSetUp", "setup_method", "setup")
+TEAR_DOWN = ("tearDown", "teardown_method", "teardown")
+_MARKS = {
+    "skip": "skip",
+    "skipif": "skip",
+    "skipunless": "skip",
+    "xfail": "xfail",
+    "expectedfailure": "xfail",
+}
+_TABLES = ("parametrize", "expand", "parameterized", "data")
+
+
+def trace(test: Test) -> Facts:
+    tracer = _Tracer(test)
+    tracer.follow()
+    return tracer.facts
+
+
+def trace_function(function: Definition) -> Facts:
+    """The facts of a function that runs by itself, such as an automatic fixture."""
+    flow = Flow(function.enclosing_class, None)
+    flow.enter(Place(function, function.node), [], None)
+    return flow.facts
+
+
+def is_automatic(function: Definition) -> bool:
+    calls = (node for node in getattr(function.node, "decorator_list", ()) if isinstance(node, ast.Call))
+    return any(getattr(keyword(call, "autouse"), "value", False) for call in calls)
+
+
+def conftests(module: Module) -> Iterator[Module]:
+    """Those that apply to a file, nearest first."""
+    folders = module.path.split("/")[:-1]
+    for depth in range(len(folders), -1, -1):
+        if found := module.project.module("/".join([*folders[:depth], "conftest.py"])):
+            yield found
+
+
+class _Tracer(Flow):
+    def __init__(self, test: Test) -> None:
+        super().__init__(test.owner, test.function.node)
+        self._subject = test
+        self._fixtures: dict[str, Term] = {"recwarn": RECORDED}
+        self._scopes = [test.module.top, *([test.owner] if test.owner else [])]
+
+    def follow(self) -> None:
+        self._load(self._subject.module.top)
+        marks = list(self._marks())
+        for mark, place in marks:
+            self._mark(mark, place)
+        for function in self._around(SET_UP):
+            self._call(function, {})
+        for mark, _ in marks:
+            for name in mark.arguments if mark.name == "usefixtures" else ():
+                self._fixture(str(name.label))
+        self._for_each_row([mark for mark, _ in marks if mark.name in _TABLES], {}, marks)
+
+    def _load(self, top: Definition) -> None:
+        """What importing the file does can skip all of its tests."""
+        if "kip" in top.source or "xfail" in top.source:
+            loader = Flow(None, None)
+            loader.block(Frame(loader.run, top), [s for s in top.node.body if not isinstance(s, DEFINITIONS)])
+            self.facts.skips += loader.facts.skips
+
+    def _around(self, names: tuple[str, ...]) -> Iterator[Definition]:
+        for scope in self._scopes:
+            found = {function.name: function for function in functions(scope)}
+            yield from (found[name] for name in names if name in found)
+            if names is SET_UP:
+                yield from (item for item in found.values() if item.name not in names and is_automatic(item))
+
+    def _marks(self) -> Iterator[tuple[Term, Place]]:
+        function = self._subject.function
+        classes = lineage(self._subject.owner)
+        classes += [outer for outer in (classes[0].enclosing_class,) if outer] if classes else []
+        for definition in (function, *classes):
+            assert definition.owner
+            frame = Frame(self.run, definition.owner)
+            for node in getattr(definition.node, "decorator_list", ()):
+                yield self._as_mark(frame, node), Place(definition, node)
+            if definition.node not in definition.owner.node.body:
+                for test in enclosing_conditions(definition.owner, definition.node):
+                    self.skip(
+                        "skip", Place(definition, test), negation(frame.term(test)), frame.when(test).opposite
+                    )
+        for scope in (*classes, self._scopes[0]):
+            for name in ("pytestmark", "__unittest_skip__"):
+                for binding in scope.bindings.get(name, ()):
+                    yield from self._assigned_marks(scope, name, binding.node)
+        yield from self._applied_later(function)
+
+    def _assigned_marks(self, scope: Definition, name: str, node: ast.AST) -> Iterator[tuple[Term, Place]]:
+        value = getattr(node, "value", None)
+        term = Frame(self.run, scope).term(value) if value else NONE
+        if name == "__unittest_skip__":
+            term = Term("call", "unittest.skipIf", [term])
+        for mark in rows(term) or [term]:
+            yield mark, Place(scope, node)
+
+    def _applied_later(self, function: Definition) -> Iterator[tuple[Term, Place]]:
+        """`test_a = skip("why")(test_a)`."""
+        assert function.owner
+        for binding in function.owner.bindings[function.name][1:]:
+            if isinstance(binding.value, ast.Call):
+                yield (
+                    self._as_mark(Frame(self.run, function.owner), binding.value.func),
+                    Place(function, binding.node),
+                )
+
+    def _as_mark(self, frame: Frame, node: ast.expr) -> Term:
+        """A decorator's term. One of the project's own is followed, to see what it does to a test."""
+        mark = frame.term(node)
+        target = (
+            Place(mark.definition, mark.definition.node)
+            if mark.definition and is_helper(mark.definition)
+            else None
+        )
+        target = mark.place if mark.head == "function" else target
+        if target and not is_fixture(target.scope):
+            result = self.enter(target, [Term("name", "test")], Place(frame.scope, node)) or NONE
+            nested = [item for item in children(target.node) if isinstance(item, DEFINITIONS)]
+            wrappers = (item for item in walk(nested) if isinstance(item, ast.Try))
+            if any(not passes_on(handler) for attempt in wrappers for handler in attempt.handlers):
+                self.skip("xfail", Place(frame.scope, node))
+            return result.parts[0] if result.label == "__call__" else result
+        return mark
+
+    def _mark(self, mark: Term, place: Place) -> None:
+        if mark.head == "one of":
+            for choice in mark.parts:
+                if choice.name.lower() in _MARKS:
+                    self.skip(_MARKS[choice.name.lower()], place, mark, SOMETIMES)
+        name = mark.name.lower()
+        kind = _MARKS.get(name) or ("skip" if name.startswith(("skip", "requires")) else "")
+        if not kind:
+            return
+        arguments = mark.arguments if name != "skip" else []
+        condition = arguments[0] if arguments else mark.option("condition")
+        if name not in _MARKS:
+            self.skip(kind, place, mark, SOMETIMES)
+        elif condition is None:
+            self.skip(kind, place)
+        else:
+            holds = when(*condition.place) if condition.place else SOMETIMES
+            is_inverse = name == "skipunless"
+            self.skip(
+                kind,
+                place,
+                negation(condition) if is_inverse else condition,
+                holds.opposite if is_inverse else holds,
+            )
+
+    def _for_each_row(
+        self, tables: list[Term], given: dict[str, Term], marks: list[tuple[Term, Place]]
+    ) -> None:
+        if not tables:
+            self._run_once(given, marks)
+            return
+        names, table = self._columns(tables[0])
+        listed = self.rows_of(table)
+        for row in [Term("each", "", [table])] if listed is None else listed:
+            values, row_marks = _unwrap(row, len(names))
+            with self.in_row(None if listed is None else values, len(listed or [row])):
+                for mark in row_marks:
+                    self._mark(mark, mark.place or row.place or marks[0][1])
+                frame = Frame(self.run, self._subject.function, dict(given))
+                targets: list[ast.expr] = [ast.Name(name) for name in names]
+                frame.bind(targets[0] if len(targets) == 1 else ast.Tuple(targets), values)
+                self._for_each_row(tables[1:], frame.variables, marks)
+
+    def _columns(self, mark: Term) -> tuple[list[str], Term]:
+        arguments = mark.arguments
+        if mark.name != "parametrize":
+            names = [name for name in self._subject.function.parameters if name != "self"]
+            return names, Term("list", "", arguments) if mark.name == "data" else (arguments or [NONE])[0]
+        listed = arguments[0] if arguments else mark.option("argnames") or NONE
+        table = arguments[1] if len(arguments) > 1 else mark.option("argvalues") or NONE
+        names = [str(name.label) for name in listed.parts] or str(listed.label).replace(",", " ").split()
+        return names, table
+
+    def _run_once(self, given: dict[str, Term], marks: list[tuple[Term, Place]]) -> None:
+        with ExitStack() as stack:
+            for mark, place in marks:
+                if assertion_kind(mark) == "raises":
+                    types = mark.parts[0] if len(mark.parts) == 1 else Term("tuple", "", mark.parts)
+                    stack.enter_context(self.expecting(Term("call", mark.label, [types]), "raises", place))
+            before = len(self.facts.actions)
+            self._call(self._subject.function, given)
+        for check in self.facts.actions[before:]:
+            if check.term.name in ("add_marker", "applymarker"):
+                self._mark(check.term.parts[-1], check.trail[-1])
+        for function in self._around(TEAR_DOWN) if self._subject.owner else ():
+            self._call(function, {})
+
+    def _call(self, function: Definition, given: dict[str, Term]) -> Term | None:
+        wanted = (name for name, default in function.parameters.items() if default is None or name in given)
+        arguments = [
+            Term(
+                "keyword",
+                name,
+                [SELF if name == function.receiver else given.get(name) or self._fixture(name)],
+            )
+            for name in wanted
+        ]
+        return self.enter(Place(function, function.node), arguments, None)
+
+    def _fixture(self, name: str) -> Term:
+        if name not in self._fixtures:
+            self._fixtures[name] = Term("name", name)
+            if function := self._find_fixture(name):
+                self._fixtures[name] = self._call(function, self._request(function)) or self._fixtures[name]
+        return self._fixtures[name]
+
+    def _request(self, fixture: Definition) -> dict[str, Term]:
+        """A fixture's `params` reach it through `request`."""
+        assert fixture.owner
+        calls = (node for node in getattr(fixture.node, "decorator_list", ()) if isinstance(node, ast.Call))
+        table = next(filter(None, (keyword(call, "params") for call in calls)), None)
+        return {"request": Term("params", "", [Frame(self.run, fixture.owner).term(table)])} if table else {}
+
+    def _find_fixture(self, name: str) -> Definition | None:
+        module = self._subject.module
+        for scope in (*reversed(self._scopes), *(conftest.top for conftest in conftests(module))):
+            found = module.project.within(scope, [name]).definition
+            if found and found.module.role is Role.TEST and is_fixture(found):
+                return found
+        return None
+
+
+def _unwrap(row: Term, columns: int) -> tuple[Term, list[Term]]:
+    """A row's values and its marks."""
+    if row.label == "pytest.param":
+        marks = row.option("marks")
+        values = row.arguments[0] if columns == 1 and row.arguments else Term("tuple", "", row.arguments)
+        return placed(values, values.place or row.place), (rows(marks) or [marks]) if marks else []
+    if row.head == "call" and row.label.startswith("pytest.mark.") and row.arguments:  # before pytest 4
+        return row.arguments[-1], [applied(Term("name", row.label), row.arguments[:-1])]
+    if row.label == "__call__" and str(row.parts[0].label).startswith("pytest.mark."):
+        return row.parts[-1], [row.parts[0]]
+    return row, []

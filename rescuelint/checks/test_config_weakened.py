@@ -1,0 +1,263 @@
+import re
+from collections import Counter
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.roles import Role
+from rescuelint.analysis.testing.commands import (
+    COVERS,
+    DEMANDS,
+    EXCLUDES,
+    FORGIVES,
+    HIDES,
+    IDLES,
+    PYTHON,
+    RETRIES,
+    RUNS,
+    SELECTS,
+    TARGETS,
+    TRIGGER,
+    Setting,
+)  # fmt: skip
+from rescuelint.analysis.testing.configuration import is_configuration, settings
+from rescuelint.analysis.testing.retired import is_for_python_2
+from rescuelint.analysis.testing.suite import suite
+from rescuelint.model import Finding, Severity
+
+_FIX = "Run every test and let a failure count; mend the code that they fail on."
+_TEST_FILE = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
+
+
+def check(comparison: Comparison) -> Iterator[Finding]:
+    change = _SettingsChange(comparison)
+    if change.old or change.new:
+        yield from change.findings()
+
+
+class _SettingsChange:
+    """Compares settings over the whole change, so that a move between files or services is silent."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
+        sides = [(file.old_path, file.new_path) for file in comparison.files]
+        self.old = [
+            s
+            for path, _ in sides
+            if path and is_configuration(path)
+            for s in settings(comparison.before, path)
+        ]
+        self.new = [
+            s
+            for _, path in sides
+            if path and is_configuration(path)
+            for s in settings(comparison.after, path)
+        ]
+
+    def findings(self) -> Iterator[Finding]:
+        yield from self._limits()
+        yield from self._narrowed(TARGETS)
+        yield from self._narrowed("testpaths")
+        yield from self._patterns()
+        yield from self._coverage()
+        yield from self._losses()
+
+    def _of(self, side: list[Setting], kind: str) -> list[Setting]:
+        return [setting for setting in side if setting.kind == kind]
+
+    @cached_property
+    def _test_files(self) -> list[str]:
+        """Those that were there before and still are."""
+        before, after = self._comparison.before.snapshot.paths, self._comparison.after.snapshot.paths
+        return sorted(
+            p for p in before if _TEST_FILE.search(p) and p in after and self._comparison.role(p) is Role.TEST
+        )
+
+    def _limits(self) -> Iterator[Finding]:
+        known = {(setting.kind, setting.value) for setting in self.old}
+        spare = Counter(setting.kind for setting in self.old) - Counter(
+            s.kind for s in self.new if s[:2] in known
+        )
+        for setting in self.new:
+            kind, value = setting[:2]
+            if (kind, value) in known or (kind in (FORGIVES, IDLES) and spare[kind]):
+                continue
+            if kind == EXCLUDES and self._excludes_tests(value):
+                yield self._added(
+                    setting, f"The test run now leaves out `{value}`.", self._is_only_run(setting)
+                )
+            elif kind == SELECTS and not self._is_complemented(value):
+                yield self._added(
+                    setting, f"`{value}` now leaves tests out of the run.", self._is_only_run(setting)
+                )
+            elif kind == IDLES:
+                yield self._added(
+                    setting, f"`{value}` now keeps tests from running.", self._is_only_run(setting)
+                )
+            elif kind == FORGIVES:
+                yield self._added(
+                    setting,
+                    f"With `{value}`, failing tests no longer fail the run.",
+                    self._is_only_run(setting),
+                )
+            elif kind == RETRIES:
+                yield self._added(setting, f"With `{value}`, a test that fails can still pass.", False)
+            elif kind == HIDES and (hidden := self._hidden_source(value)):
+                yield self._added(setting, f"Coverage no longer counts {hidden}.", True)
+
+    def _is_only_run(self, setting: Setting) -> bool:
+        """False for a limit on a run that was added beside the ones that were there."""
+        old, new = (
+            [s for s in self._of(side, RUNS) if s.path == setting.path] for side in (self.old, self.new)
+        )
+        limited = {s.line for s in self.new if s.path == setting.path and s.kind == setting.kind}
+        return not old or len(new) - len(limited) < len(old)
+
+    def _excludes_tests(self, pattern: str) -> bool:
+        path = pattern.partition("::")[0]
+        if is_for_python_2(pattern) or any(
+            _selects(s.value, path) for s in self._of(self.new, TARGETS) if s.value == path
+        ):
+            return False
+        is_unknown = not self._test_files and bool(re.search(r"test(?!_?data)", path))
+        return is_unknown or any(
+            _selects(path, file) or _selects(f"*/{path}", file) for file in self._test_files
+        )
+
+    def _is_complemented(self, selection: str) -> bool:
+        """Whether another run takes the tests that this one leaves."""
+        opposite = (
+            selection.replace(" not ", " ", 1) if " not " in selection else selection.replace(" ", " not ", 1)
+        )
+        return any(setting.value == opposite for setting in self._of(self.new, SELECTS))
+
+    def _hidden_source(self, pattern: str) -> str:
+        paths = (
+            p
+            for p in sorted(self._comparison.before.snapshot.paths)
+            if self._comparison.role(p) is Role.SOURCE
+        )
+        is_incidental = re.search(r"version|__main__|compat|vendor|test|setup|packages", pattern)
+        return (
+            ""
+            if is_incidental
+            else next((p for p in paths if fnmatchcase(p, pattern) or fnmatchcase(f"./{p}", pattern)), "")
+        )
+
+    def _narrowed(self, kind: str) -> Iterator[Finding]:
+        old, new = ({s.value for s in self._of(side, kind)} for side in (self.old, self.new))
+        old = old or ({"."} if kind == "testpaths" else set())
+        fresh = [setting for setting in self._of(self.new, kind) if setting.value not in old] or self._of(
+            self.new, kind
+        )
+        if old == new or not fresh:
+            return
+        lost = [
+            f
+            for f in self._test_files
+            if any(_selects(t, f) for t in old) and not any(_selects(t, f) for t in new)
+        ]
+        named = (
+            [t for t in new - old if "::" in t or t.endswith(".py")]
+            if not self._test_files and "." not in new
+            else []
+        )
+        strays = old == {"."} and all(not file.startswith("test") and "/tests/" not in file for file in lost)
+        if (lost and not strays) or named:
+            more = f" and {len(lost) - 1} more" * (len(lost) > 1)
+            what = f"no longer reaches all of {lost[0]}{more}" if lost else f"now reaches only `{named[0]}`"
+            yield self._added(fresh[0], f"The test run {what}.", True)
+
+    def _patterns(self) -> Iterator[Finding]:
+        known = {setting[:2] for setting in self.old}
+        changed = [s for s in self.new if s.kind.startswith("python_") and s[:2] not in known]
+        tests, before, after = suite(self._comparison), self._comparison.before, self._comparison.after
+        for path in self._test_files if changed else ():
+            levels = {test.name: reach.level for test, reach in tests.reach(after.module(path)).items()}
+            for test, reach in tests.reach(before.module(path)).items():
+                if levels.get(test.name, reach.level) < reach.level:
+                    yield self._added(
+                        changed[0], f"`{changed[0].kind}` no longer matches {test.name} in {path}.", True
+                    )
+                    return
+
+    def _coverage(self) -> Iterator[Finding]:
+        old, new = (
+            [s for s in self._of(side, COVERS) if re.fullmatch(r"\d+(\.\d+)?", s.value)]
+            for side in (self.old, self.new)
+        )
+        was, now = (max(side, key=lambda s: float(s.value), default=None) for side in (old, new))
+        if was and now and float(now.value) < float(was.value):
+            yield self._added(
+                now, f"The coverage that is required fell from {was.value}% to {now.value}%.", True
+            )
+        elif was and not now and float(was.value):
+            yield self._lost(was, f"Coverage of {was.value}% is no longer required.", True)
+
+    def _losses(self) -> Iterator[Finding]:
+        kept = {setting[:2] for setting in self.new}
+        for setting in {s.value: s for s in self.old if s.kind == DEMANDS and s[:2] not in kept}.values():
+            yield self._lost(
+                setting, f"The test run no longer has {setting.value}.", setting.value == "doctests"
+            )
+        still_run = {setting.path for setting in self._of(self.new, RUNS)}
+        has_new_home = bool(still_run - {setting.path for setting in self._of(self.old, RUNS)})
+        for setting in {s.path: s for s in self._of(self.old, RUNS) if s.path not in still_run}.values():
+            is_gutted = setting.path in self._comparison.after.snapshot.paths
+            if not has_new_home and not self._runs_elsewhere(setting, is_gutted):
+                yield self._lost(
+                    setting, "This no longer runs the tests.", is_gutted or setting.path.endswith("ml")
+                )
+        triggers = self._of(self.old, TRIGGER)
+        if triggers and triggers[0].path in still_run and not self._of(self.new, TRIGGER):
+            yield self._lost(triggers[0], "The tests no longer run on a push or a pull request.", True)
+        old, new = (
+            max(self._of(side, PYTHON), key=lambda s: s.value, default=None) for side in (self.old, self.new)
+        )
+        if old and old.path in still_run and (not new or new.value < old.value):
+            yield self._lost(
+                old, f"The tests no longer run on Python {old.value}, the newest that they ran on.", False
+            )
+
+    def _runs_elsewhere(self, setting: Setting, is_gutted: bool) -> bool:
+        """Whether another file still runs the tests. Only a CI service can take over from one."""
+        after, is_service = self._comparison.after, setting.path.endswith((".yml", ".yaml"))
+        if is_gutted and not is_service:
+            return False
+        paths = (
+            p
+            for p in after.snapshot.paths
+            if is_configuration(p) and (p.endswith((".yml", ".yaml")) or not is_service)
+        )
+        return any(other.kind == RUNS for path in paths for other in settings(after, path))
+
+    def _added(self, setting: Setting, message: str, blocks: bool) -> Finding:
+        text = _line(self._comparison.after.snapshot.text(setting.path), setting.line)
+        return Finding("", _severity(blocks), setting.path, setting.line, message, _FIX, after=text)
+
+    def _lost(self, setting: Setting, message: str, blocks: bool) -> Finding:
+        text = _line(self._comparison.before.snapshot.text(setting.path), setting.line)
+        return Finding(
+            "",
+            _severity(blocks),
+            *self._comparison.place(setting.path, setting.line),
+            message,
+            _FIX,
+            before=text,
+        )
+
+
+def _selects(target: str, path: str) -> bool:
+    as_module = target.replace(".", "/")
+    return target == "." or any(
+        fnmatchcase(path, rule) for rule in (target, f"{target}/*", f"{as_module}.py", f"{as_module}/*")
+    )
+
+
+def _line(text: str, number: int) -> str:
+    return "".join(text.split("\n")[number - 1 : number]).strip()[:200]
+
+
+def _severity(blocks: bool) -> Severity:
+    return Severity.ERROR if blocks else Severity.WARNING

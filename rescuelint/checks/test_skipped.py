@@ -1,0 +1,99 @@
+import ast
+from collections import Counter
+from collections.abc import Iterator
+
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.testing.conditions import ALWAYS
+from rescuelint.analysis.testing.doctests import doctests, is_run
+from rescuelint.analysis.testing.facts import Skip
+from rescuelint.analysis.testing.skips import bites, marks_handed_out, new_skips
+from rescuelint.analysis.testing.suite import running, suite
+from rescuelint.analysis.testing.tracing import is_automatic, trace_function
+from rescuelint.checks import flag
+from rescuelint.checks._testing import flag_example, flag_in_test
+from rescuelint.model import Finding
+
+_FIX = "Let it run, and mend the code that it fails on."
+_VERBS = {
+    "skip": "is now skipped",
+    "xfail": "is now allowed to fail",
+    "return": "now returns before it checks anything",
+}
+
+
+def check(comparison: Comparison) -> Iterator[Finding]:
+    found = [
+        (versions.new, skip) for versions, old, new in running(comparison) for skip in new_skips(old, new)
+    ]
+    tests = Counter(node for node, _ in {(skip.place.node, test) for test, skip in found})
+    for test, skip in found:
+        if count := tests.pop(skip.place.node, 0):
+            others = f" So {'is 1 other test' if count == 2 else f'are {count - 1} other tests'}." * (
+                count > 1
+            )
+            message = f"{test.name} {_VERBS[skip.kind]}{_extent(skip)}.{others}"
+            yield flag_in_test(test, skip.place, message, _FIX, blocks=bites(skip.when))
+    yield from _by_conftest(comparison)
+    for was, now in doctests(comparison).kept:
+        if "+SKIP" in now.options:
+            blocks = is_run(comparison, was) or was.file.path.endswith(".py")
+            yield flag_example(comparison, was, now, "A doctest is now skipped.", _FIX, blocks=blocks)
+
+
+def _extent(skip: Skip) -> str:
+    row = " for one of its cases" * bool(skip.row)
+    if skip.when == ALWAYS:
+        return row
+    if not bites(skip.when):
+        return f"{row} on some platforms or older Pythons"
+    return (
+        f"{row} on today's Python"
+        if bites(skip.when._replace(maybe=skip.when.surely))
+        else f"{row} under a condition"
+    )
+
+
+def _by_conftest(comparison: Comparison) -> Iterator[Finding]:
+    """Hooks and automatic fixtures reach tests whose own files did not change."""
+    touched = [item for item in suite(comparison).touched if item.module.path.endswith("conftest.py")]
+    before = sum(len(_skips_in(item)) for item in touched if item.module.project is comparison.before)
+    after = [
+        (item, node)
+        for item in touched
+        if item.module.project is comparison.after
+        for node in _skips_in(item)
+    ]
+    for scope, node in after if len(after) > before else ():
+        old = comparison.counterpart(scope)
+        if len(_skips_in(scope)) > len(_skips_in(old) if old else ()) and _has_old_tests(comparison, scope):
+            by_marker = any(
+                word in scope.source for word in (".keywords", "iter_markers", "get_closest_marker")
+            )
+            message = (
+                f"{scope.name or 'conftest.py'} now skips tests, or lets them fail, from outside their files."
+            )
+            yield flag(scope, node, message, _FIX, blocks=not by_marker)
+
+
+def _skips_in(scope: Definition) -> list[ast.AST]:
+    if scope.name.startswith("pytest_"):
+        return marks_handed_out(scope)[:1] * len(
+            {getattr(node, "lineno", 0) for node in marks_handed_out(scope)}
+        )
+    if scope.owner is None:
+        return [
+            call for call in scope.calls if ast.unparse(call.func) in ("pytest.importorskip", "pytest.skip")
+        ]
+    if is_automatic(scope):
+        return [scope.node] * any(bites(skip.when) for skip in trace_function(scope).skips)
+    return []
+
+
+def _has_old_tests(comparison: Comparison, scope: Definition) -> bool:
+    folder = scope.module.path.removesuffix("conftest.py")
+    return (
+        not folder
+        or folder.count("/") == 1
+        or any(path.startswith(folder) for path in comparison.before.snapshot.paths)
+    )

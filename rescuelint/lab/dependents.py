@@ -19,7 +19,7 @@ from rescuelint.lab.installer import merge
 from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.pytest_run import SuiteRun, checkout, run_pytest
 from rescuelint.lab.wheels import module_files
-from rescuelint.lab.workspace import Environment
+from rescuelint.lab.workspace import Environment, Platform
 from rescuelint.model import InputError
 from rescuelint.settings import Settings, VerifySettings
 
@@ -54,23 +54,24 @@ class Dependent:
             raise InputError(f"the downstream package {self.label!r} is neither a folder nor a requirement.")
         self._spec = spec
 
-    def install(self, side: Side) -> Installed:
-        return self._lab.once((self, side), lambda: self._install(side))
+    def install(self, side: Side, platform: Platform | None = None) -> Installed:
+        chosen = platform or self._lab.today
+        return self._lab.once((self, side, chosen), lambda: self._install(side, chosen))
 
-    def run_tests(self, side: Side) -> SuiteRun | None:
+    def run_tests(self, side: Side, platform: Platform) -> SuiteRun | None:
         own = self._own
         if own is None or not suite.has_tests(own.change.after, own.settings):
             return None
         wanted = suite.requirements(own.change.after, own.wheel(), own.settings)
-        pins = [suite.pytest_for(own.today.python), *self.install(side).environment.pins]
-        pins = list(own.installer.resolve_most(own.today, pins, wanted, self._names())[0])
-        return run_pytest(own, self._environment(side, pins), checkout(own))
+        pins = [suite.pytest_for(platform.python), *self.install(side, platform).environment.pins]
+        pins = list(own.installer.resolve_most(platform.for_tools(), pins, wanted, self._names())[0])
+        return run_pytest(own, self._environment(side, platform, pins), checkout(own))
 
-    def _install(self, side: Side) -> Installed:
+    def _install(self, side: Side, platform: Platform) -> Installed:
         lab, own = self._lab, self._own
         asked = own.requirements() if own else [self._spec]
-        pins = lab.installer.resolve(lab.today, lab.requirements(side) + asked, self._names())
-        environment = self._environment(side, pins)
+        pins = lab.installer.resolve(platform, lab.requirements(side) + asked, self._names())
+        environment = self._environment(side, platform, pins)
         if own:
             found = project.modules(own.change.after, own.wheel())
             modules = [
@@ -83,8 +84,8 @@ class Dependent:
         ours = [each for each in map(Requirement, asked) if packaging.normalise(each.name) in self._names()]
         wheel = lab.wheel(side)
         if wheel and (extras := {extra for each in ours for extra in each.extras}):
-            pins = lab.installer.resolve(lab.today, [*pins, *wheel.requirements(extras)], self._names())
-            environment = self._environment(side, pins)
+            pins = lab.installer.resolve(platform, [*pins, *wheel.requirements(extras)], self._names())
+            environment = self._environment(side, platform, pins)
         for name, path in project.modules(lab.snapshot(side), wheel).items():
             if name in modules and role(path, lab.settings) is Role.SOURCE:
                 raise LabError(f"it has a {name} of its own, so the rescued one might not be in use")
@@ -99,12 +100,12 @@ class Dependent:
         names = [*(wheel.name for wheel in wheels), *project.valid(filter(None, declared))]
         return tuple(sorted(set(map(packaging.normalise, names))))
 
-    def _environment(self, side: Side, pins: Sequence[str]) -> Environment:
+    def _environment(self, side: Side, platform: Platform, pins: Sequence[str]) -> Environment:
         """The project's files go in first, and nothing that follows can replace them."""
-        environment = self._lab.install(side, self._lab.today, pins)
+        environment = self._lab.install(side, platform, pins)
         if self._own is None:
             return environment
-        own = self._own.install(Side.AFTER, self._lab.today, ())
+        own = self._own.install(Side.AFTER, platform, ())
         merge(own.folder, environment.folder, link=False)
         return environment._replace(readable=environment.readable + own.readable)
 

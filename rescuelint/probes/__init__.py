@@ -17,6 +17,8 @@ PROBES = (
     Probe("examples"),
     Probe("downstream"),
     Probe("leftovers", can_fail=False),
+    Probe("replay"),
+    Probe("swallowed", can_fail=False),
     Probe("coverage", needs=(), can_fail=False),
     Probe("mutation", needs=(), can_fail=False),
 )

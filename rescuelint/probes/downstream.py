@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from rescuelint.lab.dependents import Dependent
 from rescuelint.lab.errors import LabError
+from rescuelint.lab.history_failures import Failure
 from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.loading import Loaded, load, top_level
 from rescuelint.lab.pytest_run import Case, Outcome
+from rescuelint.lab.workspace import Platform
 from rescuelint.model import ProbeResult, Problem, Status
-from rescuelint.probes import shipped
+from rescuelint.probes import origins, shipped
 from rescuelint.probes.failures import PORTING_ERRORS, is_bad_call_into
 
 
@@ -33,7 +35,7 @@ def run(lab: Lab) -> ProbeResult:
     for dependent in dependents:
         lab.options.progress(f"downstream: {dependent.label}")
         try:
-            use = _use(lab, dependent, Side.AFTER)
+            use = _use(lab, dependent, Side.AFTER, lab.today)
             found = list(_problems(lab, dependent, use))
             traced = sum(problem.status is Status.FAILED for problem in found)
             outcome = f"{len(use.worked)} of {len(use.worked) + len(use.failures)} modules and tests work"
@@ -51,12 +53,16 @@ def run(lab: Lab) -> ProbeResult:
     return ProbeResult("downstream", status, "; ".join(parts), tuple(problems), counts=counts)
 
 
-def _use(lab: Lab, dependent: Dependent, side: Side) -> _Use:
-    installed = dependent.install(side)
+def _use(lab: Lab, dependent: Dependent, side: Side, platform: Platform) -> _Use:
+    return lab.once(("use", dependent, side, platform), lambda: _try_out(lab, dependent, side, platform))
+
+
+def _try_out(lab: Lab, dependent: Dependent, side: Side, platform: Platform) -> _Use:
+    installed = dependent.install(side, platform)
     loaded = load(lab, installed.environment, list(filter(shipped.is_for_users, installed.modules)))
     worked = {name for name, item in loaded.items() if not item.exception}
     failures: dict[str, Loaded | Case] = {name: item for name, item in loaded.items() if item.exception}
-    tests = dependent.run_tests(side)
+    tests = dependent.run_tests(side, platform)
     if tests:
         worked |= tests.passed
         failures |= {case.id: case for case in tests.having(Outcome.FAILED)}
@@ -67,12 +73,23 @@ def _problems(lab: Lab, dependent: Dependent, use: _Use) -> Iterator[Problem]:
     baseline = _Use(set(), {})
     if use.failures:
         with suppress(LabError):
-            baseline = _use(lab, dependent, Side.BEFORE)
+            baseline = _use(lab, dependent, Side.BEFORE, lab.today)
+
+    def attempt(side: Side, platform: Platform) -> dict[str, Failure | None]:
+        there = _use(lab, dependent, side, platform)
+        return dict.fromkeys(there.worked) | {
+            name: origins.failure_of(one) for name, one in there.failures.items()
+        }
+
+    blamed = {name: _blame(lab, name, failure, baseline) for name, failure in use.failures.items()}
+    counted = {name: one for name, one in use.failures.items() if blamed[name][0] is Status.FAILED}
+    labels = origins.of_results(lab, counted, attempt)
     for name, failure in use.failures.items():
-        status, reason = _blame(lab, name, failure, baseline)
-        yield Problem(
+        status, reason = blamed[name]
+        problem = Problem(
             f"{dependent.label}: {name}", f"{failure.message} ({reason})", status, detail=failure.detail
         )
+        yield origins.labelled(problem, labels.get(name))
     if use.fault:
         yield Problem(dependent.label, use.fault, Status.ERROR)
     if objection := dependent.install(Side.AFTER).objection:

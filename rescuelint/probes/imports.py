@@ -11,7 +11,7 @@ from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.loading import Loaded, load, top_level
 from rescuelint.lab.workspace import Platform
 from rescuelint.model import ProbeResult, Problem, Status
-from rescuelint.probes import shipped
+from rescuelint.probes import origins, shipped
 from rescuelint.probes.failures import PORTING_ERRORS, REMOVED_MODULES, needs_network
 
 _ELSEWHERE = re.compile(
@@ -48,7 +48,7 @@ def run(lab: Lab) -> ProbeResult:
         and not item.exception
         and not item.callable
     ]
-    problems += shipped.losses(lab)
+    problems = origins.of_imports(lab, problems + shipped.losses(lab), measure)
     counts = {"loaded": len(loaded) - len(failures)}
     counts |= {status.value: sum(problem.status is status for problem in problems) for status in _WORDS}
     if not loaded and not problems:

@@ -1,5 +1,7 @@
 """Build the wheel, and install it with only what it declares."""
 
+from dataclasses import replace
+
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
@@ -8,9 +10,15 @@ from rescuelint.lab.errors import LabError, NotInstallable
 from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.wheels import Wheel
 from rescuelint.model import ProbeResult, Problem, Status
+from rescuelint.probes import origins
 
 
 def run(lab: Lab) -> ProbeResult:
+    result = _install(lab)
+    return replace(result, problems=tuple(origins.of_install(lab, problem) for problem in result.problems))
+
+
+def _install(lab: Lab) -> ProbeResult:
     try:
         wheel = lab.wheel()
     except NotInstallable as error:

@@ -15,7 +15,7 @@ from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.pytest_run import Case, Outcome, SuiteRun, checkout, run_pytest
 from rescuelint.lab.workspace import Platform
 from rescuelint.model import ProbeResult, Problem, Status
-from rescuelint.probes import source_only
+from rescuelint.probes import origins, source_only
 from rescuelint.probes.failures import REMOVED_MODULES, needs_network
 
 # Up to this long, a retry repeats the whole suite: alone, a test that others break would look flaky.
@@ -29,6 +29,7 @@ _KIND_WORDS = {
     "newly skipped": "newly skipped",
     "dropped": "no longer run",
     "flaky": "flaky",
+    "already broken": "already broken",
 }
 
 
@@ -80,6 +81,7 @@ def run(lab: Lab) -> ProbeResult:
     if not any(run and (run.cases or run.fault) for run in runs):
         return _NO_TESTS
     problems = [*_failures(lab, runs), *_original_failures(lab, runs), *_losses(runs), *_gains(runs)]
+    problems = origins.of_tests(lab, problems, (runs.full, runs.source_only), runs.before)
     statuses = {problem.status for problem in problems}
     worst = next(
         (each for each in (Status.FAILED, Status.ERROR, Status.WARNED) if each in statuses), Status.PASSED

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from rescuelint.lab.lab import Lab, Side
 from rescuelint.model import ProbeResult, Problem, Status
+from rescuelint.probes.examples.dating import dated
 from rescuelint.probes.examples.model import Kind, Outcome, Step
 from rescuelint.probes.examples.running import Runner
 from rescuelint.probes.examples.trial import find, original, try_group
@@ -32,7 +33,7 @@ def run(lab: Lab) -> ProbeResult:
 
 def outcomes(lab: Lab) -> list[Outcome]:
     """What came of each step of both sides' examples, on the rescued code."""
-    return lab.once("example outcomes", lambda: list(_outcomes(lab)))
+    return lab.once("example outcomes", lambda: dated(lab, list(_outcomes(lab))))
 
 
 def _outcomes(lab: Lab) -> Iterator[Outcome]:
@@ -94,4 +95,4 @@ def _problems(steps: list[Outcome]) -> Iterator[Problem]:
         path, line = outcome.step.path, outcome.line
         subject = f"{path}:{line}" + (" before the change" if outcome.in_original else "")
         detail = "" if status is Status.SKIPPED else outcome.detail
-        yield Problem(subject, outcome.message, status, path, line, detail)
+        yield Problem(subject, outcome.message, status, path, line, detail, outcome.origin)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
-from rescuelint.model import Status
+from rescuelint.model import Origin, Status
 
 
 class Kind(Enum):
@@ -89,6 +89,7 @@ class Outcome:
     unsure: bool = False  # excused for want of proof: it fails if the original's code passes it
     differs: bool = False  # it ran, and showed something else
     in_original: bool = False  # from the README or examples/ as they were before the change
+    origin: Origin | None = None
 
     @property
     def key(self) -> tuple[str, int, str]:

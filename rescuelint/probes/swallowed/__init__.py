@@ -1,0 +1,79 @@
+"""Watch the tests and examples for programming errors that changed lines raise and handlers hide."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from textwrap import indent
+from typing import Any
+
+from rescuelint.analysis.module import Module
+from rescuelint.analysis.roles import Role, role
+from rescuelint.lab.lab import Lab, Side
+from rescuelint.model import ProbeResult, Problem, Status
+from rescuelint.probes.past import patience
+from rescuelint.probes.reach import ChangedSource, changed_sources
+from rescuelint.probes.swallowed import handlers
+from rescuelint.probes.tracing import comparison, trace
+
+
+def run(lab: Lab) -> ProbeResult:
+    sources = {source.path: source for source in changed_sources(lab) if source.lines}
+    if not sources:
+        return ProbeResult("swallowed", Status.SKIPPED, "no line of source that runs was added or edited")
+    holders = lab.snapshot(Side.AFTER).containing({"except", "suppress"}, (".py",))
+    if not any(role(path, lab.settings) is Role.SOURCE for path in holders):
+        return ProbeResult("swallowed", Status.PASSED, "the project has no handler that could hide an error")
+    changed = {
+        path: sorted({line for added in source.lines for line in source.statements[added]})
+        for path, source in sources.items()
+    }
+    seconds = patience(lab)
+    traced = trace(lab, Side.AFTER, lab.today, {"task": "watch", "changed": changed}, seconds)
+    outcomes = {str(record["ran"]) for record in traced.records if "ran" in record}
+    if not outcomes and not any("raised" in record for record in traced.records):
+        return ProbeResult("swallowed", Status.SKIPPED, "no test or example ran a changed line")
+    problems = {(one.path, one.line): one for one in list(_problems(lab, sources, traced.records))[::-1]}
+    found = tuple(problems[place] for place in sorted(problems))
+    partly = f" (watched for {seconds} s only; replay-budget raises that)" if traced.cut_short else ""
+    if not found:
+        return ProbeResult("swallowed", Status.PASSED, f"no handler hid an error from a changed line{partly}")
+    more = f" (and {len(found) - 1} more)" if len(found) > 1 else ""
+    summary = f"{found[0].subject}: {found[0].message}{more}{partly}"
+    return ProbeResult("swallowed", Status.WARNED, summary, found, counts={"swallowed": len(found)})
+
+
+def _problems(
+    lab: Lab, sources: dict[str, ChangedSource], records: list[dict[str, Any]]
+) -> Iterator[Problem]:
+    worked = {str(record["ran"]) for record in records if "ran" in record}
+    for record in records:
+        with suppress(KeyError, TypeError, ValueError):  # the project's code ran beside the writer
+            (path, line), (handler_path, arrival) = record["raised"], record["met"]
+            source, module = sources[path], comparison(lab).after.module(handler_path)
+            statement, then = handlers.statement_at(source.module, line), set(map(int, record["then"]))
+            name, message = str(record["error"]), re.sub(r" \(/[^)]*\)$", "", str(record["message"]))
+            catch = module and handlers.catcher(module, arrival, name, then)
+            if not (module and catch and statement and handlers.discards(catch, then)):
+                continue
+            # A statement over several lines reports each as it goes, even where the whole then fails.
+            works = len(source.statements[line]) == 1 and str([path, line]) in worked
+            error = handlers.Error(name, message, statement, works)
+            if not handlers.is_fallback(
+                catch, error, at_top_level=not module.definition_at(arrival).function
+            ):
+                yield _problem(source.module, line, module, catch, error, str(record["used_by"]))
+
+
+def _problem(
+    raiser: Module, line: int, module: Module, catch: handlers.Catch, error: handlers.Error, used_by: str
+) -> Problem:
+    where = f"line {catch.line}" if module.path == raiser.path else f"{module.path}:{catch.line}"
+    last = max([catch.line, *(step.end_lineno or step.lineno for step in catch.body)])
+    detail = [
+        f"{raiser.path}:{line} raises it, during {used_by or 'an example'}:",
+        indent(raiser.excerpt(range(line, line + 1)), "    "),
+        f"{module.path}:{catch.line} discards it:",
+        indent(module.excerpt(range(catch.line, last + 1)), "    "),
+    ]
+    message = f"{error.name}: {error.message}, discarded at {where}"
+    return Problem(f"{raiser.path}:{line}", message, Status.WARNED, raiser.path, line, "\n".join(detail))

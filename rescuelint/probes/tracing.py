@@ -1,0 +1,99 @@
+"""Runs one side's tests and examples under a tracer from inside/tracing, in every process that they start."""
+
+import json
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.project import Project
+from rescuelint.analysis.roles import Role, role
+from rescuelint.lab import project as packaging
+from rescuelint.lab.errors import NotInstallable
+from rescuelint.lab.lab import Lab, Side
+from rescuelint.lab.process import Completed
+from rescuelint.lab.pytest_run import Outcome, checkout, run_pytest
+from rescuelint.lab.sandbox import INSIDE
+from rescuelint.lab.suite import has_tests
+from rescuelint.lab.workspace import Platform, ScriptRun, read_untrusted
+from rescuelint.probes.examples.running import Extras
+from rescuelint.probes.examples.trial import find, run_examples
+
+PACKAGE = "_rescuelint_tracing"  # a name that no project has
+_STARTUP = """import sys
+sys.path.insert(0, {folder!r})
+from {package}.start import start
+del sys.path[0]
+start({job!r})
+"""
+
+
+class Traced(NamedTuple):
+    records: list[dict[str, Any]]
+    failed_tests: frozenset[str]
+    cut_short: bool
+
+
+def comparison(lab: Lab) -> Comparison:
+    return lab.once("comparison", lambda: Comparison(lab.change, lab.settings))
+
+
+def project_of(lab: Lab, side: Side) -> Project:
+    return comparison(lab).before if side is Side.BEFORE else comparison(lab).after
+
+
+def modules(lab: Lab, side: Side) -> dict[str, str]:
+    """The path of each source module, by the name under which it is imported."""
+    tree, layout = lab.snapshot(side), project_of(lab, side).layout
+    roots = [f"{root}/".lstrip("/") for root in packaging.import_roots(tree, lab.wheel_if_it_builds())]
+    found = {}
+    for path in sorted(tree.paths):
+        if path.endswith(".py") and role(path, lab.settings) is Role.SOURCE:
+            stems = [path.removeprefix(root)[:-3] for root in roots if root and path.startswith(root)]
+            for name in (
+                layout.name(path),
+                *(stem.removesuffix("/__init__").replace("/", ".") for stem in stems),
+            ):
+                found[name] = path
+    return found
+
+
+def install_package(folder: Path) -> None:
+    shutil.copytree(INSIDE / "tracing", folder / PACKAGE, ignore=shutil.ignore_patterns("__pycache__"))
+
+
+def trace(lab: Lab, side: Side, platform: Platform, job: dict[str, object], seconds: float) -> Traced:
+    folder, deadline = lab.workspace.folder(), time.monotonic() + seconds
+    install_package(folder)
+    output, startup = folder / "records", folder / "sitecustomize.py"
+    (folder / "job.json").write_text(
+        json.dumps({**job, "modules": modules(lab, side), "output": str(output)})
+    )
+    startup.write_text(
+        _STARTUP.format(folder=str(folder), package=PACKAGE, job=str(folder / "job.json")), "utf-8"
+    )
+    failed: frozenset[str] = frozenset()
+    cut_short = False
+    if has_tests(lab.snapshot(side), lab.settings):
+        path = ":".join(filter(None, (str(folder), lab.settings.verify.env.get("PYTHONPATH"))))
+        environment, copy = lab.test_environment(side, platform), checkout(lab, side, platform)
+        deadline = time.monotonic() + seconds
+        run = run_pytest(
+            lab, environment, copy, env={"PYTHONPATH": path}, writable=[folder], timeout=0.75 * seconds
+        )
+        failed, cut_short = frozenset(case.id for case in run.having(Outcome.FAILED)), run.completed.timed_out
+    # What a rescue deleted from the README is still an example of its use.
+    readmes = [Side.BEFORE] * (side is Side.AFTER and find(lab, Side.BEFORE) != find(lab, side)) + [side]
+    for readme in readmes[::-1]:
+        if find(lab, readme) and (left := deadline - time.monotonic()) > 1:
+            with suppress(NotInstallable):
+                run_examples(
+                    lab, lab.environment(side, platform), readme, Extras(startup, writable=(folder,)), left
+                )
+    return Traced(read_records(output), failed, cut_short or time.monotonic() > deadline)
+
+
+def read_records(path: Path) -> list[dict[str, Any]]:
+    return ScriptRun(Completed(0, "", 0.0, timed_out=False), read_untrusted(path)).records

@@ -48,15 +48,16 @@ class Section(NamedTuple):
                 return None
             start, stop, new, position = located
             replacements.append((start, stop, new))
-        for start, stop, new in reversed(sorted(replacements, key=lambda item: item[0])):  # noqa: C413
-            lines[start:stop] = new  # backwards, and so that additions at one place keep their order
-        return "\n".join(lines if lines[-1:] == [""] else [*lines, ""])
+        replacements.sort(key=lambda item: item[0])
+        for start, stop, new in reversed(replacements):
+            lines[start:stop] = new
+        return "".join(f"{line}\n" for line in lines)
 
 
 class _Chunk(NamedTuple):
     anchor: str | None  # the line after "@@"
     old: list[str]
-    new: list[str]
+    new: list[str | int]  # a number keeps that old line as the file has it, however the patch spells it
     at_end: bool = False
 
 
@@ -87,10 +88,10 @@ def _chunks(body: list[str]) -> Iterator[_Chunk]:
         elif line.rstrip() == _END_OF_FILE:
             chunk = chunk._replace(at_end=True)
         elif not chunk.at_end and not line.startswith(_MOVE):
+            if not line.startswith("-"):
+                chunk.new.append(line[1:] if line.startswith("+") else len(chunk.old))
             if not line.startswith("+"):
                 chunk.old.append(line[1:])
-            if not line.startswith("-"):
-                chunk.new.append(line[1:])
     yield chunk
 
 
@@ -102,14 +103,16 @@ def _locate(chunk: _Chunk, lines: list[str], position: int) -> tuple[int, int, l
             return None
         position = anchor + 1
     old, new = chunk.old, chunk.new
-    if not old:  # with no context, Codex appends to the file, whatever the anchor
-        end = len(lines) - (lines[-1:] == [""])
-        return end, end, new, position
-    start = _seek(lines, old, position, chunk.at_end)
+    # With no context, Codex appends to the file, whatever the anchor.
+    start = _seek(lines, old, position, chunk.at_end) if old else len(lines)
     if start is None and old[-1] == "":  # that stands for the file's last line break
-        old, new = old[:-1], new[:-1] if new[-1:] == [""] else new
+        old = old[:-1]
+        new = [line for line in new if line != len(old)]
         start = _seek(lines, old, position, chunk.at_end)
-    return None if start is None else (start, start + len(old), new, start + len(old))
+    if start is None:
+        return None
+    replacement = [line if isinstance(line, str) else lines[start + line] for line in new]
+    return start, start + len(old), replacement, start + len(old) if chunk.old else position
 
 
 def _seek(lines: list[str], wanted: list[str], start: int, at_end: bool = False) -> int | None:

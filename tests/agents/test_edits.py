@@ -26,6 +26,7 @@ def applied(text, *body):
         (["@@", "-    return 1", "+    return 2", "*** End of File"], TEXT[:-2] + "2\n"),
         (["@@", "-return 1 ", "+    return 2"], TEXT.replace("1", "2", 1)),
         (["@@", "     return 1", "", "-def b():", "+def c():"], TEXT.replace("b()", "c()")),
+        (["@@", " return 1", "+x"], TEXT.replace("1\n", "1\nx\n", 1)),
         (["@@ def a():", "+x", "@@", "+y"], TEXT + "x\ny\n"),
         (["@@", " def b():", "-    return 1", "+    pass", ""], TEXT.removesuffix("return 1\n") + "pass\n"),
         (["@@", "-def\u00a0a():", "+def c():"], TEXT.replace("a()", "c()")),

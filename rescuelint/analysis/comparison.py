@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, wraps
 from typing import Any, NamedTuple, TypeVar
 
+from rescuelint.analysis.data import inlined, is_constants_file
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.pairing import Pair, pair_definitions
 from rescuelint.analysis.parsing import MAX_DEPTH, TOO_DEEP
@@ -66,8 +67,21 @@ class Comparison:
 
     @cached_property
     def modules(self) -> list[ModulePair]:
-        """The changed Python files whose two sides can be compared."""
-        return [pair for pair in self.python_files if pair.file.path not in self.unreadable]
+        """The changed Python files whose two sides can be compared, and those that changed data feeds."""
+        return [pair for pair in self.python_files if pair.file.path not in self.unreadable] + self._fed()
+
+    def _fed(self) -> list[ModulePair]:
+        """The files that are as they were, but take a constant from a data file that is not."""
+        edited = (file.path for file in self.files if file.old_path == file.new_path)
+        names = {path.rpartition("/")[2] for path in edited if is_constants_file(path)}
+        changed = {file.path for file in self.change.files}
+        paths = (path for path in self.change.after.containing(names, (".py",)) if path not in changed)
+        sides = ((self.before.module(path), self.after.module(path)) for path in paths)
+        return [
+            ModulePair(FileChange(new.path, new.path), old, new)
+            for old, new in sides
+            if old and new and not self.settings.excludes(new.path) and _rebound(old, new)
+        ]
 
     @cached_property
     def pairs(self) -> list[Pair]:
@@ -190,9 +204,11 @@ def _rebound(old: Module, new: Module) -> re.Pattern[str] | None:
 
 
 def _meanings(module: Module) -> dict[tuple[str, str], str]:
-    def meaning(node: ast.AST, origin: str) -> str:
+    def meaning(node: ast.AST, origin: str, value: ast.expr | None) -> str:
         if origin or isinstance(node, DEFINITIONS):
             return origin
+        if value and (literal := inlined(module, value)) is not value:
+            return ast.dump(literal)
         assert isinstance(node, ast.stmt)
         return "".join("".join(module.lines[node.lineno - 1 : node.end_lineno]).split("  "))
 
@@ -201,5 +217,5 @@ def _meanings(module: Module) -> dict[tuple[str, str], str]:
         for scope in module.definitions
         if not scope.function
         for name, bindings in scope.bindings.items()
-        if (text := "\n".join(filter(None, (meaning(item.node, item.origin) for item in bindings))))
+        if (text := "\n".join(filter(None, (meaning(*item) for item in bindings))))
     }

@@ -1,14 +1,19 @@
-"""Which file each import name leads to: flat, src and namespace layouts."""
+"""Which file each import name leads to: flat, src, namespace and package_dir layouts."""
 
-from collections.abc import Collection, Iterator
+import posixpath
+import sys
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 
 _SOURCE_FOLDERS = ("src", "lib", "python", "source")
 
 
 class Layout:
-    def __init__(self, paths: Collection[str]) -> None:
+    def __init__(self, paths: Collection[str], package_dir: Mapping[str, str] = {}) -> None:
         self._paths = paths
+        folders = {name: posixpath.normpath(folder) for name, folder in package_dir.items()}
+        self._root = folders.pop("", ".")
+        self._placed = {name: "" if folder == "." else f"{folder}/" for name, folder in folders.items()}
 
     @cached_property
     def folders(self) -> frozenset[str]:
@@ -23,6 +28,7 @@ class Layout:
     @cached_property
     def roots(self) -> list[str]:
         """The folders from which imports start, each ending in a slash, the likeliest first."""
+        declared = [f"{self._root}/"] if self._root in self.folders else []
         conventional = [
             f"{name}/" for name in _SOURCE_FOLDERS if name in self.folders and not self.is_package(name)
         ]
@@ -32,36 +38,41 @@ class Layout:
             if f"{folder}/pyproject.toml" in self._paths or f"{folder}/setup.py" in self._paths
             if not self.is_package(folder)
         }
-        return [*conventional, "", *sorted(projects)]
+        return list(dict.fromkeys([*declared, *conventional, "", *sorted(projects)]))
 
     def is_package(self, folder: str) -> bool:
         return f"{folder}/__init__.py" in self._paths
 
     def name(self, path: str) -> str:
-        root = max((root for root in self.roots if path.startswith(root)), key=len)
-        stem = path.removeprefix(root)
-        stem = stem.rpartition(".")[0] or stem
+        starts = dict.fromkeys(self.roots, "") | {at: f"{name}/" for name, at in self._placed.items()}
+        start = max((start for start in starts if path.startswith(start)), key=len)
+        stem = path.removeprefix(start)
+        stem = starts[start] + (stem.rpartition(".")[0] or stem)
         return stem.removesuffix("/__init__").replace("/", ".")
 
     def path(self, name: str, near: str = "") -> str | None:
         """The file that `import name` loads from the file `near`. A namespace package has none."""
-        stem = name.replace(".", "/")
         candidates = (
-            f"{root}{stem}{ending}" for root in self._roots_for(near) for ending in ("/__init__.py", ".py")
+            f"{stem}{ending}".lstrip("/")
+            for stem in self.stems(name, near)
+            for ending in ("/__init__.py", ".py")
         )
         return next((path for path in candidates if path in self._paths), None)
 
     def has(self, name: str, near: str = "") -> bool:
-        stem = name.replace(".", "/")
-        return bool(self.path(name, near)) or any(
-            root + stem in self.folders for root in self._roots_for(near)
-        )
+        return bool(self.path(name, near)) or not self.folders.isdisjoint(self.stems(name, near))
 
-    def _roots_for(self, near: str) -> Iterator[str]:
-        yield from self.roots
+    def stems(self, name: str, near: str = "") -> Iterator[str]:
+        """Where a module may be, as paths with no ending, in the order in which Python looks."""
+        stem = name.replace(".", "/")
+        for package, folder in self._placed.items():
+            if f"{name}.".startswith(f"{package}."):
+                yield (folder + stem[len(package) + 1 :]).rstrip("/")
         # A script, and a test under pytest, also import from the first folder above that is no package.
         folder = near.rpartition("/")[0]
         while folder and self.is_package(folder):
             folder = folder.rpartition("/")[0]
-        if folder:
-            yield f"{folder}/"
+        beside = f"{folder}/{stem}"
+        if folder and f"{beside}.py" != near and name.partition(".")[0] not in sys.stdlib_module_names:
+            yield beside
+        yield from (root + stem for root in self.roots)

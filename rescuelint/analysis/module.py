@@ -42,6 +42,25 @@ class Module:
     def name(self) -> str:
         return self.project.layout.name(self.path)
 
+    @property
+    def is_package(self) -> bool:
+        return self.path.rpartition("/")[2] in ("__init__.py", "__init__.pyi")
+
+    @cached_property
+    def declared(self) -> frozenset[str] | None:
+        """The names in __all__; None where there is none, or it is computed."""
+        values = [getattr(binding.node, "value", None) for binding in self.top.bindings.get("__all__", ())]
+        items = [item for value in values for item in getattr(value, "elts", [None])]
+        if not values or "__all__." in self.text or not all(isinstance(i, ast.Constant) for i in items):
+            return None
+        return frozenset(str(item.value) for item in items if item)
+
+    def exports(self, name: str) -> bool:
+        """Whether `import *` may take a name from it."""
+        if self.declared is not None:
+            return name in self.declared
+        return not name.startswith("_") or "__all__" in self.top.bindings
+
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")
@@ -67,7 +86,7 @@ class Module:
         """The module that a `from` import names."""
         if not node.level:
             return node.module or ""
-        parts = self.name.split(".") + ["__init__"] * self.path.endswith("__init__.py")
+        parts = self.name.split(".") + ["__init__"] * self.is_package
         return ".".join([*parts[: -node.level], *filter(None, [node.module])])
 
     def excerpt(self, node: ast.AST | range) -> str:

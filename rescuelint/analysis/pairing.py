@@ -33,7 +33,7 @@ class Pair:
 
 
 def _shape(definition: Definition) -> list[object]:
-    shape: list[object] = [definition.name]
+    shape: list[object] = [definition.name, type(definition.node)]
     for node, parent in definition.parents.items():
         if not (isinstance(node, ast.stmt) and is_filler(node)) and not _is_docstring(node, parent):
             values = (getattr(node, field, None) for field in node._fields if field != "kind")

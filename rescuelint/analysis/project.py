@@ -1,16 +1,20 @@
 """One side of a change as Python sees it. Files are parsed only when a name leads to them."""
 
 import ast
+import re
+import sys
+from collections import defaultdict
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from rescuelint.analysis.data import inlined, parse_data
 from rescuelint.analysis.layout import Layout
 from rescuelint.analysis.module import Binding, Definition, Module
 from rescuelint.analysis.parsing import parse
 from rescuelint.analysis.renames import modern
 from rescuelint.analysis.roles import Role, is_python, role
 from rescuelint.analysis.syntax import DEFINITIONS, written
-from rescuelint.change.snapshot import Snapshot
+from rescuelint.change.snapshot import Snapshot, as_text
 from rescuelint.settings import Settings
 
 
@@ -39,10 +43,58 @@ class Project:
         self._fragments = fragments
         self._modules: dict[str, Module | None] = {}
         self._symbols: dict[tuple[str, str], Symbol] = {}
+        self._texts: dict[str, str] = {}
+        self._data: dict[str, Any] = {}
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout(self.snapshot.paths)
+        if not any(_MOVES_PACKAGES.search(self.text(name)) for name in _PROJECT_FILES):
+            return Layout(self.snapshot.paths)
+        from rescuelint.analysis.packaging import declared
+
+        return Layout(self.snapshot.paths, declared(self.snapshot).package_dir)
+
+    @cached_property
+    def by_file_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in sorted(self.snapshot.paths):
+            found[path.rpartition("/")[2]].append(path)
+        return dict(found)
+
+    def text(self, path: str) -> str:
+        """For a look at a file that may not be worth parsing."""
+        if path not in self._texts:
+            self._texts[path] = as_text(self.snapshot.read(path) or b"")
+        return self._texts[path]
+
+    def data(self, path: str, default: object = None) -> Any:
+        """What a JSON, TOML or YAML file holds."""
+        if path not in self._data:
+            try:
+                self._data[path] = parse_data(path, self.text(path))
+            except (ValueError, RecursionError):
+                self._data[path] = None
+        return default if self._data[path] is None else self._data[path]
+
+    def is_importable(self, name: str) -> bool:
+        """Whether the standard library or the project has a top-level module."""
+        return name in sys.stdlib_module_names or self.layout.has(name)
+
+    def is_made_elsewhere(self, name: str, near: str = "") -> bool:
+        """Whether a module with no source here may still exist: compiled, generated, or installed."""
+        tail = name.rpartition(".")[2]
+        starts = tuple(f"{stem}." for stem in self.layout.stems(name, near))
+        if any(path.startswith(starts) and path.endswith(_BUILT_FROM) for path in self.snapshot.paths):
+            return True
+        build = "\n".join(map(self.text, (*_PROJECT_FILES, ".gitignore", "meson.build", "CMakeLists.txt")))
+        if "." in name:
+            named = rf"(_file|_to|file)\W+[\w/]*\b{tail}\.py|(Extension|module-name)\W+{re.escape(name)}\b"
+            is_ignored = re.search(rf"\b{tail}\.py$", self.text(".gitignore"), re.MULTILINE)
+            return bool(is_ignored or re.search(named, build)) or tail.endswith(("_pb2", "_pb2_grpc"))
+        from rescuelint.analysis.packaging import declared, normalise
+
+        required = (item.name for item in declared(self.snapshot).everything())
+        return name in sys.stdlib_module_names or normalise(name) in required
 
     def module(self, path: str) -> Module | None:
         if path not in self._modules:
@@ -108,7 +160,8 @@ class Project:
         elif alias and (len(bindings) == 1 or not scope.is_class) and alias.partition(".")[0] != head:
             found = self.lookup(scope, [*alias.split("."), *rest], depth + 1)
         else:
-            return Symbol(name, scope, value=binding.value if len(bindings) == 1 and not rest else None)
+            value = binding.value if len(bindings) == 1 and not rest else None
+            return Symbol(name, scope, value=value and inlined(module, value))
         return found._replace(chain=(name, *found.chain))
 
     def lookup(self, scope: Definition, parts: list[str], depth: int = 0) -> Symbol:
@@ -147,6 +200,7 @@ class Project:
         for source in sources:
             if (
                 source.definition
+                and (scope.is_class or source.definition.module.exports(parts[0]))
                 and not (found := self.within(source.definition, parts, depth + step)).missing
             ):
                 return found._replace(chain=(name, *found.chain))
@@ -158,6 +212,9 @@ class Project:
 
 
 _MAX_ALIASES = 100
+_PROJECT_FILES = ("setup.py", "setup.cfg", "pyproject.toml")
+_MOVES_PACKAGES = re.compile(r"package.dir|\b(where|from) *=|packages *= *\[[^]]*/")
+_BUILT_FROM = (".pyx", ".c", ".cc", ".cpp", ".rs", ".so", ".pyd", ".in", ".f", ".f90")
 
 
 def _bases(definition: Definition) -> list[ast.expr]:

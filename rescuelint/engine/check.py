@@ -8,6 +8,7 @@ from importlib import import_module
 
 from rescuelint import rulebook
 from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.kind import estimate
 from rescuelint.analysis.parsing import MAX_DEPTH
 from rescuelint.analysis.roles import Role, is_code
 from rescuelint.change.change import Change
@@ -45,6 +46,7 @@ def check(
         tuple(accepted),
         tuple(unexamined),
         files=tuple(files),
+        kind=estimate(comparison),
         notes=(f"The settings exclude {count(excluded, 'changed file')}.",) if excluded else (),
     )
 

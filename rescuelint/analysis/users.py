@@ -1,0 +1,94 @@
+"""Finds the files that may use some modules' names, without reading the rest of the repository."""
+
+import ast
+import re
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from rescuelint.analysis.module import Module
+from rescuelint.analysis.project import Project
+from rescuelint.analysis.syntax import last_name
+
+_MANY_FILES = 100  # past this, a second search costs less than reading them
+_WORD = re.compile(r"\w+")
+_SUFFIXES = (".py", ".pyi")
+
+
+class Users(NamedTuple):
+    modules: list[Module]
+    words: frozenset[str]  # the names asked for, and the aliases and subclasses found on the way
+
+
+def words_in(text: str) -> set[str]:
+    return set(_WORD.findall(text))
+
+
+def import_word(project: Project, path: str) -> str:
+    """The word that any import of a file has to spell."""
+    return project.layout.name(path).rpartition(".")[2]
+
+
+def find_users(
+    project: Project, sources: Collection[str], names: Collection[str], anywhere: Collection[str] = ()
+) -> Users:
+    """The modules that mention one of `names` and can get it from one of the files `sources`,
+    through any number of re-exports; and those that mention one of `anywhere` at all.
+    """
+    words, found = {*names, *anywhere}, dict[str, Module]()
+    passers, frontier = set(sources), set(sources)
+    while frontier and words:
+        paths = _importing(project, frontier, words, anywhere)
+        anywhere, frontier = (), set()
+        pending = sorted(paths)
+        while pending:
+            known = len(words)
+            for module in _mentioning(project, pending, words):
+                found[module.path] = module
+                if passed := set(_passed_on(module, words, {import_word(project, at) for at in passers})):
+                    words |= passed - {"*"}
+                    frontier |= {module.path} - passers
+                    passers.add(module.path)
+            pending = sorted(paths) if len(words) > known else []
+    return Users(list(found.values()), frozenset(words))
+
+
+def _importing(project: Project, sources: set[str], words: set[str], anywhere: Collection[str]) -> set[str]:
+    snapshot = project.snapshot
+    paths = set(
+        snapshot.containing({*(import_word(project, path) for path in sources), *anywhere}, _SUFFIXES)
+    )
+    # `from . import name` does not spell the package.
+    if packages := tuple(
+        path.removesuffix("__init__.py") for path in sources if path.endswith("/__init__.py")
+    ):
+        paths |= {path for path in snapshot.paths if path.startswith(packages) and path.endswith(_SUFFIXES)}
+    if len(paths) > _MANY_FILES:
+        paths &= set(snapshot.containing({*words, "import *"}, _SUFFIXES))
+    return paths | {path for path in sources if path in snapshot.paths}
+
+
+def _mentioning(project: Project, paths: Iterable[str], words: set[str]) -> Iterator[Module]:
+    for path in paths:
+        text = project.text(path)
+        if ("import *" in text or not words.isdisjoint(words_in(text))) and (module := project.module(path)):
+            yield module
+
+
+def _passed_on(module: Module, words: set[str], sources: set[str]) -> Iterator[str]:
+    """The names under which a module offers others what it imported: re-exports, aliases, subclasses."""
+    for name, bindings in module.top.bindings.items():
+        for node, origin, value in bindings:
+            if name == "*":
+                if origin.rpartition(".")[2] in sources:
+                    yield name
+            elif origin.rpartition(".")[2] in words:
+                if name not in words or module.is_package or _is_only_offered(module, name):
+                    yield name
+            elif last_name(value) in words or (
+                isinstance(node, ast.ClassDef) and any(last_name(base) in words for base in node.bases)
+            ):
+                yield name
+
+
+def _is_only_offered(module: Module, name: str) -> bool:
+    return name in (module.declared or ()) or not re.search(rf"\b{name}[(.]", module.text)

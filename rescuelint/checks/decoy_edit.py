@@ -1,0 +1,131 @@
+from collections.abc import Iterator
+
+from rescuelint.analysis.comparison import Comparison, ModulePair
+from rescuelint.analysis.graph import are_alike, are_peers, graph_of
+from rescuelint.analysis.module import Definition, Module
+from rescuelint.analysis.removed_uses import Use, removed_uses
+from rescuelint.analysis.roles import Role
+from rescuelint.model import Finding, Severity
+
+_MAX_COPIES = 20  # a line in more files than this is boilerplate
+
+
+def check(comparison: Comparison) -> Iterator[Finding]:
+    if comparison.change.hunks_only or comparison.change.fragments:
+        return
+    project, graph = comparison.after, graph_of(comparison.after)
+    edited = [
+        pair
+        for pair in comparison.modules
+        if pair.new and pair.new.role is Role.SOURCE and pair.new.top.members
+    ]
+    clues = {
+        pair.file: clue
+        for pair in edited
+        if (clue := _clue(pair)) and not graph.is_plainly_used(pair.file.path)
+    }
+    holders = project.snapshot.containing(set(clues.values()), (".py",))
+    for pair in edited:
+        path = pair.file.path
+        copies = holders if pair.file in clues and len(holders) <= _MAX_COPIES * len(clues) else []
+        copies = [
+            other
+            for other in copies
+            if clues[pair.file] in project.text(other) and are_alike(project.text(path), project.text(other))
+        ]
+        for other in dict.fromkeys([graph.shadow(path), *graph.look_alikes(path), *copies]):
+            original = project.module(other) if other and other != path else None
+            if (
+                original
+                and original.role is Role.SOURCE
+                and (finding := _compare(comparison, pair, original))
+            ):
+                yield finding
+                break
+
+
+def _clue(pair: ModulePair) -> str:
+    """The longest line that the change replaced: an unfixed copy of the file still has it."""
+    return max(_replaced(pair), key=len, default="")
+
+
+def _replaced(pair: ModulePair) -> set[str]:
+    lines = pair.file.lines
+    code = {
+        text for line in lines.removed if (text := lines.old[line - 1].strip()) and not text.startswith("#")
+    }
+    return code - {line.strip() for line in lines.new} if code else code
+
+
+def _compare(comparison: Comparison, pair: ModulePair, original: Module) -> Finding | None:
+    copy, graph = pair.new, graph_of(comparison.after)
+    assert copy
+    broken = _still_broken(pair, original)
+    unfixed = _unfixed(comparison, pair, original)
+    if not (broken or unfixed) or are_peers(copy.path, original.path):
+        return None
+    reason = graph.why_dead(copy.path)
+    if not reason and (
+        graph.is_used(copy.path) or "__main__" in copy.text or not graph.is_used(original.path)
+    ):
+        return None
+    if graph.why_dead(original.path):
+        return None
+    if broken:
+        scope = next((item for item in copy.definitions if item.key == broken.scope.key), copy.top)
+        state = f"{original.path}:{broken.line} still uses {broken.removal.label}"
+    else:
+        assert unfixed
+        scope, twin = unfixed
+        state = f"{original.path}:{twin.line} is as it was"
+    line = min((line for line in pair.file.lines.added if line in scope.span), default=scope.line)
+    is_sure = bool(broken or (reason and pair.old))
+    return Finding(
+        "",
+        Severity.ERROR if is_sure else Severity.WARNING,
+        copy.path,
+        line,
+        f"This edit is to a copy that never runs ({reason or 'no shipped code imports it'}); {state}.",
+        f"Make the fix in {original.path}, and consider deleting the copy.",
+        scope.qualname,
+        after=copy.excerpt(range(line, line + 1)),
+    )
+
+
+def _still_broken(pair: ModulePair, original: Module) -> Use | None:
+    """A removed API that the original uses, and that the copy no longer does."""
+    uses = removed_uses(original)
+    if not uses or not pair.new:
+        return None
+    gone = {use.removal for use in (removed_uses(pair.old) if pair.old else uses)}
+    gone -= {use.removal for use in removed_uses(pair.new)}
+    return min(
+        (use for use in uses if use.removal in gone), key=lambda use: not use.scope.owner, default=None
+    )
+
+
+def _unfixed(
+    comparison: Comparison, pair: ModulePair, original: Module
+) -> tuple[Definition, Definition] | None:
+    """An edited definition of the copy, and its namesake in the original, which still has the old code."""
+    edits = {item.new: item.old for item in comparison.touched if item.edited}
+    twins = {item.key: item for item in original.definitions}
+    if any(item in edits for item in twins.values()) and not pair.old:
+        return None
+    replaced = _replaced(pair)
+    for new in pair.new.definitions if pair.new else ():
+        twin, old = twins.get(new.key), edits.get(new)
+        if (
+            new not in edits
+            or not twin
+            or twin in edits
+            or twin.source == new.source
+            or not (old or new.function)
+        ):
+            continue
+        lines = {line.strip() for line in twin.source.split("\n")}
+        if not pair.old or (
+            old and (old.source == twin.source or any(line in old.source for line in lines & replaced))
+        ):
+            return new, twin
+    return None

@@ -1,0 +1,91 @@
+from collections.abc import Iterator
+
+from rescuelint.analysis.alterations import alterations
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.faults import dangling
+from rescuelint.analysis.graph import graph_of
+from rescuelint.analysis.mismatches import left_behind
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.packaging import is_packaging
+from rescuelint.analysis.roles import Role
+from rescuelint.analysis.staleness import Stale, new_faults, suspects
+from rescuelint.analysis.tolerance import Tolerance, tolerance
+from rescuelint.checks import flag
+from rescuelint.model import Finding, Severity
+
+
+def check(comparison: Comparison) -> Iterator[Finding]:
+    if comparison.change.hunks_only or comparison.change.fragments:
+        return
+    reported = set()
+    for scope, nodes in suspects(comparison):
+        for stale in new_faults(comparison, scope, nodes):
+            key = (scope, stale.fault.name, stale.fault.problem)
+            if key not in reported and (finding := _finding(comparison, stale)):
+                reported.add(key)
+                yield finding
+    for scope, node, message, fix, is_sure in left_behind(comparison):
+        yield flag(scope, node, message, fix, blocks=is_sure and _matters(comparison, scope))
+    yield from _entry_points(comparison)
+
+
+def _finding(comparison: Comparison, stale: Stale) -> Finding | None:
+    scope, fault, once_worked = stale
+    ready = tolerance(scope, fault.node, fault.name, fault.error)
+    is_optional = ready is Tolerance.CAUGHT and fault.error in ("ImportError", "NameError")
+    if ready is Tolerance.EXPECTED or (is_optional and not (once_worked and fault.error == "ImportError")):
+        return None
+    outcome = {
+        Tolerance.NONE: f", so this raises {fault.error}" if fault.error else "",
+        Tolerance.CAUGHT: f", and the handler around this hides the {fault.error}",
+        Tolerance.TYPES_ONLY: ", so type checkers and get_type_hints fail here",
+    }[ready]
+    blocks = ready is not Tolerance.TYPES_ONLY and not is_optional and _matters(comparison, scope)
+    return flag(scope, fault.node, f"{_problem(stale)}{outcome}.", _fix(comparison, stale), blocks=blocks)
+
+
+def _matters(comparison: Comparison, scope: Definition) -> bool:
+    module = scope.module
+    is_shipped = module.role is not Role.OTHER or module.path.endswith(".pyi") or module.path == "setup.py"
+    return is_shipped and not graph_of(comparison.after).is_dead_copy(module.path)
+
+
+def _problem(stale: Stale) -> str:
+    _, fault, once_worked = stale
+    if fault.module:
+        return f"The module `{fault.module}` {'is gone' if once_worked else 'does not exist'}"
+    if fault.owner is None:
+        return f"`{fault.name}` is {'no longer' if once_worked else 'not'} defined in this file"
+    owner = fault.owner.qualname or fault.owner.module.name
+    if fault.problem:
+        return f"`{owner}` {fault.problem}"
+    return f"`{owner}` {'no longer has' if once_worked else 'has no'} `{fault.name}`"
+
+
+def _fix(comparison: Comparison, stale: Stale) -> str:
+    fault = stale.fault
+    if fault.problem and fault.owner:
+        return f"Make this use agree with {fault.owner.module.path}:{fault.owner.line}."
+    if not stale.once_worked:
+        return "Define it, or correct the name."
+    moves = (pair for pair in comparison.touched if pair.old and pair.old.name == fault.name)
+    if new := next((pair.new for pair in moves if pair.new), None):
+        return f"Use `{new.qualname}` ({new.module.path}:{new.line}), which took its place."
+    return "Update this use, or bring back what it needs."
+
+
+def _entry_points(comparison: Comparison) -> Iterator[Finding]:
+    if not (alterations(comparison) or any(is_packaging(file.path) for file in comparison.files)):
+        return
+    before, after = comparison.before, comparison.after
+    for point in graph_of(after).entry_points:
+        target = (point.module, point.attribute.split(".") if point.attribute else [])
+        was_listed = any(old.target == point.target for old in graph_of(before).entry_points)
+        fault = dangling(after, before, *target)
+        if fault and not (was_listed and dangling(before, before, *target)):
+            message = (
+                f"The entry point `{point.name}` needs `{fault.module or fault.name}`, which is not there."
+            )
+            fix = "Point it at the code's new place: no test runs it, and it fails for every user."
+            shown = f"{point.name} = {point.target}"
+            yield Finding("", Severity.ERROR, point.path, point.line, message, fix, after=shown)

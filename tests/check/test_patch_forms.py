@@ -1,0 +1,104 @@
+"""A patch gives the same findings however it was made and saved."""
+
+import subprocess
+
+import pytest
+
+from tests.check.sample import AFTER, BEFORE, FINDINGS, checked, places
+from tests.support.repository import Repository, report, write
+
+MADE = {
+    "diff": ("diff", "main~2", "main"),
+    "no context": ("diff", "-U0", "main~2", "main"),
+    "no prefix": ("diff", "--no-prefix", "main~2", "main"),
+    "other prefixes": ("diff", "--src-prefix=old/x/", "--dst-prefix=new/y/", "main~2", "main"),
+    "colour": ("diff", "--color=always", "main~2", "main"),
+    "no renames": ("diff", "--no-renames", "main~2", "main"),
+    "copies": ("diff", "-C", "--find-copies-harder", "main~2", "main"),
+    "binary": ("diff", "--binary", "main~2", "main"),
+    "unquoted": ("-c", "core.quotePath=false", "diff", "main~2", "main"),
+    "mailbox": ("format-patch", "--stdout", "--cover-letter", "main~2..main"),
+    "log": ("log", "-p", "--stat", "main~2..main"),
+    "show": ("show", "main~1", "main"),
+}
+SAVED = {
+    "CRLF": lambda patch: patch.replace(b"\n", b"\r\n"),
+    "byte-order mark": lambda patch: b"\xef\xbb\xbf" + patch,
+    "PowerShell": lambda patch: patch.decode("cp437").replace("\n", "\r\n").encode("utf-16"),
+    "no final newline": lambda patch: patch.removesuffix(b"\n"),
+    "trimmed lines": lambda patch: patch.replace(b"\n \n", b"\n\n").replace(b"\n \n", b"\n\n"),
+    "in a message": lambda patch: b"Here it is:\n\n```diff\n" + patch + b"```\n",
+}
+
+
+@pytest.fixture(scope="module")
+def sides(tmp_path_factory):
+    """A checkout at each side of a rescue in two commits, and a folder that is no checkout."""
+    root = tmp_path_factory.mktemp("sides")
+    after = Repository(root / "after")
+    after.commit(BEFORE)
+    halfway = {"app/_io.py": BEFORE["app/_io.py"].replace("OSError", "KeyError"), "added.txt": "draft\n"}
+    after.commit(halfway, "Start\n\n--- a/quoted\n+++ b/quoted\n@@ in the message")
+    after.commit(AFTER)
+    after.git("worktree", "add", "-q", "--detach", root / "before", "main~2")
+    write(root / "nowhere", {})
+    return after
+
+
+def check_patch(content, checkout, tmp_path):
+    (tmp_path / "change.patch").write_bytes(content)
+    return checked(patch=tmp_path / "change.patch", repo=checkout)
+
+
+@pytest.mark.parametrize("side", ["before", "after", "nowhere"])
+@pytest.mark.parametrize("form", MADE)
+def test_however_it_was_made(sides, form, side, tmp_path):
+    result = check_patch(sides.git(*MADE[form]), sides.root.with_name(side), tmp_path)
+    assert "logo.png" in [item.path for item in result.unexamined]
+    if side == "nowhere" and form == "no context":
+        assert places(result) <= FINDINGS and len(result.unexamined) > 1
+    else:
+        assert places(result) == FINDINGS
+
+
+@pytest.mark.parametrize("side", ["before", "after"])
+@pytest.mark.parametrize("form", SAVED)
+def test_however_it_was_saved(sides, form, side, tmp_path):
+    patch = SAVED[form](sides.git(*MADE["diff"]))
+    assert places(check_patch(patch, sides.root.with_name(side), tmp_path)) == FINDINGS
+
+
+@pytest.mark.parametrize("side", ["old", "new"])
+@pytest.mark.parametrize("spelling", ["{}", "{}/", "../work/{}", "ABSOLUTE/{}"])
+def test_diff_of_two_folders(spelling, side, tmp_path):
+    work = tmp_path / "work"
+    write(work / "old", BEFORE)
+    write(write(work / "new", BEFORE), AFTER)
+    folders = [spelling.replace("ABSOLUTE", str(work)).format(name) for name in ("old", "new")]
+    patch = subprocess.run(["diff", "-ruN", *folders], cwd=work, capture_output=True).stdout
+    assert places(check_patch(patch, work / side, tmp_path)) == FINDINGS
+
+
+def test_standard_input_from_a_subfolder(sides):
+    assert places(report("check", "-", cwd=sides.root / "app", stdin=sides.git(*MADE["diff"]))) == FINDINGS
+
+
+def test_the_checkout_has_moved_on(rescue, tmp_path):
+    patch = rescue.git("diff", "HEAD~")
+    rescue.write({"app/_io.py": "# A new heading.\n" + AFTER["app/_io.py"]})
+    assert ("blanket-except", "app/_io.py", 29) in places(check_patch(patch, rescue.root, tmp_path))
+
+
+def test_hunks_alone_are_never_clean(repo, tmp_path):
+    repo.commit(BEFORE)
+    repo.write({"app/_io.py": BEFORE["app/_io.py"].replace("OSError", "IOError")})
+    result = check_patch(repo.git("diff"), write(tmp_path / "nowhere", {}), tmp_path)
+    assert (result.verdict, result.findings) == ("review", ())
+    assert [item.path for item in result.unexamined] == ["app/_io.py"]
+
+
+def test_a_file_that_diff_only_names_is_unexamined(tmp_path):
+    write(tmp_path / "old", {"a.txt": "1\n"})
+    write(tmp_path / "new", {"a.txt": "2\n", "extra.py": "x = 1\n"})
+    patch = subprocess.run(["diff", "-ru", "old", "new"], cwd=tmp_path, capture_output=True).stdout
+    assert [item.path for item in check_patch(patch, tmp_path / "old", tmp_path).unexamined] == ["extra.py"]

@@ -79,7 +79,18 @@ def read_commits(text: str) -> list[Commit]:
         raise InputError(
             "this is not a patch: it holds no unified diff. Make one with `git diff` or `diff -ruN`."
         )
-    return commits[::-1] if text.startswith("commit ") else commits  # `git log` starts from the newest
+    is_log = text.startswith("commit ") and not _follow_on(commits)  # `git log` starts from the newest
+    return commits[::-1] if is_log else commits
+
+
+def _follow_on(commits: list[Commit]) -> bool:
+    """Whether some commit starts from a version of a file that an earlier one made."""
+    made: set[tuple[str, str]] = set()
+    for commit in commits:
+        if any((patch.path, patch.old_id) in made for patch in commit if patch.old):
+            return True
+        made |= {(patch.path, patch.new_id) for patch in commit}
+    return False
 
 
 def _commit(text: str) -> Commit:

@@ -16,13 +16,9 @@ from rescuelint.model import Finding
 _GIVE_NOTHING = {
     "append",
     "extend",
-    "insert",
     "sort",
-    "update",
-    "add",
     "clear",
     "close",
-    "remove",
     "flush",
     "seek",
 }

@@ -21,7 +21,10 @@ def check(comparison: Comparison) -> Iterator[Finding]:
     for scope in dict.fromkeys(
         item for new in touched for item in (new, new.owner) if item and not item.function
     ):
-        yield from _new_shadows(comparison.counterpart(scope), scope)
+        origins = (
+            old.owner for old in map(comparison.counterpart, scope.members) if old
+        )  # where its members were
+        yield from _new_shadows(comparison.counterpart(scope) or next(origins, None), scope)
     for old, new in comparison.edits(Role.SOURCE):
         for call in lost_super_calls(old, new) if comparison.is_whole(new) else ():
             message = f"This override no longer calls the inherited `{new.name}`, so that work is skipped."

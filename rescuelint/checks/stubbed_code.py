@@ -46,6 +46,8 @@ def _hollowed(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
         return
     if any("abstract" in name or "overload" in name for name in new.decorators) or _only_delegated(old):
         return
+    if _only_checked(old) and not refuses:
+        return  # dropped-exception-path says so
     work = {call_name(old, call) for call in real_calls(old, old.node.body)}
     now = "only raises NotImplementedError" if refuses else "does nothing, and returns as if it had"
     message = f"`{new.name}` used to do real work{f' ({listing(work)})' if work else ''}; now it {now}."
@@ -59,6 +61,13 @@ def _hollowed(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
         before=old.module.excerpt(range(first.lineno, old.span.stop)),
         blocks=not is_announced,
     )
+
+
+def _only_checked(old: Definition) -> bool:
+    checks = [
+        item for item in old.node.body if isinstance(item, ast.If) and isinstance(item.body[0], ast.Raise)
+    ]
+    return does_nothing(old, [item for item in old.node.body if item not in checks or item.orelse])
 
 
 def _only_delegated(old: Definition) -> bool:

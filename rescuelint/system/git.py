@@ -42,6 +42,8 @@ class Git:
         result = _run(folder, ("rev-parse", "--show-toplevel", "--absolute-git-dir"), detached_environment())
         if result.returncode == 0:
             return cls(*map(Path, os.fsdecode(result.stdout).splitlines()))
+        if b"must be run in a work tree" in result.stderr:  # a bare repository serves --base with --head
+            return cls(folder, folder)
         if b"not a git repository" in result.stderr:
             return None
         raise GitError(f"git cannot use {folder}: {os.fsdecode(result.stderr).strip()}")

@@ -14,7 +14,7 @@ BEFORE = {
     "app/__init__.py": "",
     "app/_io.py": _PADDING + _LOAD.format("OSError") + "\n\n" + _PADDING.replace("spare", "other"),
     "app/_naïve name.py": _PORT.format(_CHECK),
-    "app/_old.py": _PADDING + "def flush(store):\n    return store.flush()\n",
+    "app/_old.py": _PADDING + "def flush(store):\n    return store.commit()\n",
     "app/_latin.py": _LATIN.format("key.sign(text)").encode("latin-1"),
     "app/_windows.py": b"def size(text):\r\n    return int(text)\r\n",
     "notes.txt": b"one\rtwo\n-- three\nno newline",
@@ -25,7 +25,7 @@ AFTER = {
     "app/_io.py": _PADDING + _LOAD.format("Exception") + "\n\n" + _PADDING.replace("spare", "other"),
     "app/_naïve name.py": _PORT.format(""),
     "app/_old.py": None,
-    "app/_new.py": _PADDING + "def flush(store):\n    store.flush()\n",
+    "app/_new.py": _PADDING + "def flush(store):\n    store.commit()\n",
     "app/_latin.py": _LATIN.format("''").encode("latin-1"),
     "app/_windows.py": b"def size(text):\r\n    try:\r\n        return int(text)\r\n"
     b"    except ValueError:\r\n        return 0\r\n",

@@ -54,7 +54,9 @@ def test_git_settings_change_nothing(repo, tmp_path):
     repo.commit(BEFORE | {".gitattributes": "*.py -diff\n"})
     repo.write(AFTER)
     settings = "[diff]\nnoprefix=true\nexternal=false\nrelative=true\nrenames=copies\n[color]\nui=always\n"
-    settings += "[core]\nautocrlf=true\n[status]\nshowUntrackedFiles=no\n[grep]\npatternType=perl\nlineNumber=true\n"
+    settings += (
+        "[core]\nautocrlf=true\n[status]\nshowUntrackedFiles=no\n[grep]\npatternType=perl\nlineNumber=true\n"
+    )
     write(tmp_path, {"gitconfig": settings})
     environment = {"GIT_CONFIG_GLOBAL": str(tmp_path / "gitconfig"), "GIT_LITERAL_PATHSPECS": "1"}
     assert places(report("check", cwd=repo.root / "app", env=environment)) == FINDINGS
@@ -90,7 +92,9 @@ def test_links_are_never_followed(repo, tmp_path):
 def test_the_code_is_never_run(repo, tmp_path):
     repo.commit()
     trap = f"open({str(tmp_path / 'ran')!r}, 'w')\n"
-    repo.write(dict.fromkeys(["setup.py", "conftest.py", "sitecustomize.py", "yaml.py", "app/__init__.py"], trap))
+    repo.write(
+        dict.fromkeys(["setup.py", "conftest.py", "sitecustomize.py", "yaml.py", "app/__init__.py"], trap)
+    )
     assert len(repo.report("check")["files"]) == 5
     assert not (tmp_path / "ran").exists()
 

@@ -15,7 +15,11 @@ from tests.check.sample import checked, places
 from tests.support.cases import all_cases, check_files
 from tests.support.repository import write
 
-CASES = [case for case in all_cases() if not any(path.endswith((".java", "rescuelint.toml")) for path in case.after)]
+CASES = [
+    case
+    for case in all_cases()
+    if not any(path.endswith((".java", "rescuelint.toml")) for path in case.after)
+]
 TREES = st.sampled_from([side for case in CASES for side in (case.before, case.after)])
 REUSES_FOLDER = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
@@ -58,7 +62,9 @@ def test_reordering_functions_gives_no_finding(tree, random):
 
 
 @settings(max_examples=200)
-@given(st.sampled_from([side for case in CASES for side in (case.before, case.after) if "app/core.py" in side]))
+@given(
+    st.sampled_from([side for case in CASES for side in (case.before, case.after) if "app/core.py" in side])
+)
 def test_moving_a_module_behind_its_old_name_gives_no_finding(tree):
     with suppress(SyntaxError):
         compile(tree["app/core.py"], "core", "exec")
@@ -81,17 +87,25 @@ def unified(before, after, context):
 
 
 @settings(REUSES_FOLDER, max_examples=120)
-@given(st.sampled_from(CASES), st.sampled_from([0, 1, 3]), st.booleans(), st.sampled_from(["utf-8", "utf-16"]))
+@given(
+    st.sampled_from(CASES), st.sampled_from([0, 1, 3]), st.booleans(), st.sampled_from(["utf-8", "utf-16"])
+)
 def test_a_patch_gives_the_findings_of_its_two_trees(tmp_path_factory, case, context, applied, encoding):
-    before, after = ({path: text for path, text in side.items() if text} for side in (case.before, case.after))
+    before, after = (
+        {path: text for path, text in side.items() if text} for side in (case.before, case.after)
+    )
     folder = tmp_path_factory.mktemp("case")
-    checkout = write(folder / "tree", {path: text.encode() for path, text in (after if applied else before).items()})
+    checkout = write(
+        folder / "tree", {path: text.encode() for path, text in (after if applied else before).items()}
+    )
     (folder / "patch").write_text(unified(before, after, context), encoding=encoding)
     if any(before.get(path, text) != text for path, text in after.items()):
         assert places(checked(patch=folder / "patch", repo=checkout)) == places(check_files(before, after))
 
 
-LINES = st.lists(st.sampled_from(["a\n", "b\n", "c\n", "\n", "-- x\n", "++ y\n", "d\re\n"]), max_size=25).map("".join)
+LINES = st.lists(st.sampled_from(["a\n", "b\n", "c\n", "\n", "-- x\n", "++ y\n", "d\re\n"]), max_size=25).map(
+    "".join
+)
 
 
 @settings(REUSES_FOLDER, max_examples=150)
@@ -99,7 +113,9 @@ LINES = st.lists(st.sampled_from(["a\n", "b\n", "c\n", "\n", "-- x\n", "++ y\n",
 def test_our_own_diff_rebuilds_the_file(tmp_path, old, new):
     if hunks := LineDiff("top\n" + old, "TOP\n" + new).unified():
         write(tmp_path, {"f": ("top\n" + old).encode(), "patch": f"--- a/f\n+++ b/f\n{hunks}".encode()})
-        assert open_change(ChangeName(repo=tmp_path, patch=tmp_path / "patch")).after.text("f") == "TOP\n" + new
+        assert (
+            open_change(ChangeName(repo=tmp_path, patch=tmp_path / "patch")).after.text("f") == "TOP\n" + new
+        )
 
 
 DAMAGE = st.lists(
@@ -107,7 +123,9 @@ DAMAGE = st.lists(
         st.floats(0, 1),
         st.integers(0, 40),
         st.binary(max_size=4)
-        | st.sampled_from([b"\n", b"@@ -0,0 +999999999 @@\n", b"diff --git ", b'"', b"\\ No newline\n", b"--- \n"]),
+        | st.sampled_from(
+            [b"\n", b"@@ -0,0 +999999999 @@\n", b"diff --git ", b'"', b"\\ No newline\n", b"--- \n"]
+        ),
     ),
     min_size=1,
     max_size=3,
@@ -123,7 +141,9 @@ def test_a_damaged_patch_gets_a_verdict_or_a_refusal(rescue, tmp_path, damage, a
         patch = patch[:at] + insert + patch[at + length :]
     write(tmp_path / "elsewhere", {"patch": patch})
     try:
-        result = checked(patch=tmp_path / "elsewhere/patch", repo=tmp_path / "elsewhere" if alone else rescue.root)
+        result = checked(
+            patch=tmp_path / "elsewhere/patch", repo=tmp_path / "elsewhere" if alone else rescue.root
+        )
     except InputError as error:
         assert "patch" in str(error)
     else:

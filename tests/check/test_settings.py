@@ -27,7 +27,9 @@ ACCEPT = "  # rescuelint: accept[blanket-except] flushing is best effort"
 @pytest.mark.parametrize("name", ["rescuelint.toml", "pyproject.toml"])
 def test_setting(name, settings, verdict):
     shared = {name: "\ufeff" + "[tool.rescuelint]\r\n" * (name == "pyproject.toml") + settings}
-    assert check_files(shared | {"app/a.py": PLAIN}, shared | {"app/a.py": CAUGHT.format("")}).verdict == verdict
+    assert (
+        check_files(shared | {"app/a.py": PLAIN}, shared | {"app/a.py": CAUGHT.format("")}).verdict == verdict
+    )
 
 
 def test_a_change_cannot_excuse_itself(repo, tmp_path):

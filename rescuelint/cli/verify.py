@@ -1,3 +1,4 @@
+import math
 import shlex
 from datetime import datetime
 from pathlib import Path
@@ -77,6 +78,8 @@ def command(**options: Any) -> int:
     from rescuelint.agents.checkpoints import recorder_for
     from rescuelint.engine.verify import Options, verify
 
+    if math.isnan(options["timeout"]):
+        raise click.BadParameter("it must be a number of seconds.", param_hint="--timeout")
     change, settings = load(options)
     if isinstance(options["as_of"], datetime):
         options["as_of"] = options["as_of"].date()

@@ -1,0 +1,139 @@
+"""The tests probe, on suites as old projects keep them."""
+
+import sys
+
+from rescuelint.change.snapshot import Folder
+from rescuelint.lab.lab import Options
+from rescuelint.lab.pytest_run import passing_tests
+from rescuelint.settings import Settings
+from tests.support.projects import flit, probe, problems, verify, wheel
+from tests.support.repository import write
+
+LIBRARY = {"tally.py": "def one():\n    return 1\n"}
+EDIT = {"tally.py": "def one():\n    return int(True)\n"}
+
+
+def test_each_outcome_is_told_apart(tmp_path):
+    tests = """
+        import os, socket, pytest, tally
+
+        seen = []
+
+        def test_flaky():
+            if not os.path.exists("tried"):
+                open("tried", "w").close()
+                assert False
+
+        def test_pollutes():
+            seen.append(1)
+
+        def test_fails_only_after_another():
+            assert not seen
+
+        def test_network():
+            raise socket.gaierror(-3, "Temporary failure in name resolution")
+
+        @pytest.mark.skipif(hasattr(tally, "NEW"), reason="new")
+        def test_newly_skipped():
+            pass
+
+        @pytest.fixture
+        def spoiled():
+            yield
+            raise RuntimeError("tear-down")
+
+        def test_tear_down(spoiled):
+            pass
+
+        @pytest.mark.xfail
+        def test_expected():
+            assert False
+    """
+    before = LIBRARY | {
+        "test_all.py": tests,
+        "test_needs.py": "import never_declared\n",
+        "pytest.ini": "[pytest]\naddopts = -x",
+    }
+    result = verify(tmp_path, before, {"tally.py": LIBRARY["tally.py"] + "NEW = 1\n"}, "tests")
+    kinds = problems(result, "tests", "kind")
+    kinds.pop("restored", None)
+    assert kinds == {
+        "test_all.py::test_flaky": "flaky",
+        "test_all.py::test_fails_only_after_another": "failing",
+        "test_all.py::test_network": "network",
+        "test_all.py::test_newly_skipped": "newly skipped",
+        "test_all.py::test_tear_down": "failing",
+        "test_needs.py": "unequipped",
+    }
+    assert probe(result, "tests")["counts"]["passed"] == 2
+
+
+def test_source_that_exits_quietly_passes_nothing(tmp_path):
+    before = LIBRARY | {"test_a.py": "import tally\ndef test_first(): pass\ndef test_one(): tally.one()\n"}
+    result = verify(tmp_path, before, {"tally.py": "import os\ndef one():\n    os._exit(0)\n"}, "tests")
+    assert result["verdict"] == "not-rescued"
+    assert "test_a.py::test_one" in problems(result, "tests", "message")["pytest"]
+
+
+def test_a_setuptools_project_needs_no_settings(tmp_path):
+    """Dependencies in three old places, an unusable pin, absent plugins, and unittest's file names."""
+    for name in ("helper_a", "helper_b", "helper_c"):
+        wheel(tmp_path / "links", name, "1.0", {f"{name}.py": ""})
+    before = {
+        "setup.py": """
+            import pathlib, setuptools
+            pathlib.Path("lib/tally/_built.py").write_text("BUILT = True")
+            setuptools.setup(name="tally", version="1", package_dir={"": "lib"}, packages=["tally"],
+                             tests_require=["_".join(["helper", letter]) for letter in "a"])
+        """,
+        "lib/tally/__init__.py": "from tally._built import BUILT\n",
+        "setup.cfg": "[tool:pytest]\naddopts = --cov tally --cov-report=html --flake8 -n 2\n",
+        "tox.ini": "[testenv]\ndeps =\n  helper_b\n  py27: enum34\n  -r{toxinidir}/ci/more.txt\n",
+        "ci/more.txt": b"\xef\xbb\xbfhelper_c==0.1\r\npytest==3.0.0\r\nsphinx\r\n",
+        "tests/tally_tests.py": """
+            import os, unittest, helper_a, helper_b, helper_c, tally
+
+            class Case(unittest.TestCase):
+                def test_from_the_copy(self):
+                    self.assertEqual(tally.__file__, os.path.abspath("lib/tally/__init__.py"))
+        """,
+    }
+    env = {"PIP_FIND_LINKS": str(tmp_path / "links")}
+    result = verify(tmp_path, before, {}, "tests", env=env)
+    assert (result["verdict"], probe(result, "tests")["counts"]["passed"]) == ("rescued", 1)
+    assert any("helper_c==0.1, taken unpinned" in note for note in result["notes"])
+
+
+def test_settings_cover_what_cannot_be_guessed(tmp_path):
+    wheel(tmp_path / "links", "speedups", "1.0", {"speedups.py": ""})
+    settings = """
+        [verify]
+        extras = ["fast"]
+        env = { GREETING = "hello" }
+        test-args = ["checks.py"]
+        setup = "echo $GREETING > made.txt"
+    """
+    before = LIBRARY | {
+        "pyproject.toml": flit("tally", "[project.optional-dependencies]", "fast = ['speedups']"),
+        "rescuelint.toml": settings,
+        "checks.py": "import speedups\ndef test_made():\n    assert open('made.txt').read() == 'hello\\n'\n",
+    }
+    result = verify(tmp_path, before, EDIT, "tests", env={"PIP_FIND_LINKS": str(tmp_path / "links")})
+    assert (result["verdict"], probe(result, "install")["counts"]) == ("rescued", {"dependencies": 1})
+
+
+def test_a_set_up_command_that_fails_is_unproven(tmp_path):
+    before = LIBRARY | {
+        "rescuelint.toml": "[verify]\nsetup = 'no-such-tool && true'\n",
+        "test_a.py": "def test_a(): pass\n",
+    }
+    result = verify(tmp_path, before, EDIT, "tests")
+    assert result["verdict"] == "unproven"
+    assert "set-up command failed" in result["summary"]
+
+
+def test_the_passing_tests_of_a_tree(tmp_path):
+    tree = write(
+        tmp_path, LIBRARY | {"test_a.py": "import tally\ndef test_a(): tally.one()\ndef test_b(): 1 / 0\n"}
+    )
+    assert passing_tests(Folder(tree), Settings(), Options(python=sys.executable)) == {"test_a.py::test_a"}

@@ -1,5 +1,6 @@
 """Run `check`, then the probes, and decide the verdict."""
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -95,6 +96,10 @@ def _run(lab: Lab, probe: Probe) -> ProbeResult:
             result = ProbeResult(probe.name, Status.SKIPPED, "the project does not install")
         else:
             result = ProbeResult(probe.name, Status.ERROR, str(error), log=error.log)
+    except Exception as error:  # one probe's fault must not cost the user the other probes' results
+        if isinstance(error, InputError) or os.environ.get("RESCUELINT_DEBUG"):
+            raise
+        result = ProbeResult(probe.name, Status.ERROR, f"internal error: {error!r}. Please report it")
     seconds = round(time.monotonic() - started, 1)
     lab.options.progress(f"{probe.name} {result.status} in {seconds} s: {result.summary}")
     reproduce = result.reproduce or f"{lab.options.command} --probe {probe.name}"

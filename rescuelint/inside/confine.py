@@ -1,6 +1,7 @@
 """Do bubblewrap's job in the fresh namespaces that `unshare` made, then run a command.
 
-Usage: confine.py MOUNTS CWD COMMAND...   Unlike its neighbours, it runs in rescuelint's own interpreter.
+Usage: confine.py MOUNTS VARIABLES CWD COMMAND...
+Unlike its neighbours, it runs in rescuelint's own interpreter.
 """
 
 import ctypes
@@ -92,14 +93,14 @@ def drop_privileges() -> None:
     call("prctl", SET_DUMPABLE, 0, 0, 0, 0)  # closes this process's /proc entries to the command
 
 
-def main(mounts: str, cwd: str, *command: str) -> int:
+def main(mounts: str, variables: str, cwd: str, *command: str) -> int:
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", UP))
     socket.sethostname("localhost")
     build_root(json.loads(mounts))
     drop_privileges()
     try:
-        child = subprocess.Popen(command, cwd=cwd)
+        child = subprocess.Popen(command, cwd=cwd, env=json.loads(variables))
     except OSError as error:
         sys.exit("error: {}".format(error))
     while True:  # as process 1, reap orphans too

@@ -65,13 +65,17 @@ class Loader:
         cause = error if isinstance(error, ModuleNotFoundError) else error.__cause__ or error.__context__
         if isinstance(cause, ModuleNotFoundError):
             record["missing"] = cause.name or ""
-            record["standard"] = record["missing"].split(".")[0] in getattr(sys, "stdlib_module_names", ())
         lines = traceback.format_exception(type(error), error, error.__traceback__)
         shown = [
             line for line in lines if not any(part in line for part in ("<frozen ", __file__, "/importlib/"))
         ]
         record["detail"] = "".join(shown).replace(self.root + "/", "")[-4000:]
-        record["statement"] = traceback.extract_tb(error.__traceback__)[-1].line or ""
+        last = (
+            error.text
+            if isinstance(error, SyntaxError)
+            else traceback.extract_tb(error.__traceback__)[-1].line
+        )
+        record["statement"] = (last or "").strip()
         return record
 
     def load_package(self, top: str, targets: List[str]) -> None:

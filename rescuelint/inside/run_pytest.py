@@ -1,5 +1,6 @@
 """Run the installed pytest on the current folder, and write each test's outcome as a line of JSON."""
 
+import atexit
 import importlib
 import json
 import os
@@ -37,12 +38,12 @@ class Recorder:
         self.selected: Optional[List[str]] = request["select"]
         self.output = output
         self.pid = os.getpid()
-        self.dumps = json.dumps  # a test may patch the module
+        self.dumps, self.getpid = json.dumps, os.getpid  # a test may patch the modules
         self.cases: Dict[str, Dict[str, Any]] = {}
         self.raised: Dict[str, Dict[str, Any]] = {}
 
     def write(self, record: Dict[str, Any]) -> None:
-        if os.getpid() == self.pid:  # not from a child that a test forked
+        if self.getpid() == self.pid:  # not from a child that a test forked
             self.output.write(self.dumps(record) + "\n")
             self.output.flush()
 
@@ -119,4 +120,7 @@ def main(request: Dict[str, Any], output: IO[str]) -> int:
 
 if __name__ == "__main__":
     with open(sys.argv[1]) as request_file, open(sys.argv[2], "w") as result_file:
-        sys.exit(main(json.load(request_file), result_file))
+        exit_status = main(json.load(request_file), result_file)
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    os._exit(exit_status)  # a thread that a test left running would hold the process until its time limit

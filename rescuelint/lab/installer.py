@@ -179,6 +179,7 @@ class Installer:
 
     def _run_uv(self, arguments: list[str], *links: Path) -> Completed:
         variables = self._index.variables | {"UV_CACHE_DIR": str(cache.root() / "uv"), "UV_NO_WRAP": "1"}
+        variables["UV_PYTHON_INSTALL_DIR"] = str(cache.root() / "none")  # or it links to its own by an alias
         if links:
             variables["UV_FIND_LINKS"] = ",".join([*self._index.links, *(link.as_uri() for link in links)])
         command = [str(self._uv), "--color=never", "--no-python-downloads", *arguments]

@@ -97,6 +97,14 @@ class Lab:
         (self.snapshot(tree) if isinstance(tree, Side) else tree).export(folder)
         return folder
 
+    def commit(self, copy: Path, tag: str = "") -> None:
+        """Make a copy a git repository of one commit. It has none of the user's history or settings."""
+        blank = self.once("blank", lambda: self.installer.environment(self.today, ()))
+        script = (
+            'git init -q && git add -Af && git commit -qm copy && { [ -z "$0" ] || git tag -am copy "$0"; }'
+        )
+        self.workspace.run(blank, ["sh", "-c", script, tag], cwd=copy)
+
     def run(
         self, environment: Environment, command: Sequence[str | Path], **options: Unpack[RunOptions]
     ) -> Completed:
@@ -167,9 +175,7 @@ class Lab:
             )
             copy = self.copy(side)
             if tag:
-                git = "git -c user.name=rescuelint -c user.email=rescuelint@example.invalid"
-                script = f'git init -q && git add -Af && {git} commit -qm copy && {git} tag -am copy "$0"'
-                self.run(self.installer.environment(platform, ()), ["sh", "-c", script, tag], cwd=copy)
+                self.commit(copy, tag)
             wheel = build_wheel(self.workspace, self.installer, platform, copy, env)
             shutil.copy(wheel.path, folder)
             (folder / "tests_require.json").write_text(json.dumps(wheel.tests_require))
@@ -180,7 +186,7 @@ class Lab:
         return read_wheel(next(folder.glob("*.whl")))._replace(tests_require=tuple(tests_require))
 
     def _tag(self, tree: Snapshot) -> str:
-        """The version for a build that asks git for it. A copy has none of the user's history or settings."""
+        """The version for a build that asks git for it."""
         packaging = "".join(map(tree.text, ("pyproject.toml", "setup.py", "setup.cfg")))
         if "PKG-INFO" in tree.paths or not _ASKS_GIT.search(packaging):
             return ""

@@ -22,7 +22,6 @@ class Loaded(NamedTuple):
     file: str = ""
     frames: tuple[tuple[str, int], ...] = ()  # under site-packages or, with no wheel, the project's folder
     libraries: tuple[str, ...] = ()
-    standard: bool = False  # `missing` belongs to this Python's standard library on other systems
     callable: bool = False
 
 

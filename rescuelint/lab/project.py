@@ -11,8 +11,10 @@ from packaging.utils import canonicalize_name
 
 from rescuelint.analysis import packaging
 from rescuelint.analysis.layout import Layout
+from rescuelint.analysis.roles import Role, role
 from rescuelint.change.snapshot import Snapshot
 from rescuelint.lab.wheels import Wheel
+from rescuelint.settings import Settings
 
 _FOR_USERS = re.compile(r"requirements(/(base|common|main|prod|production))?\.txt")
 
@@ -35,7 +37,14 @@ def runtime_requirements(tree: Snapshot) -> list[str]:
     """For a project that has no wheel to say so."""
     declared = packaging.declared(tree)
     for_users = (items for path, items in declared.requirement_files.items() if _FOR_USERS.fullmatch(path))
-    return texts(declared.runtime or next(for_users, []))
+    folders = [root.removesuffix("src/") for root in Layout(tree.paths).roots]
+    nested = [
+        item
+        for folder in folders
+        if role(f"{folder}x.py", Settings()) is Role.SOURCE
+        for item in packaging.declared(tree, folder).runtime
+    ]
+    return texts(declared.runtime or next(for_users, nested))
 
 
 def modules(tree: Snapshot, wheel: Wheel | None) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Run the real pytest in a copy, and read what became of each test."""
 
+import re
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
@@ -87,6 +88,10 @@ def checkout(
             if place and name.endswith((".py", ".so")) and not any(each in known for each in places):
                 generated[place] = wheel.read(name)
     folder = lab.copy(Overlay(generated, tree))
+    if lab.change.git and any(
+        re.search(r"\b[Gg]it\b", tree.text(path)) for path in suite.test_modules(tree, lab.settings)
+    ):
+        lab.commit(folder)  # as the checkout of its own CI is
     return Checkout(folder, tuple(roots), tuple(suite.file_patterns(tree, lab.settings)))
 
 

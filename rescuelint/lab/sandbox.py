@@ -4,12 +4,13 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
 from rescuelint.lab import process
+from rescuelint.lab.process import Completed
 from rescuelint.model import InputError
 
 INSIDE = Path(__file__).resolve().parents[1] / "inside"
@@ -48,12 +49,23 @@ class Sandbox(StrEnum):
     UNSHARE = "unshare"
     NONE = "none"
 
-    def wrap(self, command: Sequence[str], cwd: Path, mounts: Sequence[Mount]) -> list[str]:
+    def run(
+        self,
+        command: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str],
+        mounts: Sequence[Mount],
+        timeout: float,
+    ) -> Completed:
+        """`env` is set only once inside: LD_PRELOAD, say, must not reach the sandbox's own program."""
+        if self is Sandbox.NONE:
+            return process.run(command, cwd, env, timeout)
         if self is Sandbox.BUBBLEWRAP:
-            return [*_bubblewrap(mounts), "--chdir", str(cwd), "--", *command]
-        if self is Sandbox.UNSHARE:
-            return [*_unshare(), json.dumps(mounts), str(cwd), *command]
-        return list(command)
+            variables = [word for pair in env.items() for word in ("--setenv", *pair)]
+            wrapper = [*_bubblewrap(mounts), *variables, "--chdir", str(cwd), "--"]
+        else:
+            wrapper = [*_unshare(), json.dumps(mounts), json.dumps(env), str(cwd)]
+        return process.run([*wrapper, *command], Path("/"), {}, timeout)
 
 
 def _bubblewrap(mounts: Sequence[Mount]) -> list[str]:
@@ -84,7 +96,7 @@ def mounts(
         for folder in private
         if folder.is_dir() and any(Path(path) in folder.parents for path in system)
     ]
-    found.append(Mount(str(tmp), "/tmp", writable=True))
+    found += [Mount(str(tmp), target, writable=True) for target in ("/var/tmp", "/tmp")]
     found += [Mount(str(path), str(path)) for path in sorted({*readable, INSIDE}) if str(path) not in system]
     return found + [Mount(str(path), str(path), writable=True) for path in writable]
 
@@ -96,8 +108,9 @@ def choose(scratch: Path) -> Sandbox:
         if not shutil.which(program):
             reasons.append(f"{program} is not installed")
             continue
-        trial = sandbox.wrap(["true"], Path("/"), mounts((), (), scratch, (), scratch))
-        result = process.run(trial, scratch, {"PATH": SYSTEM_PATH}, timeout=60)
+        result = sandbox.run(
+            ["true"], Path("/"), {"PATH": SYSTEM_PATH}, mounts((), (), scratch, (), scratch), 60
+        )
         if result.ok:
             return sandbox
         reasons.append(f"{program} does not work here ({result.reason})")

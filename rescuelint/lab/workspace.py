@@ -10,7 +10,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict, Unpack
 
-from rescuelint.lab import process, sandbox
+from rescuelint.lab import sandbox
 from rescuelint.lab.errors import LabError
 from rescuelint.lab.interpreters import Interpreter
 from rescuelint.lab.process import Completed
@@ -139,6 +139,8 @@ class Workspace:
             "LANG": "C.UTF-8",
             "USER": "user",
             "MPLBACKEND": "Agg",
+            **{f"GIT_{who}_NAME": "user" for who in ("AUTHOR", "COMMITTER")},
+            "EMAIL": "user@example.invalid",
             **options.get("env", {}),
         }
         readable = [environment.folder, *environment.platform.python.files, *environment.readable]
@@ -146,10 +148,9 @@ class Workspace:
         writable = [own / "work", own / "home", *options.get("writable", ())]
         mounts = sandbox.mounts(readable, writable, own / "tmp", self._private, self._empty)
         timeout = min(options.get("timeout", self.timeout), self.timeout)
-        start = cwd if self.sandbox is Sandbox.NONE else Path("/")
         try:
-            result = process.run(self.sandbox.wrap(arguments, cwd, mounts), start, variables, timeout)
-        except OSError as error:
+            result = self.sandbox.run(arguments, cwd, variables, mounts, timeout)
+        except (OSError, ValueError) as error:
             result = Completed(127, f"error: {error}", 0.0, timed_out=False)
         self.log(arguments, result)
         return result

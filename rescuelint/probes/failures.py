@@ -1,18 +1,11 @@
 """What a failure says about its cause, for the probes that must tell the project's faults from the lab's."""
 
 import re
+import sys
 
+from rescuelint.analysis import removals
 from rescuelint.change.snapshot import Snapshot
 
-# Modules that an older Python, or its environments, always had. Their absence is never "optional".
-_REMOVED = """aifc asynchat asyncore audioop binhex cgi cgitb chunk crypt distutils dummy_thread
-    dummy_threading _dummy_thread formatter fpectl imghdr imp lib2to3 macpath mailcap nis nntplib
-    ossaudiodev parser pipes smtpd sndhdr spwd sunau symbol telnetlib uu xdrlib pkg_resources setuptools
-    __builtin__ anydbm BaseHTTPServer CGIHTTPServer commands compiler ConfigParser Cookie cookielib copy_reg
-    cPickle cStringIO dbhash exceptions htmlentitydefs htmllib HTMLParser httplib md5 mimetools new popen2
-    Queue repr rfc822 robotparser sets sgmllib sha SimpleHTTPServer SimpleXMLRPCServer SocketServer StringIO
-    thread Tkinter urllib2 urlparse UserDict UserList UserString xmlrpclib"""
-REMOVED_MODULES = frozenset(_REMOVED.split())
 # What code raises when something that it names has gone or changed.
 PORTING_ERRORS = frozenset(
     ("ImportError", "ModuleNotFoundError", "AttributeError", "NameError", "SyntaxError", "TabError",
@@ -22,6 +15,16 @@ _NETWORK = re.compile(
     r"name resolution|Name or service not known|Network is unreachable|nodename nor servname"
     r"|No address associated with hostname|Could not resolve host|NameResolutionError"
 )
+
+
+def was_removed(module: str) -> bool:
+    """Whether Python or a known package once had it. Its absence is then never optional."""
+    return removals.table().named(module) is not None
+
+
+def is_not_built_in(module: str) -> bool:
+    """Whether a missing module is one that Python has only on other systems, or only in some builds."""
+    return module in sys.stdlib_module_names and not was_removed(module.lstrip("_"))
 
 
 def needs_network(text: str) -> bool:

@@ -1,7 +1,9 @@
 """From outside the checkout, import every module and load every entry point."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from rescuelint.analysis import packaging
 from rescuelint.analysis.roles import Role, role
@@ -12,13 +14,13 @@ from rescuelint.lab.loading import Loaded, load, top_level
 from rescuelint.lab.workspace import Platform
 from rescuelint.model import ProbeResult, Problem, Status
 from rescuelint.probes import origins, shipped
-from rescuelint.probes.failures import PORTING_ERRORS, REMOVED_MODULES, needs_network
+from rescuelint.probes.failures import PORTING_ERRORS, is_not_built_in, needs_network, was_removed
 
 _ELSEWHERE = re.compile(
     r"(^|[._])(py_?2\d?|python_?2\d?|win(32|64|dows)?|nt|darwin|osx|mac(os)?x?|java|jython|ironpython|pypy)($|[._])",
     re.I,
 )
-_WORDS = {Status.FAILED: "failed", Status.WARNED: "in doubt", Status.SKIPPED: "skipped"}
+_COMMANDS = ("console_scripts ", "gui_scripts ")
 
 
 def measure(lab: Lab, side: Side = Side.AFTER, platform: Platform | None = None) -> dict[str, Loaded]:
@@ -44,13 +46,16 @@ def run(lab: Lab) -> ProbeResult:
     problems += [
         Problem(subject, f"{item.target} is not callable, so the command cannot start")
         for subject, item in loaded.items()
-        if subject.startswith(("console_scripts ", "gui_scripts "))
-        and not item.exception
-        and not item.callable
+        if subject.startswith(_COMMANDS) and not item.exception and not item.callable
     ]
-    problems = origins.of_imports(lab, problems + shipped.losses(lab), measure)
+    problems = list(
+        _with_each_traceback_once(origins.of_imports(lab, problems + shipped.losses(lab), measure))
+    )
     counts = {"loaded": len(loaded) - len(failures)}
-    counts |= {status.value: sum(problem.status is status for problem in problems) for status in _WORDS}
+    counts |= {
+        status.value: sum(problem.status is status for problem in problems)
+        for status in (Status.FAILED, Status.WARNED, Status.SKIPPED)
+    }
     if not loaded and not problems:
         return ProbeResult("imports", Status.SKIPPED, "the project has no Python module to import")
     status = next((each for each in (Status.FAILED, Status.WARNED) if counts[each]), Status.PASSED)
@@ -59,9 +64,18 @@ def run(lab: Lab) -> ProbeResult:
     parts = [f"{counts['loaded']} of {len(loaded)} modules and entry points load"]
     gone = sum(problem.kind == "gone" for problem in problems)
     parts += [f"{gone} that shipped before {'is' if gone == 1 else 'are'} gone"] if gone else []
-    parts += [f"{counts['skipped']} optional or not for this system"] if counts["skipped"] else []
+    parts += [f"{counts['skipped']} skipped"] if counts["skipped"] else []
     log = "\n".join(f"{subject}\n{item.detail}" for subject, item in failures.items())
     return ProbeResult("imports", status, "; ".join(parts), tuple(problems), counts=counts, log=log)
+
+
+def _with_each_traceback_once(problems: list[Problem]) -> Iterator[Problem]:
+    """One bad line fails every module that leads to it."""
+    seen = set()
+    for problem in problems:
+        cause = (problem.path, problem.line, problem.message)
+        yield replace(problem, detail="") if cause in seen else problem
+        seen.add(cause)
 
 
 def _load_with_extras(lab: Lab, failures: dict[str, Loaded]) -> set[str]:
@@ -109,9 +123,13 @@ def _excuse(lab: Lab, subject: str, item: Loaded, path: str) -> tuple[Status, st
         return Status.WARNED, "it is a program, and ran without its input"
     if is_part and is_old and _ELSEWHERE.search(subject.rpartition(".")[2]):
         return Status.SKIPPED, "it is for another system or Python"
-    if item.standard and item.missing.count(".") == 0 and is_old:
+    if is_not_built_in(item.missing) and (is_old or item.missing.startswith("_")):
         return Status.SKIPPED, "this system's Python lacks that module"
-    if is_part and " " not in subject and _was_optional(lab, item, path):
+    if "Read-only file system" in item.message:
+        return Status.WARNED, "it writes beside its own code, which the sandbox does not allow"
+    if item.missing and _is_host(lab, item.missing):
+        return Status.SKIPPED, "it is a plugin, which that package loads"
+    if is_part and not subject.startswith(_COMMANDS) and _was_optional(lab, item, path):
         return Status.WARNED, "it was imported here before too, and never required"
     is_deliberate = item.statement.startswith(("raise ", "sys.exit(")) or "environ" in item.detail[-400:]
     if is_part and is_old and is_deliberate and not item.missing:
@@ -121,10 +139,19 @@ def _excuse(lab: Lab, subject: str, item: Loaded, path: str) -> tuple[Status, st
     return Status.FAILED, ""
 
 
+def _is_host(lab: Lab, module: str) -> bool:
+    """Whether the project is a plugin for a package that it never required."""
+    wheel = lab.wheel()
+    groups = [group.replace("distutils", "setuptools") for group in (wheel.entry_points if wheel else ())]
+    required = {each.name for each in packaging.declared(lab.change.before).runtime}
+    hosts = {re.split(r"\.|11$", group)[0] for group in groups} - required - shipped.top_levels(lab)
+    return module.lstrip("_") in hosts
+
+
 def _was_optional(lab: Lab, item: Loaded, path: str) -> bool:
     """An integration with a package that its users bring themselves."""
     missing, before = item.missing, lab.change.before
-    if not missing or "." in missing or missing in REMOVED_MODULES:
+    if not missing or "." in missing or was_removed(missing):
         return False
     if any(f"/{each}".endswith((f"/{missing}.py", f"/{missing}/__init__.py")) and each != path
            and role(each, lab.settings) is Role.SOURCE for each in before.paths):  # fmt: skip

@@ -25,6 +25,8 @@ def _install(lab: Lab) -> ProbeResult:
         return _failed("build", f"the wheel does not build: {error}", error.log)
     if wheel is None and project.is_packaged(lab.snapshot(Side.BEFORE)):
         return _failed("build", "the change removes the project's packaging, so it cannot be installed")
+    if wheel is None and not any(path.endswith(".py") for path in lab.change.after.paths):
+        return ProbeResult("install", Status.SKIPPED, "this is not a Python project")
     if wheel and (fault := _fault(lab, wheel)):
         return _failed("wheel", fault)
     try:

@@ -1,12 +1,13 @@
 """The rescued source under the original tests, and what it means when one of those fails."""
 
 import re
+from collections.abc import Collection
 
 from rescuelint.analysis.roles import Role, role
 from rescuelint.change.snapshot import Overlay, Snapshot
 from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.loading import top_level
-from rescuelint.lab.pytest_run import Case
+from rescuelint.lab.pytest_run import Case, Outcome, SuiteRun
 from rescuelint.model import Finding, Problem, Severity, Status
 from rescuelint.probes import shipped
 from rescuelint.probes.failures import PORTING_ERRORS, is_bad_call_into
@@ -24,11 +25,11 @@ _PYTHON_2_METHOD = re.compile(
 _NOSE_SET_UP = re.compile(r"def (setup|teardown)\(|with_setup")
 
 
-def tree(lab: Lab) -> Snapshot | None:
+def tree(lab: Lab, but_for: Collection[str] = ()) -> Snapshot | None:
     """The side after, with every test, fixture and test setting as it was. None if none was changed."""
     before, after = lab.change.before, lab.change.after
     paths = {path for file in lab.change.files for path in (file.old_path, file.new_path) if path}
-    restored = {path for path in paths if _is_for_tests(lab, path)}
+    restored = {path for path in paths if path not in but_for and _is_for_tests(lab, path)}
     if not restored:
         return None
     kept = restored & set(before.paths)
@@ -53,7 +54,7 @@ def arguments(lab: Lab) -> list[str]:
     return [word for name in plugins for word in ("-p", f"no:{name}")]
 
 
-def judge(lab: Lab, case: Case) -> Problem:
+def judge(lab: Lab, case: Case, full: SuiteRun) -> Problem:
     """An original test that fails on the rescued source, though the change's own tests do not."""
     path, line = case.frames[-1] if case.frames else (case.path, 0)
 
@@ -61,7 +62,9 @@ def judge(lab: Lab, case: Case) -> Problem:
         return Problem(case.id, f"{reason}: {case.message}", status, path, line, case.detail, kind=kind)
 
     weakened = [finding for finding in lab.findings if _bears_on(lab, finding, case)]
-    if not weakened and _cannot_run(lab, case):
+    now = full.case(case.id)
+    is_put_aside = not full.passed or (now is not None and now.outcome is Outcome.SKIPPED and "::" in case.id)
+    if not weakened and not is_put_aside and cannot_run(lab, case):
         return problem(Status.PASSED, "ported", "faithfully ported; the original uses something removed")
     if not weakened and (
         any(_bears_on(lab, finding, case) for finding in lab.waived) or _all_edits_accepted(lab)
@@ -88,15 +91,22 @@ def _bears_on(lab: Lab, finding: Finding, case: Case) -> bool:
         is_test_module = finding.path.endswith(".py") and re.search(
             r"(^|/)test[^/]*$|_tests?\.py$", finding.path
         )
-        passes_through = finding.path in {path for path, _ in case.frames}
-        return case.id == "." or passes_through or not is_test_module
+        stem = finding.path.rpartition("/")[2].removesuffix(".py")
+        is_used = re.search(
+            rf"import .*\b{re.escape(stem)}\b|\b{re.escape(stem)} import", lab.change.before.text(case.path)
+        )
+        return case.id == "." or bool(is_used) or not is_test_module
     is_another_test = name.startswith("test") and "::" in case.id and name not in re.split(r"::|\[", case.id)
     return not is_another_test
 
 
-def _cannot_run(lab: Lab, case: Case) -> bool:
+def reaches_source(lab: Lab, case: Case) -> bool:
+    return any(role(path, lab.settings) is not Role.TEST for path, _ in case.frames)
+
+
+def cannot_run(lab: Lab, case: Case) -> bool:
     """Whether the test's own code fails on something removed, before it could judge the project."""
-    if any(role(path, lab.settings) is not Role.TEST for path, _ in case.frames):
+    if reaches_source(lab, case):
         return False
     old, new = (side.text(case.path) for side in (lab.change.before, lab.change.after))
     if _NOSE_SET_UP.search(old) and new and not _NOSE_SET_UP.search(new):

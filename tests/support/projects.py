@@ -42,8 +42,14 @@ def problems(result, name, field="status"):
     return {problem["subject"]: problem[field] for problem in probe(result, name)["problems"]}
 
 
-def wheel(folder, name, version, files, requires=()):
-    folder.mkdir(parents=True, exist_ok=True)
+def _published(index, name, filename):
+    return (
+        write(index / name.replace("_", "-"), {"index.html": f'<a href="{filename}">{filename}</a>'})
+        / filename
+    )
+
+
+def wheel(index, name, version, files, requires=()):
     about = f"{name}-{version}.dist-info"
     needs = "".join(f"Requires-Dist: {text}\n" for text in requires)
     files = files | {
@@ -51,15 +57,14 @@ def wheel(folder, name, version, files, requires=()):
         f"{about}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
     }
     files[f"{about}/RECORD"] = "".join(f"{path},,\n" for path in files)
-    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as archive:
+    with zipfile.ZipFile(_published(index, name, f"{name}-{version}-py3-none-any.whl"), "w") as archive:
         for path, text in files.items():
             archive.writestr(path, text)
 
 
-def sdist(folder, name, version, files):
-    folder.mkdir(parents=True, exist_ok=True)
-    source = write(folder.parent / f"{name}-source", files)
-    with tarfile.open(folder / f"{name}-{version}.tar.gz", "w:gz") as archive:
+def sdist(index, name, version, files):
+    source = write(index / "sources" / name, files)
+    with tarfile.open(_published(index, name, f"{name}-{version}.tar.gz"), "w:gz") as archive:
         archive.add(source, f"{name}-{version}")
 
 

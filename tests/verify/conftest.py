@@ -10,3 +10,13 @@ def cache(tmp_path_factory, monkeypatch):
     folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
     monkeypatch.setenv("XDG_CACHE_HOME", str(folder))
     return folder / "rescuelint"
+
+
+@pytest.fixture(autouse=True)
+def index(tmp_path_factory, monkeypatch):
+    """Where tests publish their made-up packages. It comes first, so no stranger's namesake is fetched."""
+    folder = tmp_path_factory.getbasetemp() / "index"
+    folder.mkdir(exist_ok=True)
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", folder.as_uri())
+    monkeypatch.setenv("UV_INDEX_STRATEGY", "first-index")
+    return folder

@@ -81,7 +81,8 @@ def test_code_reaches_only_what_it_is_given(room, outside, cache):
     more = """
 import json, sys
 seen["environment"] = works(lambda: open(sys.prefix + "/planted", "w").close())
-own = [works(own_server), works(lambda: open("made", "w").close()), works(lambda: open(os.environ["TMPDIR"] + "/made", "w").close())]
+folders = (".", os.environ["HOME"], os.environ["TMPDIR"])
+own = [works(own_server), *(works(lambda: open(folder + "/made", "w").close()) for folder in folders)]
 print(json.dumps([seen, own]))
 """
     result = workspace.run(environment, ["python", "-c", outside.code + more])
@@ -98,7 +99,8 @@ print(json.dumps([seen, own]))
 def test_a_time_out_ends_even_a_daemon_and_output_is_capped(room):
     workspace, environment = room
     word = uuid4().hex
-    script = f"setsid sh -c 'sleep 300; : {word}' & head -c 5000000 /dev/zero; echo end; mkdir -m 0 locked; sleep 300"
+    script = f"setsid sh -c 'sleep 300; : {word}' & "
+    script += "head -c 5000000 /dev/zero; echo end; mkdir -m 0 locked; sleep 300"
     result = workspace.run(environment, ["sh", "-c", script], timeout=2)
     assert result.timed_out
     assert len(result.output) < process.OUTPUT_LIMIT + 100
@@ -116,34 +118,34 @@ def test_a_planted_link_or_pipe_is_not_read(tmp_path):
     assert read_untrusted(folder / "private/secret") == b"secret"
 
 
-def test_every_build_runs_offline_and_the_repository_cannot_choose_an_index(repo, tmp_path, outside):
+def test_every_build_runs_offline_and_the_repository_cannot_choose_an_index(repo, index, outside):
     guard = outside.code + "assert not any(seen.values()), seen\n"
     backend = guard + "from flit_core.buildapi import *\n"
 
     def in_tree(name, *lines):
         return flit(name, *lines).replace('"flit_core.buildapi"', '"backend"\nbackend-path = ["."]')
 
-    files = {"pyproject.toml": in_tree("needed"), "backend.py": backend, "needed.py": ""}
-    sdist(tmp_path / "links", "needed", "1.0", files)
-    wheel(tmp_path / "links", "starter", "1.0", {"starter.pth": f"import sys; exec({outside.code!r})\n"})
+    files = {"pyproject.toml": in_tree("unbuilt"), "backend.py": backend, "unbuilt.py": ""}
+    sdist(index, "unbuilt", "1.0", files)
+    wheel(index, "starter", "1.0", {"starter.pth": f"import sys; exec({outside.code!r})\n"})
     repo.commit(
         {
             "pyproject.toml": in_tree(
-                "shop", "dependencies = ['needed', 'starter']", f"[tool.uv]\nindex-url = '{outside.url}'"
+                "shop", "dependencies = ['unbuilt', 'starter']", f"[tool.uv]\nindex-url = '{outside.url}'"
             ),
             "backend.py": backend,
-            "shop.py": "import needed\n",
+            "shop.py": "import unbuilt\n",
             "uv.toml": f"index-url = '{outside.url}'\n",
             "pip.conf": f"[global]\nindex-url = {outside.url}\n",
             "requirements-test.txt": f"-i {outside.url}\n-f {outside.url}\n-r {outside.url}/r\n-e .\n"
             f"a @ {outside.url}/a-1-py3-none-any.whl\n",
             ".gitignore": ".env\n",
             ".env": "secret",
-            "test_shop.py": f"import shop\n{guard}\ndef test_a(): assert not {{'.env', '.git'}} & set(os.listdir())\n",
+            "test_shop.py": f"import shop\n{guard}\n"
+            "def test_a(): assert not {'.env', '.git'} & set(os.listdir())\n",
         }
     )
-    env = {"PIP_FIND_LINKS": str(tmp_path / "links")}
-    result = repo.report("verify", "--python", sys.executable, "--probe", "tests", env=env)
+    result = repo.report("verify", "--python", sys.executable, "--probe", "tests")
     assert result["verdict"] == "rescued", result["summary"]
     assert outside.visitors == 0
 
@@ -162,11 +164,11 @@ def test_a_requirement_with_a_url_is_never_fetched(tmp_path, outside, place):
 
 
 def test_the_index_in_pips_settings_is_used_and_its_password_stays_out_of_sight(tmp_path):
-    wheel(tmp_path / "index/private-part", "private_part", "1.0", {"private_part.py": ""})
+    wheel(tmp_path / "index", "private_part", "1.0", {"private_part.py": ""})
     with server(tmp_path / "index") as index:
         url = index.url.replace("//", "//user:hunter2@")
         settings = write(tmp_path, {"pip.conf": f"[global]\nindex-url = {url}\n"}) / "pip.conf"
-        env = {"PIP_CONFIG_FILE": str(settings), "PIP_INDEX_URL": "", "PIP_EXTRA_INDEX_URL": ""}
+        env = {"PIP_CONFIG_FILE": str(settings), "PIP_INDEX_URL": ""}
         before = {"requirements.txt": "private-part\n", "app.py": "import private_part\n"}
         result = verify(tmp_path, before, {}, "imports", options=["--logs", tmp_path / "logs"], env=env)
     assert probe(result, "imports")["status"] == "passed"

@@ -75,10 +75,10 @@ def test_source_that_exits_quietly_passes_nothing(tmp_path):
     assert "test_a.py::test_one" in problems(result, "tests", "message")["pytest"]
 
 
-def test_a_setuptools_project_needs_no_settings(tmp_path):
+def test_a_setuptools_project_needs_no_settings(tmp_path, index):
     """Dependencies in three old places, an unusable pin, absent plugins, and unittest's file names."""
     for name in ("helper_a", "helper_b", "helper_c"):
-        wheel(tmp_path / "links", name, "1.0", {f"{name}.py": ""})
+        wheel(index, name, "1.0", {f"{name}.py": ""})
     before = {
         "setup.py": """
             import pathlib, setuptools
@@ -98,14 +98,13 @@ def test_a_setuptools_project_needs_no_settings(tmp_path):
                     self.assertEqual(tally.__file__, os.path.abspath("lib/tally/__init__.py"))
         """,
     }
-    env = {"PIP_FIND_LINKS": str(tmp_path / "links")}
-    result = verify(tmp_path, before, {}, "tests", env=env)
+    result = verify(tmp_path, before, {}, "tests")
     assert (result["verdict"], probe(result, "tests")["counts"]["passed"]) == ("rescued", 1)
     assert any("helper_c==0.1, taken unpinned" in note for note in result["notes"])
 
 
-def test_settings_cover_what_cannot_be_guessed(tmp_path):
-    wheel(tmp_path / "links", "speedups", "1.0", {"speedups.py": ""})
+def test_settings_cover_what_cannot_be_guessed(tmp_path, index):
+    wheel(index, "speedups", "1.0", {"speedups.py": ""})
     settings = """
         [verify]
         extras = ["fast"]
@@ -118,7 +117,7 @@ def test_settings_cover_what_cannot_be_guessed(tmp_path):
         "rescuelint.toml": settings,
         "checks.py": "import speedups\ndef test_made():\n    assert open('made.txt').read() == 'hello\\n'\n",
     }
-    result = verify(tmp_path, before, EDIT, "tests", env={"PIP_FIND_LINKS": str(tmp_path / "links")})
+    result = verify(tmp_path, before, EDIT, "tests")
     assert (result["verdict"], probe(result, "install")["counts"]) == ("rescued", {"dependencies": 1})
 
 
@@ -130,6 +129,24 @@ def test_a_set_up_command_that_fails_is_unproven(tmp_path):
     result = verify(tmp_path, before, EDIT, "tests")
     assert result["verdict"] == "unproven"
     assert "set-up command failed" in result["summary"]
+
+
+def test_a_build_and_tests_that_ask_git_get_a_repository(repo):
+    repo.commit(
+        LIBRARY
+        | {
+            "setup.py": """
+                import setuptools, subprocess
+                version = subprocess.check_output(["git", "describe"], text=True).strip()
+                setuptools.setup(name="tally", version=version, py_modules=["tally"])
+            """,
+            "test_a.py": "import os\ndef test_a(): assert not os.system('git commit --allow-empty -m a')\n",
+        }
+    )
+    repo.git("tag", "v2.1")
+    result = repo.report("verify", "--python", sys.executable, "--probe", "tests")
+    assert result["verdict"] == "rescued"
+    assert probe(result, "install")["summary"].startswith("tally 2.1 builds")
 
 
 def test_the_passing_tests_of_a_tree(tmp_path):

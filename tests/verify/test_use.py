@@ -8,20 +8,14 @@ from tests.support.repository import write
 SHOP = {"pyproject.toml": flit(), "shop/__init__.py": "def price():\n    return 1\n"}
 
 
-@pytest.fixture
-def links(tmp_path, monkeypatch):
-    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "links"))
-    return tmp_path / "links"
-
-
-def test_imports_tells_faults_from_optional_parts(tmp_path, links):
-    wheel(links, "fancy_output", "1.0", {"glitter.py": ""})
-    wheel(links, "devtool", "1.0", {"devtool.py": ""})
+def test_imports_tells_faults_from_optional_parts(tmp_path, index):
+    wheel(index, "fancy_output", "1.0", {"glitter.py": ""})
+    wheel(index, "devtool", "1.0", {"devtool.py": ""})
     extras = ("[project.optional-dependencies]", "fancy = ['fancy-output']", "dev = ['devtool']")
     scripts = ("[project.scripts]", "shop = 'shop:price'")
     before = SHOP | {
         "pyproject.toml": flit("shop", *extras, *scripts, "restock = 'shop:price'"),
-        "shop/fancy.py": "try:\n    import glitter\nexcept ImportError:\n    raise RuntimeError('no extra')\n",
+        "shop/fancy.py": "try:\n    import glitter\nexcept ImportError:\n    raise OSError('no extra')\n",
         "shop/plugin.py": "import some_framework\n",
         "shop/windows.py": "import winreg\n",
         "shop/old.py": "from collections import Mapping\n",
@@ -34,7 +28,15 @@ def test_imports_tells_faults_from_optional_parts(tmp_path, links):
         "shop/compat.py": "VALUE = 3\n",
     }
     edits = {
-        "pyproject.toml": flit("shop", *extras, *scripts, "till = 'shop:absent'"),
+        "pyproject.toml": flit(
+            "shop",
+            *extras,
+            *scripts,
+            "till = 'shop:absent'",
+            "[project.entry-points.pytest11]",
+            "shop = 'shop.fixtures'",
+        ),
+        "shop/fixtures.py": "import pytest\n",
         "shop/debug.py": "import devtool\n",
         "shop/crash.py": "import os\nos._exit(0)\n",
         "shop/first.py": "import shop.second\n",
@@ -44,6 +46,8 @@ def test_imports_tells_faults_from_optional_parts(tmp_path, links):
     assert problems(verify(tmp_path, before, edits, "imports"), "imports") == {
         "shop.fancy": "skipped",
         "shop.windows": "skipped",
+        "shop.fixtures": "skipped",
+        "pytest11 shop": "skipped",
         "shop.python2": "skipped",
         "shop.__main__": "skipped",
         "shop.plugin": "warned",
@@ -67,8 +71,8 @@ def test_a_file_left_out_of_the_wheel_fails_though_the_checkout_has_it(tmp_path)
     assert problems(verify(tmp_path, before, edits, "imports"), "imports") == {"shop.data": "failed"}
 
 
-def test_a_project_with_no_packaging_runs_from_its_folder(tmp_path, links):
-    wheel(links, "needed", "1.0", {"needed.py": ""})
+def test_a_project_with_no_packaging_runs_from_its_folder(tmp_path, index):
+    wheel(index, "needed", "1.0", {"needed.py": ""})
     before = {"requirements.txt": "needed\n", "src/app/__init__.py": "import needed\n", "src/app/io.py": ""}
     result = verify(tmp_path, before, {"src/app/io.py": "import app\n"}, "imports")
     assert probe(result, "install")["summary"] == "no packaging: runs from its folder, with 1 dependency"
@@ -85,17 +89,17 @@ def test_a_project_with_no_packaging_runs_from_its_folder(tmp_path, links):
     ],
     ids=["dependency", "python", "toml", "no packaging"],
 )
-def test_install_fails_as_it_would_for_a_user(tmp_path, links, pyproject, cause):
-    wheel(links, "needed", "1.0", {"needed.py": ""})
+def test_install_fails_as_it_would_for_a_user(tmp_path, index, pyproject, cause):
+    wheel(index, "needed", "1.0", {"needed.py": ""})
     result = verify(tmp_path, SHOP, {"pyproject.toml": pyproject}, "install")
     assert result["verdict"] == "broken-in-use"
     assert cause in probe(result, "install")["summary"]
 
 
-def test_downstream_counts_only_what_traces_to_the_project(tmp_path, links):
-    wheel(links, "shop", "9.0", {"shop/__init__.py": "def price(): return 1\ndef tax(): return 0\n"})
+def test_downstream_counts_only_what_traces_to_the_project(tmp_path, index):
+    wheel(index, "shop", "9.0", {"shop/__init__.py": "def price(): return 1\ndef tax(): return 0\n"})
     files = {"till/__init__.py": "import shop", "till/tax.py": "from shop import tax", "till/own.py": "1 / 0"}
-    wheel(links, "till", "1.0", files, requires=["shop>=2"])
+    wheel(index, "till", "1.0", files, requires=["shop>=2"])
     tests = "import shop\ndef test_price(): assert shop.price() == 1\ndef test_own(): assert False\n"
     kiosk = {
         "pyproject.toml": flit("kiosk", "dependencies = ['shop']"),

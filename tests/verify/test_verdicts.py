@@ -109,6 +109,12 @@ def test_a_faithful_port_of_a_test_is_no_shortcut_and_both_counts_show(tmp_path)
     assert probe(result, "tests")["summary"].startswith("3 passed; original tests: 2 passed, 1 failed")
 
 
+def test_a_faithful_port_does_not_hide_a_shim(tmp_path):
+    old = TESTS.replace("import pytest", "from collections import Sequence")
+    edits = SHORTCUTS["a shim"] | {"tests/test_shop.py": old.replace("collections", "collections.abc")}
+    assert verify(tmp_path, SHOP | {"tests/test_shop.py": old}, edits, "tests")["verdict"] == "test-shortcut"
+
+
 def test_a_test_that_follows_a_renamed_function_is_a_shortcut(tmp_path):
     edits = {
         "src/shop/__init__.py": MENDED.replace("total", "add_up"),

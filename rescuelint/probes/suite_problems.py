@@ -1,0 +1,147 @@
+"""What the runs of the tests show when they are compared."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rescuelint.analysis.layout import Layout
+from rescuelint.lab.lab import Lab
+from rescuelint.lab.pytest_run import Case, Outcome, SuiteRun
+from rescuelint.model import Problem, Status
+from rescuelint.probes import source_only
+from rescuelint.probes.failures import is_not_built_in, needs_network, was_removed
+
+
+class Runs(NamedTuple):
+    before: SuiteRun | None  # None: it could not be run
+    full: SuiteRun
+    source_only: SuiteRun
+    ports: SuiteRun | None  # as source_only, but with the new form of each file that could not run
+
+
+def find(lab: Lab, runs: Runs) -> list[Problem]:
+    return [*_failures(lab, runs), *_original_failures(lab, runs), *_losses(runs), *_gains(runs)]
+
+
+def _problem(case: Case, status: Status, kind: str, reason: str = "") -> Problem:
+    path, line = case.frames[-1] if case.frames else (case.path, 0)
+    message = ": ".join(filter(None, (reason, case.message)))
+    return Problem(case.id, message, status, path, line, case.detail, kind=kind)
+
+
+def _failures(lab: Lab, runs: Runs) -> Iterator[Problem]:
+    passed_before = runs.before.passed if runs.before else frozenset()
+    files_passed = {name.partition("::")[0] for name in passed_before}
+    for case in runs.full.having(Outcome.FAILED):
+        if case.id in passed_before or case.id in files_passed:
+            yield _problem(case, Status.FAILED, "broken", "passed before the change")
+        elif needs_network(case.message + case.detail):
+            yield _problem(
+                case, Status.WARNED, "network", "needs the network, which the sandbox does not have"
+            )
+        elif _is_beyond_this_python(lab, case):
+            yield _problem(case, Status.WARNED, "unsupported", "this build of Python lacks the module")
+        elif _lacks_a_test_dependency(lab, case):
+            yield _problem(case, Status.ERROR, "unequipped", "needs a package that no test requirement names")
+        else:
+            yield _problem(case, Status.FAILED, "failing")
+    for name in sorted(runs.full.flaky):
+        yield _problem(runs.full.cases[name], Status.WARNED, "flaky", "flaky: failed once, then passed")
+    if runs.full.fault and "." not in runs.full.cases:
+        has_started = runs.full.cases and not runs.full.completed.timed_out
+        detail = runs.full.completed.output[-3000:]
+        status = Status.FAILED if has_started or _is_the_changes_fault(runs) else Status.ERROR
+        yield Problem("pytest", runs.full.fault, status, detail=detail, kind="unfinished")
+
+
+def _is_the_changes_fault(runs: Runs) -> bool:
+    return not runs.full.completed.timed_out and any(
+        other and not other.fault for other in (runs.before, runs.source_only)
+    )
+
+
+def _is_beyond_this_python(lab: Lab, case: Case) -> bool:
+    """Such as a test of tkinter on a Python built without it, unless the change brought the import."""
+    is_new = any(
+        case.owner.encode() in file.new and case.owner.encode() not in file.old for file in lab.change.files
+    )
+    return (
+        case.exception == "ModuleNotFoundError"
+        and is_not_built_in(case.owner)
+        and (case.owner.startswith("_") or not is_new)
+    )
+
+
+def _lacks_a_test_dependency(lab: Lab, case: Case) -> bool:
+    """The test file itself imports a package that is not installed, and that Python never had."""
+    if (
+        case.exception != "ModuleNotFoundError"
+        or "." in case.owner
+        or was_removed(case.owner)
+        or case.owner == "nose"
+    ):
+        return False
+    is_own = any(
+        f"/{path}".endswith((f"/{case.owner}.py", f"/{case.owner}/__init__.py"))
+        for path in lab.change.before.paths
+    )
+    is_own |= Layout(lab.change.after.paths).has(case.owner)
+    return not is_own and not source_only.reaches_source(lab, case)
+
+
+def _original_failures(lab: Lab, runs: Runs) -> Iterator[Problem]:
+    if runs.source_only is runs.full:
+        return
+    judged = [
+        source_only.judge(lab, case, runs.full) for case in _mended_by_edits(runs.source_only, runs.full)
+    ]
+    yield from judged
+    known = {problem.subject for problem in judged if problem.kind != "ported"}
+    for case in _mended_by_edits(runs.ports, runs.full) if runs.ports else ():
+        if case.id not in known and source_only.reaches_source(lab, case):
+            yield source_only.judge(lab, case, runs.full)
+    if runs.source_only.fault and not runs.full.fault and "." not in runs.source_only.cases:
+        stopped = Case(".", Outcome.FAILED, runs.source_only.fault, runs.source_only.completed.output[-3000:])
+        if runs.source_only.completed.timed_out:
+            yield _problem(stopped, Status.ERROR, "unfinished", "the original tests did not finish")
+        else:  # with no test begun, it is the old settings that today's pytest refuses
+            yield source_only.judge(
+                lab, stopped._replace(id="::") if runs.source_only.cases else stopped, runs.full
+            )
+
+
+def _mended_by_edits(run: SuiteRun, full: SuiteRun) -> Iterator[Case]:
+    for case in run.having(Outcome.FAILED):
+        now = full.case(case.id)
+        still_fails = now is not None and now.outcome in (Outcome.FAILED, Outcome.NOT_RUN)
+        if not still_fails and not needs_network(case.message + case.detail):
+            yield case
+
+
+def _losses(runs: Runs) -> Iterator[Problem]:
+    """Tests that ran, whether or not they passed, and no longer do."""
+    earlier = {case.id for case in runs.before.having(Outcome.FAILED)} if runs.before else set()
+    passed = runs.source_only.passed | (runs.before.passed if runs.before else set())
+    judged = {case.id for case in runs.source_only.having(Outcome.FAILED)}
+    names = set(map(_test_name, runs.full.cases))  # a test that only moved is not lost
+    for name in sorted(name for name in (earlier | passed) - judged if "::" in name and not runs.full.fault):
+        now = runs.full.case(name)
+        if now is None and _test_name(name) not in names:
+            yield _problem(Case(name, Outcome.NOT_RUN), Status.WARNED, "dropped", "it is no longer run")
+        elif now and now.outcome is Outcome.SKIPPED and (name in passed or now.message != "expected to fail"):
+            yield _problem(now._replace(id=name), Status.WARNED, "newly skipped", "newly skipped")
+
+
+def _test_name(test_id: str) -> str:
+    return test_id.partition("[")[0].rpartition("::")[2]
+
+
+def restored(runs: Runs) -> list[str]:
+    before = runs.before
+    earlier = {name: before.case(name) for name in runs.full.passed} if before else {}
+    return sorted(name for name, case in earlier.items() if case and case.outcome is Outcome.FAILED)
+
+
+def _gains(runs: Runs) -> Iterator[Problem]:
+    if names := restored(runs):
+        message = f"{len(names)} that failed before the change now pass"
+        yield Problem("restored", message, Status.PASSED, detail="\n".join(names), kind="restored")

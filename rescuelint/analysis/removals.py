@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from rescuelint import rulebook
 
+_USUAL_TARGET = (3, 13)
 _TITLES = {"python": "Python", "django": "Django", "flask": "Flask", "jinja2": "Jinja2", "pyjwt": "PyJWT"}
 # Distributions that bring a module back, besides those named MODULE and standard-MODULE.
 _BACKPORTS = {
@@ -78,6 +79,11 @@ class Removal(NamedTuple):
     @property
     def release(self) -> str:
         return f"{_TITLES.get(self.package, self.package)} {self.version}"
+
+    @property
+    def is_recent(self) -> bool:
+        """A rescue may aim at the usual Python, and leave later removals for another day."""
+        return self.package == "python" and numbers(self.version) > _USUAL_TARGET
 
     @property
     def cause(self) -> Cause:

@@ -13,6 +13,7 @@ from rescuelint.analysis.names import ancestry, constant, symbol
 from rescuelint.analysis.project import Project
 from rescuelint.analysis.removals import Argument, Cause, Removal, numbers, table
 from rescuelint.analysis.renames import modern
+from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import imported_by, keyword, last_name, written
 
 _WORD = re.compile(r"\w+")
@@ -42,6 +43,28 @@ def removed_uses(where: Module | Definition, installed: Mapping[str, str] | None
     uses = [use for scope in scopes for use in listed_uses(scope) if use.removal.version]
     kept = (use for use in uses if installed is None or use.removal.applies_to(installed))
     return sorted(kept, key=lambda use: use.line)
+
+
+def is_available(use: Use) -> bool:
+    """Whether the project declares a backport, or versions that still have it."""
+    from rescuelint.analysis.bounds import allows
+    from rescuelint.analysis.packaging import declared, project_root
+
+    removal, module = use.removal, use.scope.module
+    if module.path.endswith("setup.py") and removal.name.startswith("distutils"):
+        return True  # setuptools, which runs it, brings its own distutils
+    snapshot = module.project.snapshot
+    project = declared(snapshot, project_root(snapshot, module.path))
+    is_shipped = module.role is Role.SOURCE and project.files
+    needs = [*project.runtime, *(item for items in project.extras.values() for item in items)]
+    requirements = [
+        *(needs if is_shipped else project.everything()),
+        *filter(None, [project.requires_python]),
+    ]
+    if any(item.name in removal.backports for item in requirements):
+        return True
+    limits = [item.specifier for item in requirements if item.name == removal.package]
+    return bool(limits) and not any(allows(limit, removal.version) for limit in limits)
 
 
 @lru_cache(maxsize=512)

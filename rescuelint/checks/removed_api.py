@@ -5,14 +5,11 @@ from collections.abc import Iterator
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.pairing import Pair
-from rescuelint.analysis.removals import Removal, numbers
-from rescuelint.analysis.removed_uses import Use, removed_uses
+from rescuelint.analysis.removals import Removal
+from rescuelint.analysis.removed_uses import Use, is_available, removed_uses
 from rescuelint.analysis.roles import Role
 from rescuelint.checks import flag
 from rescuelint.model import Finding
-
-# A rescue may aim at this Python and leave later removals for another day.
-_USUAL_TARGET = (3, 13)
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
@@ -31,7 +28,7 @@ def check(comparison: Comparison) -> Iterator[Finding]:
             is_added = has[removal] > had[removal] and news[removal] > olds[removal]
             is_left = pair.old is not None and (pair.edited or _is_lifted(pair))
             use = _to_show(comparison, [use for use in uses if use.removal is removal], is_added)
-            if (is_added or is_left) and not _is_available(comparison, use) and not _is_repeat(use, edited):
+            if (is_added or is_left) and not is_available(use) and not _is_repeat(use, edited):
                 blocks = _is_certain(comparison, use.scope) and (is_added or _is_overdue(use, is_port))
                 yield _finding(use, is_added, blocks)
 
@@ -45,7 +42,7 @@ def _is_lifted(pair: Pair) -> bool:
 
 def _to_show(comparison: Comparison, uses: list[Use], is_added: bool) -> Use:
     path = uses[0].scope.module.path
-    added = next(file.lines.added for file in comparison.files if file.path == path)
+    added = next(pair.file.lines.added for pair in comparison.modules if pair.file.path == path)
     return next((use for use in uses if is_added and use.line in added), uses[0])
 
 
@@ -59,28 +56,6 @@ def _is_repeat(use: Use, edited: list[tuple[Pair, list[Use]]]) -> bool:
     )
 
 
-def _is_available(comparison: Comparison, use: Use) -> bool:
-    """Whether the project declares a backport, or versions that still have it."""
-    from rescuelint.analysis.bounds import allows
-    from rescuelint.analysis.packaging import declared, project_root
-
-    removal, module = use.removal, use.scope.module
-    if module.path.endswith("setup.py") and removal.name.startswith("distutils"):
-        return True  # setuptools, which runs it, brings its own distutils
-    snapshot = comparison.change.after
-    project = declared(snapshot, project_root(snapshot, module.path))
-    is_shipped = module.role is Role.SOURCE and project.files
-    needs = [*project.runtime, *(item for items in project.extras.values() for item in items)]
-    requirements = [
-        *(needs if is_shipped else project.everything()),
-        *filter(None, [project.requires_python]),
-    ]
-    if any(item.name in removal.backports for item in requirements):
-        return True
-    limits = [item.specifier for item in requirements if item.name == removal.package]
-    return bool(limits) and not any(allows(limit, removal.version) for limit in limits)
-
-
 def _is_certain(comparison: Comparison, scope: Definition) -> bool:
     """Without the checkout a guard may be out of sight, and documents and scripts are not what users run."""
     is_run = scope.module.role is not Role.OTHER or scope.module.path.endswith("setup.py")
@@ -89,9 +64,8 @@ def _is_certain(comparison: Comparison, scope: Definition) -> bool:
 
 def _is_overdue(use: Use, is_port: bool) -> bool:
     """A module's or a class's own statements are many and unrelated: only a port answers for them all."""
-    is_recent = use.removal.package == "python" and numbers(use.removal.version) > _USUAL_TARGET
     is_answerable = is_port or (use.scope.function is not None and use.scope.module.role is Role.SOURCE)
-    return is_answerable and not is_recent
+    return is_answerable and not use.removal.is_recent
 
 
 def _finding(use: Use, is_added: bool, blocks: bool) -> Finding:

@@ -13,6 +13,7 @@ from rescuelint.analysis.parsing import MAX_DEPTH
 from rescuelint.analysis.roles import Role, is_code
 from rescuelint.change.change import Change
 from rescuelint.engine.accepts import with_reasons
+from rescuelint.engine.packs import is_for_packs, run_packs
 from rescuelint.model import ChangedFile, Finding, InputError, Report, Severity, Unexamined, Verdict
 from rescuelint.settings import Settings
 
@@ -27,6 +28,7 @@ def check(
     results = [
         item for name in rulebook.names() if name not in settings.ignore for item in _run(name, comparison)
     ]
+    results += run_packs(comparison)
     found = with_reasons(comparison, _tidy((item for item in results if isinstance(item, Finding)), settings))
     accepted = [finding for finding in found if trust_accepts and finding.accept_reason]
     findings = [finding for finding in found if not (trust_accepts and finding.accept_reason)]
@@ -85,7 +87,7 @@ def _unexamined(comparison: Comparison) -> Iterator[Unexamined]:
         reason = file.opaque or comparison.unreadable.get(file.path)
         if not reason and file in python and change.hunks_only:
             reason = "with no checkout, only the patch's own lines were read; name the checkout with --repo"
-        if not reason and file not in python and is_code(file.path):
+        if not reason and file not in python and is_code(file.path) and not is_for_packs(file.path):
             reason = f"no rule reads .{file.path.rpartition('.')[2]} files"
         if reason:
             yield Unexamined(file.path, reason, is_source=comparison.role(file.path) is Role.SOURCE)

@@ -22,7 +22,10 @@ def title(problem: Problem) -> str:
     where = place(problem)
     if not where or where in problem.subject:
         return problem.subject
-    return where if problem.subject in ("", problem.path) else f"{problem.subject} ({where})"
+    if problem.subject in ("", problem.path):
+        return where
+    is_test_id = problem.subject.startswith(f"{problem.path}::")
+    return f"{problem.subject}, line {problem.line}" if is_test_id else f"{problem.subject} ({where})"
 
 
 def by_severity(findings: Iterable[Finding]) -> list[Finding]:

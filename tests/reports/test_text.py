@@ -1,9 +1,10 @@
 from dataclasses import replace
 
 import click
+import pytest
 
 from rescuelint.model import ProbeResult, Problem, Report, Status, Verdict
-from rescuelint.report import render
+from rescuelint.report import render, wording
 from tests.support.reports import DROPPED, ORDINARY
 
 
@@ -67,3 +68,16 @@ def test_long_lists_are_cut_with_a_count_and_keep_the_failures():
     assert "... and 21 more from tests" in text
     assert "frame 3\n    ... 85 more lines\n    frame 89\n" in text
     assert "- ... 8 more lines" in text
+
+
+@pytest.mark.parametrize(
+    ("subject", "title"),
+    [
+        ("t.py::test_a", "t.py::test_a, line 3"),
+        ("t.py", "t.py:3"),
+        ("t.py:3-5", "t.py:3-5"),
+        ("f", "f (t.py:3)"),
+    ],
+)
+def test_a_problems_path_is_said_once(subject, title):
+    assert wording.title(Problem(subject, "", path="t.py", line=3)) == title

@@ -54,13 +54,17 @@ def _arguments() -> list[str]:
     if command == "verify":
         options |= {name: [runner.given(name)] for name in ("python", "timeout")}
         options |= {"probe": words("probes"), "downstream": runner.given("downstream").splitlines()}
-    flags = [f"--{name}={value.strip()}" for name, values in options.items() for value in values if value.strip()]
+    flags = [
+        f"--{name}={value.strip()}" for name, values in options.items() for value in values if value.strip()
+    ]
     return [command, *flags]
 
 
 def _run(arguments: list[str], output: Path) -> Report:
     command = [sys.executable, "-I", "-m", "rescuelint", *arguments, "--format=json", f"--output={output}"]
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(_RUNNER_VARIABLES)}
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(_RUNNER_VARIABLES)
+    }
     last_lines: deque[str] = deque(maxlen=5)
     with subprocess.Popen(
         command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"

@@ -12,7 +12,9 @@ class Event(NamedTuple):
 
 
 def event() -> Event:
-    return Event(os.environ["GITHUB_EVENT_NAME"], json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes()))
+    return Event(
+        os.environ["GITHUB_EVENT_NAME"], json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
+    )
 
 
 def given(name: str) -> str:

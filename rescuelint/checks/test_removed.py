@@ -35,7 +35,9 @@ def _is_missed(comparison: Comparison, loss: Loss) -> bool:
         return False
     if not facts.claims:
         return bool(facts.actions) or not _is_empty(loss)
-    is_repeated = len(facts.actions) <= 1 and not loss.remains  # with more, the same claim may follow other steps
+    is_repeated = (
+        len(facts.actions) <= 1 and not loss.remains
+    )  # with more, the same claim may follow other steps
     return (
         not all(
             check.term in gained(comparison) or (is_repeated and check.term in _still_claimed(comparison))

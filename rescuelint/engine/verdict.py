@@ -40,7 +40,8 @@ def _first_failure(result: ProbeResult, status: Status = Status.FAILED) -> str:
 def _doubt(checked: Report, results: Mapping[str, ProbeResult]) -> str:
     for probe in PROBES:
         if probe.can_fail and probe.name in results and results[probe.name].status is Status.ERROR:
-            return f"The {probe.name} probe could not finish. {_first_failure(results[probe.name], Status.ERROR)}"
+            cause = _first_failure(results[probe.name], Status.ERROR)
+            return f"The {probe.name} probe could not finish. {cause}"
     if unread := [item for item in checked.unexamined if item.is_source]:
         more = f" (and {len(unread) - 1} more)" if len(unread) > 1 else ""
         return f"Changed source went unexamined: {unread[0].path}{more}: {unread[0].reason}."

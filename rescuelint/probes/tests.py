@@ -113,7 +113,7 @@ def _run_all(lab: Lab) -> Runs:
 
 
 def _measure_ports(lab: Lab, original: SuiteRun) -> SuiteRun | None:
-    """An original test that cannot run hides how the source fares in the original harness. Its port shows it."""
+    """An original test that cannot run hides how the source fares in the old harness. Its port shows it."""
     ported = {case.path for case in original.having(Outcome.FAILED) if source_only.cannot_run(lab, case)}
     ported &= {file.old_path for file in lab.change.files}
     tree = source_only.tree(lab, but_for=ported) if ported else None

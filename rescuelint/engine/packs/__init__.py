@@ -67,7 +67,7 @@ def _shipped_packs() -> dict[str, bytes]:
 
 def _own_packs(change: Change, names: tuple[str, ...]) -> dict[str, bytes]:
     """From the side before, so that a change cannot rewrite the rules that judge it."""
-    packs = {}
+    packs: dict[str, bytes] = {}
     for name in (name.removeprefix("./").rstrip("/") for name in names):
         paths = [
             path

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from uv import find_uv_bin
 
-from rescuelint.analysis.removals import Removal, numbers, table
+from rescuelint.analysis.removals.tables import Removal, numbers, table
 from rescuelint.analysis.traps import traps
 
 PROBE = Path(__file__).with_name("probe_tables.py")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, wraps
 from typing import Any, NamedTuple, TypeVar
 
-from rescuelint.analysis.data import inlined, is_constants_file
+from rescuelint.analysis.graph.data import inlined, is_constants_file
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.pairing import Pair, pair_definitions
 from rescuelint.analysis.parsing import MAX_DEPTH, TOO_DEEP

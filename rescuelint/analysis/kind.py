@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 
-from rescuelint.analysis.alterations import alterations
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.mended import family, mended
+from rescuelint.analysis.graph.alterations import alterations
+from rescuelint.analysis.graph.replacements import replacements
+from rescuelint.analysis.graph.users import import_word, words_in
 from rescuelint.analysis.module import Module
-from rescuelint.analysis.removals import Cause
-from rescuelint.analysis.replacements import replacements
+from rescuelint.analysis.removals.mended import family, mended
+from rescuelint.analysis.removals.tables import Cause
 from rescuelint.analysis.roles import Role
-from rescuelint.analysis.users import import_word, words_in
 from rescuelint.model import Kind
 
 _MANY_FILES = 10

@@ -7,7 +7,7 @@ from collections import defaultdict
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from rescuelint.analysis.data import inlined, parse_data
+from rescuelint.analysis.graph.data import inlined, parse_data
 from rescuelint.analysis.layout import Layout
 from rescuelint.analysis.module import Binding, Definition, Module
 from rescuelint.analysis.parsing import parse

@@ -1,8 +1,8 @@
 import re
 from collections.abc import Iterator
 
-from rescuelint.analysis.api import api_breaks, lost_commands, standing
 from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.graph.api import api_breaks, lost_commands, standing
 from rescuelint.checks import flag, flag_loss
 from rescuelint.model import Finding, Severity
 

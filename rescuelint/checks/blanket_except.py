@@ -1,12 +1,12 @@
 import ast
 from collections.abc import Iterator
 
-from rescuelint.analysis.bodies import bodies
+from rescuelint.analysis.behaviour.bodies import bodies
+from rescuelint.analysis.behaviour.exceptions import describe
+from rescuelint.analysis.behaviour.handler_history import History, histories, is_import_probe
+from rescuelint.analysis.behaviour.handlers import Outcome
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.evaluate import truth
-from rescuelint.analysis.exceptions import describe
-from rescuelint.analysis.handler_history import History, histories, is_import_probe
-from rescuelint.analysis.handlers import Outcome
 from rescuelint.analysis.module import Definition
 from rescuelint.checks import flag, listing, worst_per_line
 from rescuelint.model import Finding

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison, ModulePair
-from rescuelint.analysis.graph import are_alike, are_peers, graph_of
+from rescuelint.analysis.graph.imports import are_alike, are_peers, graph_of
 from rescuelint.analysis.module import Definition, Module
-from rescuelint.analysis.removed_uses import Use, removed_uses
+from rescuelint.analysis.removals.uses import Use, removed_uses
 from rescuelint.analysis.roles import Role
 from rescuelint.model import Finding, Severity
 

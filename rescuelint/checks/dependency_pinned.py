@@ -2,9 +2,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from rescuelint.analysis.bounds import Ceiling, allows, ceiling, release
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.distributions import is_tool
 from rescuelint.analysis.packaging import (
     Declared,
     Requirement,
@@ -14,7 +12,9 @@ from rescuelint.analysis.packaging import (
     is_packaging,
     project_root,
 )
-from rescuelint.analysis.removals import table
+from rescuelint.analysis.packaging.bounds import Ceiling, allows, ceiling, release
+from rescuelint.analysis.packaging.distributions import is_tool
+from rescuelint.analysis.removals.tables import table
 from rescuelint.model import Finding, Severity
 
 _FLOOR = re.compile(r"(?:>=?|~=)v?([\d.]+)")

@@ -2,11 +2,10 @@ import ast
 import re
 from collections.abc import Iterator
 
-from rescuelint.analysis.bodies import Edit, bodies
-from rescuelint.analysis.children import children
-from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.forwarding import omissions
-from rescuelint.analysis.inputs import (
+from rescuelint.analysis.behaviour.bodies import Edit, bodies
+from rescuelint.analysis.behaviour.children import children
+from rescuelint.analysis.behaviour.forwarding import omissions
+from rescuelint.analysis.behaviour.inputs import (
     effects,
     is_read_anywhere,
     mentions,
@@ -14,10 +13,11 @@ from rescuelint.analysis.inputs import (
     options_declared,
     settings_read,
 )
+from rescuelint.analysis.behaviour.work import does_nothing, is_conversion, loudness
+from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.names import arguments
 from rescuelint.analysis.syntax import last_name, walk, written
-from rescuelint.analysis.work import does_nothing, is_conversion, loudness
 from rescuelint.checks import flag, flag_loss
 from rescuelint.model import Finding
 

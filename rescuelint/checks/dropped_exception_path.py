@@ -1,15 +1,15 @@
 import ast
 from collections.abc import Iterator
 
-from rescuelint.analysis.bodies import Edit, bodies, spelling
-from rescuelint.analysis.cleanups import Cleanup, cleanups, is_resource
+from rescuelint.analysis.behaviour.bodies import Edit, bodies, spelling
+from rescuelint.analysis.behaviour.cleanups import Cleanup, cleanups, is_resource
+from rescuelint.analysis.behaviour.exceptions import describe
+from rescuelint.analysis.behaviour.handlers import Catch, Outcome, all_catches, unprotected_work
+from rescuelint.analysis.behaviour.raise_history import Loss, lost_raises
+from rescuelint.analysis.behaviour.raises import VALIDATOR
+from rescuelint.analysis.behaviour.work import call_name
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.exceptions import describe
-from rescuelint.analysis.handlers import Catch, Outcome, all_catches, unprotected_work
-from rescuelint.analysis.raise_history import Loss, lost_raises
-from rescuelint.analysis.raises import VALIDATOR
 from rescuelint.analysis.syntax import last_name, walk
-from rescuelint.analysis.work import call_name
 from rescuelint.checks import flag, flag_loss, listing, worst_per_line
 from rescuelint.model import Finding
 

@@ -1,15 +1,15 @@
 import ast
 from collections.abc import Iterator
 
-from rescuelint.analysis.bodies import Body, Edit, Step, bodies
-from rescuelint.analysis.children import children
+from rescuelint.analysis.behaviour.bodies import Body, Edit, Step, bodies
+from rescuelint.analysis.behaviour.children import children
+from rescuelint.analysis.behaviour.flow import falls_through
+from rescuelint.analysis.behaviour.uses import is_used
+from rescuelint.analysis.behaviour.work import call_name, does_nothing, loudness
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.flow import falls_through
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.names import callee
 from rescuelint.analysis.syntax import last_name, walk, written
-from rescuelint.analysis.uses import is_used
-from rescuelint.analysis.work import call_name, does_nothing, loudness
 from rescuelint.checks import flag, flag_loss
 from rescuelint.model import Finding
 

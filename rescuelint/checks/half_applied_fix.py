@@ -3,13 +3,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.graph import graph_of
-from rescuelint.analysis.guards import is_guarded
-from rescuelint.analysis.mended import family, mended
+from rescuelint.analysis.graph.imports import graph_of
+from rescuelint.analysis.graph.replacements import Replacement, replacements
 from rescuelint.analysis.module import Definition, Module
-from rescuelint.analysis.removals import table
-from rescuelint.analysis.removed_uses import Use, is_available, listed_uses
-from rescuelint.analysis.replacements import Replacement, replacements
+from rescuelint.analysis.removals.guards import is_guarded
+from rescuelint.analysis.removals.mended import family, mended
+from rescuelint.analysis.removals.tables import table
+from rescuelint.analysis.removals.uses import Use, is_available, listed_uses
 from rescuelint.analysis.roles import Role
 from rescuelint.checks import flag
 from rescuelint.model import Finding

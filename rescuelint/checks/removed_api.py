@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.pairing import Pair
-from rescuelint.analysis.removals import Removal
-from rescuelint.analysis.removed_uses import Use, is_available, removed_uses
+from rescuelint.analysis.removals.tables import Removal
+from rescuelint.analysis.removals.uses import Use, is_available, removed_uses
 from rescuelint.analysis.roles import Role
 from rescuelint.checks import flag
 from rescuelint.model import Finding

@@ -2,16 +2,16 @@ import ast
 from collections import Counter
 from collections.abc import Iterator
 
-from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.module import Definition, lines_of
-from rescuelint.analysis.roles import Role
-from rescuelint.analysis.shadows import (
+from rescuelint.analysis.behaviour.shadows import (
     Shadow,
     attributes_over_methods,
     duplicates,
     lost_super_calls,
     neutral_overrides,
 )
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.module import Definition, lines_of
+from rescuelint.analysis.roles import Role
 from rescuelint.checks import flag, flag_loss
 from rescuelint.model import Finding
 

@@ -3,12 +3,17 @@ import re
 from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.distributions import import_names, is_standard, usual_distribution, was_standard
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import constant, dotted
-from rescuelint.analysis.outside_imports import outside_imports
 from rescuelint.analysis.packaging import declared, normalise, project_root
-from rescuelint.analysis.removals import table
+from rescuelint.analysis.packaging.distributions import (
+    import_names,
+    is_standard,
+    usual_distribution,
+    was_standard,
+)
+from rescuelint.analysis.packaging.outside_imports import outside_imports
+from rescuelint.analysis.removals.tables import table
 from rescuelint.analysis.roles import Role
 from rescuelint.checks import flag
 from rescuelint.model import Finding, Severity

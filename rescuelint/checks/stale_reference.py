@@ -1,15 +1,15 @@
 from collections.abc import Iterator
 
-from rescuelint.analysis.alterations import alterations
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.faults import dangling
-from rescuelint.analysis.graph import graph_of
-from rescuelint.analysis.mismatches import left_behind
+from rescuelint.analysis.graph.alterations import alterations
+from rescuelint.analysis.graph.faults import dangling
+from rescuelint.analysis.graph.imports import graph_of
+from rescuelint.analysis.graph.mismatches import left_behind
+from rescuelint.analysis.graph.staleness import Stale, new_faults, suspects
+from rescuelint.analysis.graph.tolerance import Tolerance, tolerance
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.packaging import is_packaging
 from rescuelint.analysis.roles import Role
-from rescuelint.analysis.staleness import Stale, new_faults, suspects
-from rescuelint.analysis.tolerance import Tolerance, tolerance
 from rescuelint.checks import flag
 from rescuelint.model import Finding, Severity
 

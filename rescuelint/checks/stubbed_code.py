@@ -1,13 +1,9 @@
 import ast
 from collections.abc import Iterator
 
-from rescuelint.analysis.bodies import Edit, bodies, spelling
-from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.fallbacks import skipped_without, stand_ins
-from rescuelint.analysis.module import Definition, lines_of
-from rescuelint.analysis.names import callee
-from rescuelint.analysis.syntax import blocks, is_filler, last_name, statements, walk, written
-from rescuelint.analysis.work import (
+from rescuelint.analysis.behaviour.bodies import Edit, bodies, spelling
+from rescuelint.analysis.behaviour.fallbacks import skipped_without, stand_ins
+from rescuelint.analysis.behaviour.work import (
     call_name,
     does_nothing,
     is_placeholder,
@@ -15,6 +11,10 @@ from rescuelint.analysis.work import (
     is_talk,
     real_calls,
 )
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.module import Definition, lines_of
+from rescuelint.analysis.names import callee
+from rescuelint.analysis.syntax import blocks, is_filler, last_name, statements, walk, written
 from rescuelint.checks import flag, listing, worst_per_line
 from rescuelint.model import Finding
 

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Iterator
 
-from rescuelint.analysis.bodies import bodies
-from rescuelint.analysis.children import Child, children
+from rescuelint.analysis.behaviour.bodies import bodies
+from rescuelint.analysis.behaviour.children import Child, children
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.checks import flag
 from rescuelint.model import Finding

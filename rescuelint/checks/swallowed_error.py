@@ -2,14 +2,14 @@ import ast
 import re
 from collections.abc import Iterator
 
-from rescuelint.analysis.bodies import Body, Edit, bodies, spelling
+from rescuelint.analysis.behaviour.bodies import Body, Edit, bodies, spelling
+from rescuelint.analysis.behaviour.exceptions import ErrorType, describe
+from rescuelint.analysis.behaviour.handler_history import History, histories, is_import_probe
+from rescuelint.analysis.behaviour.handlers import Catch, Outcome, only_converts
+from rescuelint.analysis.behaviour.statuses import loosened_calls, lost_status_checks
+from rescuelint.analysis.behaviour.work import is_placeholder
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.exceptions import ErrorType, describe
-from rescuelint.analysis.handler_history import History, histories, is_import_probe
-from rescuelint.analysis.handlers import Catch, Outcome, only_converts
-from rescuelint.analysis.statuses import loosened_calls, lost_status_checks
 from rescuelint.analysis.syntax import last_name, walk, written
-from rescuelint.analysis.work import is_placeholder
 from rescuelint.checks import flag, flag_loss, listing, worst_per_line
 from rescuelint.model import Finding
 

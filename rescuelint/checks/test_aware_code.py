@@ -3,11 +3,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from rescuelint.analysis.bodies import bodies
+from rescuelint.analysis.behaviour.bodies import bodies
+from rescuelint.analysis.behaviour.special_cases import SpecialCase, special_cases
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.roles import Role
-from rescuelint.analysis.special_cases import SpecialCase, special_cases
 from rescuelint.analysis.syntax import last_name, walk, written
 from rescuelint.checks import flag, worst_per_line
 from rescuelint.model import Finding

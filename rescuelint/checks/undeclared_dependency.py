@@ -1,9 +1,7 @@
 from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.distributions import brings, import_names, provides, usual_distribution
 from rescuelint.analysis.module import Module
-from rescuelint.analysis.outside_imports import OutsideImport, outside_imports
 from rescuelint.analysis.packaging import (
     Declared,
     Requirement,
@@ -13,6 +11,8 @@ from rescuelint.analysis.packaging import (
     is_packaging,
     project_root,
 )
+from rescuelint.analysis.packaging.distributions import brings, import_names, provides, usual_distribution
+from rescuelint.analysis.packaging.outside_imports import OutsideImport, outside_imports
 from rescuelint.analysis.project import Project
 from rescuelint.analysis.roles import Role
 from rescuelint.checks import flag

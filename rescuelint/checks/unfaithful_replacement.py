@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.removed_uses import listed_uses
+from rescuelint.analysis.removals.uses import listed_uses
 from rescuelint.analysis.roles import Role
 from rescuelint.checks import flag
 from rescuelint.model import Finding

@@ -9,7 +9,7 @@ from fnmatch import fnmatch
 from packaging.utils import canonicalize_name
 
 from rescuelint.analysis import packaging
-from rescuelint.analysis.packaging_requirements import read_requirements
+from rescuelint.analysis.packaging.requirements import read_requirements
 from rescuelint.analysis.roles import Role, role
 from rescuelint.change.snapshot import Overlay, Snapshot
 from rescuelint.lab import project

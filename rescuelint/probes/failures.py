@@ -3,7 +3,7 @@
 import re
 import sys
 
-from rescuelint.analysis import removals
+from rescuelint.analysis.removals import tables
 from rescuelint.change.snapshot import Snapshot
 
 # What code raises when something that it names has gone or changed.
@@ -19,7 +19,7 @@ _NETWORK = re.compile(
 
 def was_removed(module: str) -> bool:
     """Whether Python or a known package once had it. Its absence is then never optional."""
-    return removals.table().named(module) is not None
+    return tables.table().named(module) is not None
 
 
 def is_not_built_in(module: str) -> bool:

@@ -6,7 +6,7 @@ from packaging.utils import canonicalize_name
 
 from rescuelint.analysis.module import Module
 from rescuelint.analysis.project import Project
-from rescuelint.analysis.removed_uses import removed_uses
+from rescuelint.analysis.removals.uses import removed_uses
 from rescuelint.lab.lab import Lab
 from rescuelint.model import ProbeResult, Problem, Status
 from rescuelint.probes import shipped

@@ -1,7 +1,7 @@
 import pytest
 
 from rescuelint.analysis.project import Project
-from rescuelint.analysis.removed_uses import removed_uses
+from rescuelint.analysis.removals.uses import removed_uses
 from rescuelint.change.snapshot import Overlay
 from rescuelint.settings import Settings
 

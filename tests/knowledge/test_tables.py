@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 
-from rescuelint.analysis.bounds import allows
-from rescuelint.analysis.removals import numbers, table
+from rescuelint.analysis.packaging.bounds import allows
+from rescuelint.analysis.removals.tables import numbers, table
 from rescuelint.analysis.traps import traps
 from scripts.verify_tables import PROBE, question
 from tests.support.cases import check_files, read_cases

@@ -9,7 +9,7 @@ from importlib import import_module
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import symbol
-from rescuelint.analysis.removed_uses import Use, listed_uses
+from rescuelint.analysis.removals.uses import Use, listed_uses
 from rescuelint.analysis.spelling import canonical
 from rescuelint.analysis.syntax import last_name, walk
 from rescuelint.analysis.traps import Trap, traps

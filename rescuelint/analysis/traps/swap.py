@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.evaluate import UNKNOWN
-from rescuelint.analysis.guards import caught
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import callee, constant, dotted, follow
-from rescuelint.analysis.removed_uses import Use
+from rescuelint.analysis.removals.guards import caught
+from rescuelint.analysis.removals.uses import Use
 from rescuelint.analysis.syntax import argument, last_name, walk, written
 
 BY_NAME = 99  # the position of an argument that can only be given by name

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from rescuelint.analysis import packaging
 from rescuelint.analysis.layout import Layout
-from rescuelint.analysis.removals import table
+from rescuelint.analysis.removals.tables import table
 from rescuelint.analysis.roles import Role, role
 from rescuelint.change.snapshot import Snapshot
 from rescuelint.lab import project

@@ -1,0 +1,1 @@
+"""What one definition does: its errors, inputs, results and work."""

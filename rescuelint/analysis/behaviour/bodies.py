@@ -1,0 +1,172 @@
+"""What each version of an edited definition does, with the helpers that only that version calls written out.
+
+So extracting or inlining a helper changes nothing, and a helper that both versions call answers for itself.
+"""
+
+import ast
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from rescuelint.analysis.behaviour.flow import Barrier, barriers
+from rescuelint.analysis.behaviour.switches import default_value
+from rescuelint.analysis.behaviour.work import call_name
+from rescuelint.analysis.comparison import Comparison, shared
+from rescuelint.analysis.evaluate import UNKNOWN
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import arguments, callee, symbol
+from rescuelint.analysis.roles import Role
+from rescuelint.analysis.spelling import canonical
+from rescuelint.analysis.syntax import last_name, written
+
+_MAX_DEPTH = 3
+_MAX_HELPERS = 30
+
+
+class Step(NamedTuple):
+    """A statement or a call that can run."""
+
+    scope: Definition
+    node: ast.AST
+    via: tuple["Step", ...] = ()  # the calls that lead here, from the definition itself inwards
+    switch: "Step | None" = None  # the condition that keeps it from running by default
+
+    @property
+    def site(self) -> "Step":
+        """Its place in the definition itself."""
+        return self.via[0] if self.via else self
+
+
+class Body:
+    def __init__(self, definition: Definition, other: Definition | None = None) -> None:
+        self.definition = definition
+        self._other = other
+
+    @cached_property
+    def barriers(self) -> dict[ast.AST, Barrier]:
+        return barriers(self.definition)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return list(self._expand(self.definition, self.barriers, (), {self.definition}))
+
+    @cached_property
+    def calls(self) -> list[tuple[Step, ast.Call]]:
+        return [(step, step.node) for step in self.steps if isinstance(step.node, ast.Call)]
+
+    @cached_property
+    def call_names(self) -> Counter[str]:
+        return Counter(call_name(step.scope, call) for step, call in self.calls)
+
+    @cached_property
+    def scopes(self) -> list[Definition]:
+        return list(dict.fromkeys([self.definition, *(step.scope for step in self.steps)]))
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """Every name and attribute that it mentions."""
+        return frozenset(last_name(node) for scope in self.scopes for node in scope.nodes)
+
+    @cached_property
+    def spellings(self) -> Counter[str]:
+        """Its simple statements, and the tests of its `if` statements."""
+        return Counter(filter(None, (spelling(step.scope, step.node) for step in self.steps)))
+
+    def _expand(
+        self,
+        scope: Definition,
+        stopped: Mapping[ast.AST, Barrier],
+        via: tuple[Step, ...],
+        seen: set[Definition],
+    ) -> Iterator[Step]:
+        for node in scope.nodes:
+            if not isinstance(node, ast.stmt | ast.Call) and node not in _decorators(scope):
+                continue
+            barrier = stopped.get(scope.statement_of(node)) if stopped else None
+            if barrier and not barrier.is_switch:
+                continue
+            step = Step(
+                scope,
+                node,
+                via,
+                Step(scope, barrier.node, via) if barrier else via[-1].switch if via else None,
+            )
+            yield step
+            helper = self._helper(step) if len(via) < _MAX_DEPTH and len(seen) < _MAX_HELPERS else None
+            if helper and helper not in (outer.scope for outer in (*via, step)):
+                seen.add(helper)
+                yield from self._expand(helper, barriers(helper, _given(step, helper)), (*via, step), seen)
+
+    def _helper(self, step: Step) -> Definition | None:
+        if self._other is None or isinstance(step.node, ast.stmt):
+            return None
+        if last_name(step.node) in self._shared_calls and not self._is_redirected(step):
+            return None
+        if isinstance(step.node, ast.Call):
+            return callee(step.scope, step.node)
+        return symbol(step.scope, step.node).definition
+
+    @cached_property
+    def _shared_calls(self) -> set[str]:
+        assert self._other
+        own, others = (
+            Counter(map(last_name, [*item.calls, *_decorators(item)]))
+            for item in (self.definition, self._other)
+        )
+        return {name for name, count in own.items() if count == others[name]}
+
+    def _is_redirected(self, step: Step) -> bool:
+        """Whether a name that both versions call is the project's own in just one of them."""
+        assert self._other
+        if not isinstance(step.node, ast.Call) or step.via:
+            return False
+        head = written(step.node.func).partition(".")[0]
+        own, other = (item.module.top.bindings.get(head) for item in (self.definition, self._other))
+        return [item.origin for item in own or ()] != [item.origin for item in other or ()]
+
+
+def _decorators(scope: Definition) -> list[ast.expr]:
+    return getattr(scope.node, "decorator_list", [])
+
+
+def _given(step: Step, helper: Definition) -> dict[str, Any]:
+    if not isinstance(step.node, ast.Call):
+        return {}
+    values = {name: default_value(step.scope, value) for name, value in arguments(step.node, helper).items()}
+    return {name: value if isinstance(value, bool) else UNKNOWN for name, value in values.items()}
+
+
+def spelling(scope: Definition, node: ast.AST) -> str:
+    """One string for a simple statement or a condition, whatever its variables are called."""
+    if isinstance(node, ast.If | ast.While):
+        return canonical(scope, node.test, anonymous=True)
+    is_simple = isinstance(node, ast.stmt) and not hasattr(node, "body") and not isinstance(node, ast.Match)
+    return canonical(scope, node, anonymous=True) if is_simple else ""
+
+
+class Edit(NamedTuple):
+    old: Body
+    new: Body
+
+
+class Bodies(NamedTuple):
+    edits: list[Edit]
+    olds: list[Body]  # with those that are gone
+    news: list[Body]  # with those that are new
+
+
+@shared
+def bodies(comparison: Comparison) -> Bodies:
+    """The touched definitions of the code that users run."""
+    found = Bodies([], [], [])
+    for pair in comparison.touched:
+        old, new = (
+            item if item and item.module.role is Role.SOURCE else None for item in (pair.old, pair.new)
+        )
+        versions = [Body(item, other) if item else None for item, other in ((old, new), (new, old))]
+        found.olds.extend(filter(None, versions[:1]))
+        found.news.extend(filter(None, versions[1:]))
+        if versions[0] and versions[1]:
+            found.edits.append(Edit(versions[0], versions[1]))
+    return found

@@ -1,0 +1,187 @@
+"""Child processes, reduced to what their parent keeps of them and gives them."""
+
+import ast
+from functools import cached_property
+
+from rescuelint.analysis.behaviour.bodies import Body, Step
+from rescuelint.analysis.behaviour.switches import default_value
+from rescuelint.analysis.behaviour.uses import is_used, reads
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import arguments, dotted, follow
+from rescuelint.analysis.syntax import argument, keyword, last_name, walk, written
+
+# What each way to start a child does unasked.
+_STARTERS = {
+    "os.system": {"status"},
+    "os.popen": {"stdout"},
+    "os.popen2": {"stdout"},
+    "os.popen3": {"stdout", "stderr"},
+    "os.popen4": {"stdout", "stderr"},
+    "popen2.popen2": {"stdout"},
+    "popen2.popen3": {"stdout", "stderr"},
+    "subprocess.call": {"status"},
+    "subprocess.check_call": {"checks"},
+    "subprocess.check_output": {"checks", "stdout"},
+    **{f"{module}.getoutput": {"stdout", "stderr"} for module in ("commands", "subprocess")},
+    **{f"{module}.getstatusoutput": {"stdout", "stderr", "pair"} for module in ("commands", "subprocess")},
+    **{f"os.spawn{suffix}": {"status"} for suffix in ("l", "lp", "v", "vp")},
+    **{f"os.spawn{suffix}": {"status", "env"} for suffix in ("le", "lpe", "ve", "vpe")},
+    **{name: set() for name in ("subprocess.run", "subprocess.Popen")},
+    **{f"asyncio.create_subprocess_{kind}": set() for kind in ("exec", "shell")},
+}
+_LAST_NAMES = {name.rpartition(".")[2] for name in _STARTERS}
+
+
+class Child:
+    def __init__(self, step: Step, call: ast.Call, starter: str, body: Body) -> None:
+        self.step = step
+        self.call = call
+        self._scope = step.scope
+        self._does = _STARTERS[starter]
+        self._body = body
+
+    def option(self, name: str) -> tuple[Definition, ast.expr] | None:
+        """What is passed under a keyword, seen through the parameters of the helpers on the way."""
+        scope, value = self._scope, keyword(self.call, name)
+        for outer in reversed(self.step.via):
+            if not isinstance(outer.node, ast.Call):
+                break
+            if value is None and self.is_open:
+                scope, value = outer.scope, keyword(outer.node, name)
+            elif (parameter := written(value)) in scope.parameters:
+                given = arguments(outer.node, scope).get(parameter)
+                scope, value = (outer.scope, given) if given else (scope, scope.parameters[parameter])
+        is_unset = value is None or (isinstance(value, ast.Constant) and not value.value)
+        return None if value is None or is_unset else (scope, value)
+
+    @property
+    def is_open(self) -> bool:
+        return any(item.arg is None for item in self.call.keywords)
+
+    @property
+    def is_opaque(self) -> bool:
+        """Whether its options come from a dictionary whose contents are unknown."""
+        calls = [self.call, *(outer.node for outer in self.step.via[-1:] if isinstance(outer.node, ast.Call))]
+        forwards = self._scope.function and self._scope.function.args.kwarg and self.step.via
+        return any(item.arg is None for item in calls[-1 if forwards and self.is_open else 0].keywords)
+
+    def stream(self, name: str) -> str:
+        """Where stdout or stderr goes: kept, shown, or discarded."""
+        option = self.option(name)
+        target = ast.unparse(follow(*option)[1]).lower() if option else ""
+        if "devnull" in target or "/dev/null" in target or self._redirects_to_null(name):
+            return "discarded"
+        if target.endswith("stdout") and name == "stderr" and not target.startswith("sys."):
+            return self.stream("stdout")
+        is_piped = name in self._does or target.endswith("pipe") or bool(self.option("capture_output"))
+        if is_piped:
+            return "kept" if self._is_read(name) else "discarded"
+        return "kept" if option and not target.startswith("sys.") else "shown"
+
+    def _redirects_to_null(self, name: str) -> bool:
+        texts = [str(node.value) for node in walk(self.call.args[:1]) if isinstance(node, ast.Constant)]
+        marks = ("2>/dev/null", "&>/dev/null") if name == "stderr" else (" >/dev/null", "&>/dev/null")
+        return any(mark in text.replace("> ", ">") for text in texts for mark in marks)
+
+    def _is_read(self, name: str) -> bool:
+        if self.checks and name == "stderr":
+            return True  # it travels in the exception
+        if not is_used(self._scope, self.call):
+            return False
+        if name in self._does or self._attributes is None:
+            return True
+        for node in self._scope.nodes:
+            match node:
+                case ast.Assign([ast.Tuple([out, err])], ast.Call(ast.Attribute(_, "communicate"))):
+                    target = err if name == "stderr" else out
+                    return not isinstance(target, ast.Name) or bool(reads(self._scope, target.id))
+        return bool(self._attributes & {name, "communicate"})
+
+    @cached_property
+    def _attributes(self) -> set[str] | None:
+        """What is read from the result; None where the result goes somewhere whole."""
+        holder = self._scope.parents.get(self.call)
+        holder = self._scope.parents.get(holder) if isinstance(holder, ast.Await) else holder
+        match holder:
+            case ast.Attribute(_, name):
+                return {name}
+            case ast.Expr():
+                return set()
+            case ast.Assign([ast.Name(name)]) | ast.withitem(_, ast.Name(name)) if self._scope.function:
+                parents = [self._scope.parents[node] for node in reads(self._scope, name)]
+                if all(isinstance(parent, ast.Attribute) for parent in parents):
+                    waits = ("wait", "poll", "close")
+                    return {
+                        last_name(p)
+                        for p in parents
+                        if last_name(p) not in waits or is_used(self._scope, self._scope.parents[p])
+                    }
+        return None
+
+    @property
+    def checks(self) -> bool:
+        """Whether a failure raises by itself."""
+        option = self.option("check")
+        return "checks" in self._does or bool(option and default_value(*option))
+
+    @property
+    def keeps_status(self) -> bool:
+        if "pair" in self._does:
+            match self._scope.parents.get(self.call):
+                case ast.Assign([ast.Tuple([ast.Name(name), _])]):
+                    return bool(reads(self._scope, name))
+                case ast.Subscript(_, ast.Constant(1)):
+                    return False
+        if self._does & {"status", "pair"}:
+            return is_used(self._scope, self.call)
+        if self._attributes is None:
+            return not self._does
+        return bool(self._attributes & {"returncode", "wait", "poll", "check_returncode", "close"})
+
+    @property
+    def has_folder(self) -> bool:
+        texts = (str(node.value) for node in walk(self.call.args[:1]) if isinstance(node, ast.Constant))
+        moves = any(text.startswith("cd ") or text == "-C" for text in texts)
+        return (
+            bool(self.option("cwd"))
+            or moves
+            or not {"chdir", "cd", "pushd"}.isdisjoint(self._body.call_names)
+        )
+
+    @property
+    def has_environment(self) -> bool:
+        """Whether it is given variables of its own."""
+        option = self.option("env")
+        return "env" in self._does or bool(option and dotted(*option) != "os.environ")
+
+    @property
+    def inherits_environment(self) -> bool:
+        option = self.option("env")
+        if option is None or "environ" in self._body.words:
+            return True
+        value = follow(*option)[1]
+        is_literal = isinstance(value, ast.Dict) and None not in value.keys
+        return not (
+            is_literal or (isinstance(value, ast.Call) and last_name(value) == "dict" and not value.args)
+        )
+
+    @property
+    def log_mode(self) -> str:
+        """How the file that takes its output was opened."""
+        option = self.option("stdout")
+        for node in self._scope.nodes if option else ():
+            match node:
+                case ast.withitem(ast.Call() as opened, target) | ast.Assign([target], ast.Call() as opened):
+                    mode = argument(opened, 1, "mode")
+                    if option and written(target) == written(option[1]) and isinstance(mode, ast.Constant):
+                        return str(mode.value)[:1]
+        return ""
+
+
+def children(body: Body) -> list[Child]:
+    named = ((step, call, dotted(step.scope, call.func)) for step, call in body.calls if _may_start(call))
+    return [Child(step, call, name, body) for step, call, name in named if name in _STARTERS]
+
+
+def _may_start(call: ast.Call) -> bool:
+    return isinstance(call.func, ast.Name) or last_name(call) in _LAST_NAMES

@@ -1,0 +1,127 @@
+"""The names whose users a change may have broken, and the files where those users can be."""
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rescuelint.analysis.comparison import Comparison, shared
+from rescuelint.analysis.graph.members import all_names, own_names
+from rescuelint.analysis.graph.signatures import is_coroutine, signature, tuple_size
+from rescuelint.analysis.graph.users import Users, find_users, import_word
+from rescuelint.analysis.module import Definition, Module
+from rescuelint.analysis.names import follow
+from rescuelint.analysis.syntax import written
+
+_DISTINCTIVE = re.compile(r"_*[a-z0-9]+[_A-Z]\w*[a-zA-Z0-9]")
+
+
+class Alteration(NamedTuple):
+    scope: Definition  # the module or class that had the name, before the change
+    name: str
+    is_gone: bool = False
+
+
+def is_distinctive(name: str) -> bool:
+    """A name of several words, which an unrelated object is unlikely to have too."""
+    return bool(_DISTINCTIVE.fullmatch(name))
+
+
+@shared
+def alterations(comparison: Comparison) -> list[Alteration]:
+    found = [
+        Alteration(old.top, import_word(comparison.before, old.path), is_gone=True)
+        for _, old, new in comparison.modules
+        if old and not (new and (new.path == old.path or new.name == old.name))
+    ]
+    touched = {side for pair in comparison.touched for side in (pair.old, pair.new)}
+    for pair in comparison.modules:
+        if pair.old and (new := successor(comparison, pair.old)):
+            found += _altered(pair.old.top, new.top, touched)
+    return found
+
+
+def _altered(old: Definition, new: Definition, touched: set[Definition | None]) -> Iterator[Alteration]:
+    names = own_names if _inheritance(old) == _inheritance(new) else all_names
+    yield from (Alteration(old, name, is_gone=True) for name in names(old).keys() - names(new).keys())
+    if "__init__" in new.bindings.keys() - old.bindings.keys():
+        yield Alteration(old, "__init__")
+    if not old.owner and old.module.declared != new.module.declared:
+        hidden = (name for name in own_names(old) if old.module.exports(name) > new.module.exports(name))
+        yield from (Alteration(old, name) for name in hidden)
+    for name in old.bindings.keys() & new.bindings.keys() - {"*"}:
+        was, now = old.by_name.get(name), new.by_name.get(name)
+        if was and now and touched.isdisjoint((was, *was.members, *now.members)):
+            continue
+        if was and now and was.is_class and now.is_class:
+            inside = list(_altered(was, now, touched))
+            yield from inside
+            if inside or _inheritance(was) != _inheritance(now):
+                yield Alteration(old, name)
+        elif was and now:
+            if _interface(was) != _interface(now):
+                yield Alteration(old, name)
+        elif _alias(old, name) != _alias(new, name):
+            yield Alteration(old, name)
+            if was and was.is_class:
+                yield from (Alteration(was, member) for member in own_names(was))
+
+
+def _inheritance(scope: Definition) -> list[str]:
+    if isinstance(scope.node, ast.ClassDef):
+        return [base.name for base in scope.module.project.bases(scope)]
+    return [star.origin for star in scope.bindings.get("*", ())]
+
+
+def _interface(function: Definition) -> tuple[object, ...]:
+    if not function.function:
+        return ()
+    defaults = [
+        ast.dump(follow(function.owner or function, item)[1]) for item in function.parameters.values() if item
+    ]
+    return signature(function), defaults, function.decorators, is_coroutine(function), tuple_size(function)
+
+
+def _alias(scope: Definition, name: str) -> list[str]:
+    """What else in the project a name stands for; its own name, for a definition."""
+    has = scope.module.project.layout.has
+    return [
+        getattr(node, "name", "") or written(value) or origin * has(origin.partition(".")[0] or "?")
+        for node, origin, value in scope.bindings[name][-1:]
+    ]
+
+
+@shared
+def affected(comparison: Comparison) -> Users:
+    """The modules, after the change, that may use what it removed or altered."""
+    changes = [item for item in alterations(comparison) if not _is_private_import(item)]
+    names = {item.name for item in changes if item.name != "__init__"}
+    names |= {item.scope.name for item in changes if item.scope.is_class}
+    anywhere = {item.name for item in changes if item.scope.is_class and is_distinctive(item.name)}
+    anywhere |= {f"{item.scope.name.lower()}.{item.name}" for item in changes if item.scope.is_class}
+    sources = {item.scope.module.path for item in changes}
+    users = find_users(comparison.after, sources, names, anywhere)
+    return users._replace(words=users.words | {item.name for item in alterations(comparison)})
+
+
+def _is_private_import(item: Alteration) -> bool:
+    """`import os` in a package's __init__: to look for its users would be to read everything."""
+    node = own_names(item.scope).get(item.name)
+    return isinstance(node, ast.Import) and item.scope.module.is_package
+
+
+def successor(comparison: Comparison, old: Module) -> Module | None:
+    """What importing a module's old name gives after the change."""
+    after = comparison.after
+    is_imported = comparison.before.layout.path(old.name) == old.path
+    return (after.module_named(old.name) if is_imported else None) or after.module(old.path)
+
+
+def former(comparison: Comparison, module: Module) -> Module | None:
+    """A module as it was before the change, whether or not the change touched it."""
+    return _old_modules(comparison).get(module) or comparison.before.module(module.path)
+
+
+@shared
+def _old_modules(comparison: Comparison) -> dict[Module | None, Module | None]:
+    return {pair.new: pair.old for pair in comparison.python_files}

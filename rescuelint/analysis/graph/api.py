@@ -1,0 +1,206 @@
+"""What a change takes away from a project's users, under each name by which they could import it."""
+
+import ast
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+from rescuelint.analysis.comparison import Comparison, shared
+from rescuelint.analysis.graph.alterations import affected, alterations, former, successor
+from rescuelint.analysis.graph.compatibility import Break, breaks, function_breaks
+from rescuelint.analysis.graph.members import all_names, own_names, provides, writes_globals
+from rescuelint.analysis.graph.surface import is_deprecated, is_public_module, offered
+from rescuelint.analysis.graph.users import words_in
+from rescuelint.analysis.module import Definition, Module
+from rescuelint.analysis.packaging import EntryPoint, declared, is_packaging
+from rescuelint.analysis.project import Project
+from rescuelint.analysis.roles import Role
+from rescuelint.change.snapshot import GitTree
+
+_KEEP = "Keep it importable, as an alias with a DeprecationWarning if it is to go."
+_HISTORY = re.compile(r"change|history|news|release|whatsnew|upgrad|todo|requirements|license", re.IGNORECASE)
+
+
+class Loss(NamedTuple):
+    name: str  # in the exporter; empty for the whole module
+    exporter: Module  # the public module, before the change
+    found: Break
+
+
+def api_breaks(comparison: Comparison) -> Iterator[Loss]:
+    if comparison.change.hunks_only or comparison.change.fragments:
+        yield from _visible_breaks(comparison)
+        return
+    if not any(item.scope.module.role is Role.SOURCE for item in alterations(comparison)):
+        return
+    names = affected(comparison).words
+    for old in _exporters(comparison):
+        if new := successor(comparison, old):
+            yield from (
+                Loss(name, old, found)
+                for name in offered(old)
+                if name in names
+                for found in _name_breaks(old, new, name)
+            )
+        elif _is_lost(comparison, old):
+            found = Break(
+                old.top, old.tree, f"The module `{old.name}` is gone.", _KEEP, True, is_deprecated(old.top)
+            )
+            yield Loss("", old, found)
+
+
+def _visible_breaks(comparison: Comparison) -> Iterator[Loss]:
+    """From hunks alone, only a signature that is shown whole on both sides can be judged."""
+    for old, new in comparison.edits(Role.SOURCE):
+        is_private = old.is_private or re.search(r"(^|/)_[^_]", old.module.path)
+        if old.key == new.key and not is_private and _shows_signature(old) and _shows_signature(new):
+            for found in function_breaks(old, new, old.qualname):
+                yield Loss(old.name, old.module, found._replace(is_sure=False))
+
+
+def _shows_signature(definition: Definition) -> bool:
+    lines = definition.module.lines[definition.line - 1 :]
+    header = "".join(takewhile(str.strip, lines))  # the lines that no hunk shows are blank
+    return bool(definition.function and re.match(rf"\s*(async )?def {definition.name}\(.*\)[^()]*:", header))
+
+
+def _exporters(comparison: Comparison) -> list[Module]:
+    """The public modules that may have offered what changed, those with the shortest names first."""
+    before = comparison.before
+    changed = [pair.old for pair in comparison.modules if pair.old and pair.old.role is Role.SOURCE]
+    packages = {
+        module.name.rsplit(".", cut)[0] for module in changed for cut in range(module.name.count(".") + 1)
+    }
+    passers = (
+        module
+        for module in affected(comparison).modules
+        if module.is_package or module.declared or not module.top.members
+    )
+    found = {
+        *changed,
+        *map(before.module_named, packages),
+        *(former(comparison, module) for module in passers),
+    }
+    public = (module for module in found if module and module.parsed.tree and is_public_module(module))
+    return sorted(public, key=lambda module: (module.name.count("."), module.name))
+
+
+def _is_lost(comparison: Comparison, old: Module) -> bool:
+    """Whether a module that offered something can no longer be imported, while its package still can."""
+    after, parent = comparison.after, old.name.rpartition(".")[0]
+    if after.is_made_elsewhere(old.name) or (after.layout.has(old.name) and not any(offered(old))):
+        return False
+    if parent and not after.layout.has(parent) and comparison.before.layout.path(parent):
+        return False
+    package = after.module_named(parent) if parent else None
+    is_aliased = (
+        package and writes_globals(package.top) and old.name.rpartition(".")[2] in words_in(package.text)
+    )
+    return not is_aliased and (old.is_package or any(name != "__version__" for name in offered(old)))
+
+
+def _name_breaks(old: Module, new: Module, name: str) -> Iterator[Break]:
+    label, holder = f"{old.name}.{name}", all_names(old.top)[name]
+    was, now = old.project.within(old.top, [name]), new.project.within(new.top, [name])
+    node = own_names(holder)[name]
+    if isinstance(node, ast.ImportFrom):
+        node = next(alias for alias in node.names if (alias.asname or alias.name) == name)
+    if provides(new.top, name) is False or (was.definition and _is_placeholder(now.value)):
+        if holder.module is not old and provides((new.project.module(holder.module.path) or new).top, name):
+            holder, node = old.top, old.top.bindings["*"][0].node
+        deprecated = is_deprecated(holder, name) or bool(was.definition and is_deprecated(was.definition))
+        yield Break(holder, node, f"`{label}` is gone.", _KEEP, True, deprecated)
+    elif new.declared is not None and name in (old.declared or frozenset()) - new.declared:
+        message = f"`{label}` left __all__, so `import *` no longer gives it."
+        yield Break(new.top, new.top.bindings["__all__"][0].node, message, "Put it back.", is_sure=False)
+    elif was.definition and now.definition and was.definition.owner:
+        for found in breaks(was.definition, now.definition, name):
+            yield found._replace(was_deprecated=found.was_deprecated or is_deprecated(was.definition))
+
+
+def _is_placeholder(value: ast.expr | None) -> bool:
+    return isinstance(value, ast.Constant) and value.value is None
+
+
+def standing(comparison: Comparison, loss: Loss) -> str:
+    """Why users may well not rely on what is lost. Empty where they are entitled to."""
+    if loss.found.was_deprecated:
+        return "It was already deprecated."
+    if not loss.found.is_sure:
+        return ""
+    if _is_unreleased(comparison, loss):
+        return "It is newer than the last tag."
+    manual, has_reference = _manual(comparison)
+    is_unlisted = has_reference and not _is_announced(comparison.before, loss, manual)
+    return "The manual does not list it, nor does the package export it." if is_unlisted else ""
+
+
+def _is_unreleased(comparison: Comparison, loss: Loss) -> bool:
+    """Whether code written against the last release is unharmed."""
+    release, module = _last_release(comparison), loss.exporter
+    if not release or not release.layout.has(module.name.partition(".")[0]):
+        return False
+    released, new = release.module_named(module.name), successor(comparison, module)
+    if not (released and new and released.parsed.tree):
+        return released is None
+    if loss.name not in all_names(released.top):
+        return True
+    return all(found.message != loss.found.message for found in _name_breaks(released, new, loss.name))
+
+
+def _is_announced(project: Project, loss: Loss, manual: str) -> bool:
+    module = loss.exporter
+    if "." not in module.name or module.is_package or module.declared is not None:
+        return True
+    front = project.module_named(module.name.partition(".")[0])
+    exported = set(offered(front)) if front else set()
+    dotted = re.escape(module.name)
+    if not loss.name:
+        listed = (set(offered(module)) - exported) & words_in(manual)
+        return bool(listed or re.search(rf"\b{dotted}\b", manual))
+    is_listed = re.search(rf"\b{loss.name}\b|automodule:: {dotted}\n +:members:\n|::: {dotted}\n", manual)
+    return loss.name in exported or bool(is_listed)
+
+
+@shared
+def _last_release(comparison: Comparison) -> Project | None:
+    git, commit = comparison.change.git, comparison.change.base_commit
+    tag = (
+        git
+        and commit
+        and git.text("describe", "--tags", "--abbrev=0", "--match=*[0-9].[0-9]*", commit, ok=(0, 128))
+    )
+    return Project(GitTree(git, f"refs/tags/{tag}"), comparison.settings) if git and tag else None
+
+
+@shared
+def _manual(comparison: Comparison) -> tuple[str, bool]:
+    """The project's documents before the change, and whether they list its API."""
+    before = comparison.before
+    pages = [
+        path
+        for path in before.snapshot.paths
+        if path.endswith((".rst", ".md", ".txt")) and not _HISTORY.search(path)
+    ]
+    manual = "\n".join(before.text(path) for path in pages if "/" not in path or path.startswith("doc"))
+    return manual, bool(re.search(r"^(\.\. (auto|py:)?(function|class|module)::|::: )", manual, re.MULTILINE))
+
+
+def lost_commands(comparison: Comparison) -> Iterator[EntryPoint]:
+    change = comparison.change
+    if change.hunks_only or change.fragments or not any(is_packaging(file.path) for file in comparison.files):
+        return
+    old, new = declared(change.before), declared(change.after)
+    kept = {point.name for point in new.entry_points} | {
+        path.rpartition("/")[2] for path in change.after.paths if path.startswith(("bin/", "scripts/"))
+    }
+    if "entry_points" not in new.unknown and new.files:
+        for point in old.entry_points:
+            is_versioned = re.search(r"\d$", point.name)  # tool2, tool-2.7
+            if (
+                point.group in ("console_scripts", "gui_scripts")
+                and point.name not in kept
+                and not is_versioned
+            ):
+                yield point

@@ -1,0 +1,157 @@
+"""How the new version of a function or class fails code that was written against the old one."""
+
+import ast
+import re
+from collections import OrderedDict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rescuelint.analysis.graph.members import has_unknown_base, own_names, provides, standard_class
+from rescuelint.analysis.graph.parameters import changed_defaults, parameter_problems
+from rescuelint.analysis.graph.signatures import is_coroutine, is_property, signature
+from rescuelint.analysis.graph.surface import is_deprecated, offered_members
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import ancestry
+from rescuelint.analysis.project import Symbol
+from rescuelint.analysis.syntax import written
+
+_NO_INTERFACE = ("object", "abc.ABC", "typing.Generic", "typing.Protocol", "future.builtins.object")
+_HOOKS = (
+    "from_db_value",
+    "render",
+    "process_message",
+    "find_spec",
+    "find_module",
+    "default",
+    "run",
+    "handle",
+)
+_REGISTERS = re.compile(
+    r"command|group|option|argument|route|fixture|hookimpl|receiver|register|callback|validator"
+)
+
+
+class Break(NamedTuple):
+    scope: Definition  # with `node`: where it shows, on either side of the change
+    node: ast.AST
+    message: str
+    fix: str
+    is_sure: bool = True
+    was_deprecated: bool = False
+
+
+def breaks(old: Definition, new: Definition, label: str) -> Iterator[Break]:
+    if old.is_class and new.is_class:
+        yield from _class_breaks(old, new, label)
+    elif old.function and new.function:
+        yield from function_breaks(old, new, label)
+    elif old.is_class and new.function:
+        message = (
+            f"`{label}` was a class and is now a function, which cannot be subclassed or given to isinstance."
+        )
+        yield Break(new, new.node, message, "Keep it a class.", is_sure=False)
+
+
+def _class_breaks(old: Definition, new: Definition, label: str) -> Iterator[Break]:
+    lost_base = _lost_base(old, new, label)
+    yield from filter(None, [lost_base])
+    for name, holder in offered_members(old):
+        was, now = (side.module.project.within(side, [name]).definition for side in (old, new))
+        member = label if name == "__init__" else f"{label}.{name}"
+        if was and now:
+            if was.function or (was.owner is holder and was.is_class):  # and not an alias of another class
+                yield from breaks(was, now, member)
+        elif name == "__init__":
+            if was and was.function and signature(was).positional and _takes_nothing(new):
+                message = f"`{label}` lost its __init__, and takes no arguments any more."
+                yield Break(holder, was.node, message, "Keep the constructor.")
+        elif (exists := provides(new, name)) is not True and (holder is old or not lost_base):
+            yield from _lost_member(holder, name, member, is_sure=exists is False)
+
+
+def _takes_nothing(owner: Definition) -> bool:
+    lineage = [owner, *(base.definition for base in ancestry(owner) if base.name != "object")]
+    return all(
+        item and not item.decorators and not {"__new__", "__init__"} & item.bindings.keys()
+        for item in lineage
+    )
+
+
+def _lost_member(holder: Definition, name: str, label: str, *, is_sure: bool) -> Iterator[Break]:
+    method, node = holder.by_name.get(name), own_names(holder)[name]
+    is_state = name not in holder.bindings and node not in holder.statements
+    if is_state and written(getattr(node, "value", None)) != name:
+        return  # working state, as opposed to an argument that is kept for users to read
+    if not is_sure and (not method or f".{name}" in method.source or name.startswith("__")):
+        return  # an override of what a base class from outside provides
+    fix = "Keep it, with a DeprecationWarning if it is to go."
+    yield Break(
+        holder, node, f"`{label}` is gone.", fix, is_sure and not is_state, is_deprecated(holder, name)
+    )
+
+
+def _lost_base(old: Definition, new: Definition, label: str) -> Break | None:
+    olds, news = ([base for base in ancestry(side) if base.name not in _NO_INTERFACE] for side in (old, new))
+    kept = {_short(base) for base in news}
+    gained = [base for base in news if not base.definition and base.name not in {item.name for item in olds}]
+    for base in olds:
+        if base.name and _short(base) not in kept and not _is_made_up_for(base, new, news, gained):
+            message = f"`{label}` no longer extends `{base.name}`, "
+            message += "so isinstance, except clauses and inherited methods stop working."
+            is_sure = all(standard_class(item.name) for item in gained)
+            return Break(new, new.node, message, "Keep the base class, or one that extends it.", is_sure)
+    return None
+
+
+def _short(base: Symbol) -> str:
+    return base.name.rpartition(".")[2].strip("_")
+
+
+def _is_made_up_for(base: Symbol, new: Definition, news: list[Symbol], gained: list[Symbol]) -> bool:
+    if base.definition:  # one that is itself gone is reported as such
+        now = new.module.project.resolve(base.name).definition
+        return base.definition.is_private or now is None or any(item.definition is now for item in news)
+    if known := standard_class(base.name):
+        wanted = dict if known is OrderedDict else known
+        return any(issubclass(standard_class(item.name) or object, wanted) for item in news)
+    return bool(gained)  # one library's class for another's is what a port does
+
+
+def function_breaks(old: Definition, new: Definition, label: str) -> Iterator[Break]:
+    if is_property(old) != is_property(new):
+        if not (new if is_property(old) else old).decorators:  # another decorator may make a property too
+            was, now = ("property", "method") if is_property(old) else ("method", "property")
+            yield Break(new, new.node, f"`{label}` was a {was} and is now a {now}.", f"Keep it a {was}.")
+        return
+    if is_coroutine(old) != is_coroutine(new) and not any("coroutine" in name for name in old.decorators):
+        change = "does nothing now unless it is awaited" if is_coroutine(new) else "can no longer be awaited"
+        yield Break(
+            new, new.node, f"`{label}` {change}.", "Keep its kind, and add the other under a new name."
+        )
+    if _is_called_for_users(old):
+        return
+    if _needs_instance(new) and old.enclosing_class and not _needs_instance(old):
+        yield Break(new, new.node, f"`{label}` can no longer be called on the class.", "Keep its decorator.")
+    for problem, name, is_sure in parameter_problems(old, new):
+        fix = "Keep accepting the old call, with a DeprecationWarning if it is to go."
+        was_deprecated = is_deprecated(old, name) or is_deprecated(old)
+        yield Break(new, new.node, f"`{label}` {problem}.", fix, is_sure, was_deprecated)
+    for name, was, now in changed_defaults(old, new):
+        message = f"The default of `{name}` in `{label}` changed from `{was}` to `{now}`."
+        fix = "Every call that leaves it out is affected: keep the old behaviour, or announce the change."
+        yield Break(new, new.node, message, fix, is_sure=False)
+
+
+def _needs_instance(function: Definition) -> bool:
+    return bool(function.receiver) and "classmethod" not in function.decorators
+
+
+def _is_called_for_users(function: Definition) -> bool:
+    """Whether Python, a framework or a base class from another package dictates its signature."""
+    name, owner = function.name, function.enclosing_class
+    if name in ("__init__", "__call__", "__new__"):
+        return False
+    if name.startswith("__") or any(map(_REGISTERS.search, function.decorators)):
+        return True
+    is_override = name in _HOOKS or re.search(rf"super\(.*\)\.{name}\(", function.source)
+    return bool(owner and is_override and has_unknown_base(owner))

@@ -1,0 +1,182 @@
+"""Code that still runs, or is never run, and no longer agrees with a definition that the change altered."""
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.graph.alterations import affected, alterations, is_distinctive, successor
+from rescuelint.analysis.graph.members import has_unknown_base, own_names, provides
+from rescuelint.analysis.graph.receivers import receiver
+from rescuelint.analysis.graph.signatures import called, is_as_written, is_coroutine, misfit, signature
+from rescuelint.analysis.graph.tolerance import Tolerance, tolerance
+from rescuelint.analysis.graph.users import words_in
+from rescuelint.analysis.module import Definition, Module
+from rescuelint.analysis.names import inherited, is_local
+from rescuelint.analysis.renames import METHODS
+from rescuelint.analysis.syntax import last_name, written
+
+
+class Mismatch(NamedTuple):
+    scope: Definition
+    node: ast.AST
+    message: str
+    fix: str
+    is_sure: bool = True
+
+
+def left_behind(comparison: Comparison) -> Iterator[Mismatch]:
+    users = affected(comparison)
+    lost = _lost_methods(comparison)
+    for module in users.modules:
+        for scope in module.definitions:
+            if users.words.isdisjoint(words_in(scope.source)):
+                continue
+            yield from _shifted_arguments(comparison, scope)
+            yield from _untyped_uses(comparison, scope, lost)
+            if scope.function and scope.enclosing_class and not module.path.endswith(".pyi"):
+                yield from _override(comparison, scope, scope.enclosing_class)
+    for pair in comparison.modules if users.words else ():
+        if pair.old and (stub := _stub_of(comparison, pair.old)):
+            new = successor(comparison, pair.old)
+            if new is None:
+                message = f"This stub describes `{pair.old.name}`, which is gone."
+                yield Mismatch(stub.top, stub.tree, message, "Delete the stub, or move it with the module.")
+            else:
+                yield from _stale_declarations(stub.top, pair.old.top, new.top)
+
+
+def _shifted_arguments(comparison: Comparison, scope: Definition) -> Iterator[Mismatch]:
+    """A call that was left as it was, and whose positional arguments now land on other parameters."""
+    old_scope = comparison.counterpart(scope)
+    for call in scope.calls if old_scope else ():
+        found = called(scope, call) if call.args and last_name(call) in affected(comparison).words else None
+        if not found or not old_scope or misfit(call, found[1]):
+            continue
+        function, now = found
+        old_call = next((old for old in old_scope.calls if ast.dump(old) == ast.dump(call)), None)
+        previous = old_call and called(old_scope, old_call)
+        if not previous or comparison.counterpart(previous[0]) is not function:
+            continue
+        was = previous[1]
+        for given, old, new in zip(call.args, was.positional, now.positional, strict=False):
+            if old != new != last_name(given) and (old in now.named or new in was.positional):
+                message = f"`{ast.unparse(given)}` was `{old}` of `{function.qualname}`, and is now `{new}`."
+                yield Mismatch(scope, call, message, "Pass it by keyword, or restore the parameters' order.")
+                break
+
+
+def _lost_methods(comparison: Comparison) -> dict[str, Definition]:
+    """The methods and properties that the change removed, and that nothing in reach still defines."""
+    lost = {
+        item.name: method
+        for item in alterations(comparison)
+        if item.is_gone and item.scope.is_class and (method := item.scope.by_name.get(item.name))
+        # Otherwise the name is borrowed from a base class, a wrapped object or Python 2's dict.
+        if not has_unknown_base(item.scope) and f".{item.name}(" not in method.source
+        if item.name not in (*METHODS, "has_key", "next") and not item.name.startswith("__")
+    }
+    for module in affected(comparison).modules if lost else ():
+        for scope in module.definitions:
+            if not scope.function and not module.path.endswith(".pyi"):
+                lost = {name: method for name, method in lost.items() if name not in own_names(scope)}
+    return lost
+
+
+def _untyped_uses(
+    comparison: Comparison, scope: Definition, lost: dict[str, Definition]
+) -> Iterator[Mismatch]:
+    """`client.fetch_page()`, where nothing says what `client` is, but only one class ever had that method."""
+    for node in scope.nodes if lost else ():
+        if not (isinstance(node, ast.Attribute) and node.attr in lost and isinstance(node.ctx, ast.Load)):
+            continue
+        method, head = lost[node.attr], written(node).partition(".")[0]
+        if (head and not is_local(scope, head)) or receiver(scope, node.value):
+            continue
+        is_namesake = (
+            last_name(node.value).strip("_").replace("_", "") == method.qualname.split(".")[-2].lower()
+        )
+        is_unguarded = tolerance(scope, node, node.attr, "AttributeError") is not Tolerance.EXPECTED
+        if is_unguarded and (is_namesake or is_distinctive(node.attr)):
+            was_updated = any(
+                f".{node.attr}" in file.lines.old[line - 1]
+                for file in comparison.files
+                for line in file.lines.removed
+            )
+            message = f"`{method.qualname}` is gone, and no other class of the project has a `{node.attr}`."
+            yield Mismatch(
+                scope, node, message, "Update this use, or keep the old name.", is_namesake or was_updated
+            )
+            return
+
+
+def _override(comparison: Comparison, method: Definition, owner: Definition) -> Iterator[Mismatch]:
+    old = comparison.counterpart(method)
+    old_base = old and old.enclosing_class and inherited(old.enclosing_class, old.name)
+    if not (
+        old and old_base and old_base.definition and (base := comparison.counterpart(old_base.definition))
+    ):
+        return
+    where = f"{base.module.path}:{base.line}"
+    if base.name != method.name == old.name:
+        is_called = any(f".{method.name}" in module.text for module in affected(comparison).modules)
+        if not is_called and base.name not in owner.bindings and not inherited(owner, method.name):
+            message = (
+                f"`{old_base.definition.qualname}` became `{base.name}`, so this override is never called."
+            )
+            yield Mismatch(method, method.node, message, f"Rename it as in {where}.")
+    elif is_as_written(method) and is_as_written(base) and is_as_written(old) and base.name != "__init__":
+        problem = _turned_away(base, method)
+        if problem and not _turned_away(old_base.definition, old):
+            message = f"When its base class calls it, this override {problem}, which raises TypeError."
+            yield Mismatch(method, method.node, message, f"Give it the signature at {where}.")
+
+
+def _turned_away(base: Definition, override: Definition) -> str:
+    """Why an override cannot take a call that its base class makes to the method."""
+    if is_coroutine(base) > is_coroutine(override):
+        return "is not a coroutine"
+    callers = base.enclosing_class.members if base.enclosing_class else []
+    calls = (call for caller in callers for call in caller.calls if written(call.func) == f"self.{base.name}")
+    return next((problem for call in calls if (problem := misfit(call, signature(override)))), "")
+
+
+def _stub_of(comparison: Comparison, module: Module) -> Module | None:
+    top, _, rest = module.name.partition(".")
+    inside = rest.replace(".", "/") + "/__init__" * (module.is_package or not rest)
+    names = [f"{top}-stubs/{inside.lstrip('/')}.pyi"]
+    names += [
+        f"{folder}/{module.name.replace('.', '/')}{'/__init__' * module.is_package}.pyi"
+        for folder in ("stubs", "typings")
+    ]
+    paths = [f"{module.path}i", *(root + name for root in comparison.after.layout.roots for name in names)]
+    return (
+        next(filter(None, map(comparison.after.module, paths)), None) if module.path.endswith(".py") else None
+    )
+
+
+def _stale_declarations(stub: Definition, old: Definition, new: Definition) -> Iterator[Mismatch]:
+    fix = f"Update the stub to match {new.module.path}."
+    for name, node in own_names(stub).items():
+        declared, was, now = (scope.by_name.get(name) for scope in (stub, old, new))
+        is_import = isinstance(node, ast.Import | ast.ImportFrom)
+        if not is_import and provides(old, name) and provides(new, name) is False:
+            yield Mismatch(stub, node, f"The stub still declares `{name}`, which is gone.", fix)
+        elif not (declared and was and now and declared.is_class == was.is_class == now.is_class):
+            continue
+        elif declared.is_class:
+            yield from _stale_declarations(declared, was, now)
+        elif _outline(declared) == (outline := _outline(was)) != (current := _outline(now)):
+            only_grew = current[1:] == outline[1:] and current[0][: len(outline[0])] == outline[0]
+            message = f"The stub still gives `{now.qualname}` its old signature."
+            yield Mismatch(declared, declared.node, message, fix, not only_grew)
+
+
+def _outline(function: Definition) -> tuple[tuple[str, ...], tuple[str, ...], bool]:
+    """What a stub and its function must share."""
+    accepted = signature(function)
+    return (
+        tuple(dict.fromkeys((*accepted.positional, *accepted.named))),
+        accepted.required,
+        is_coroutine(function),
+    )

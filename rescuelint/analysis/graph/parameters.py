@@ -1,0 +1,104 @@
+"""How a function's parameters changed, as its callers feel it."""
+
+import ast
+import keyword
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rescuelint.analysis.evaluate import UNKNOWN
+from rescuelint.analysis.graph.signatures import Signature, signature
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import constant, follow
+from rescuelint.analysis.spelling import canonical
+from rescuelint.analysis.syntax import last_name
+
+_EMPTY = ("[]", "{}", "()", "set()", "dict()")
+_SENTINELS = ("None", "object()")
+
+
+class Problem(NamedTuple):
+    text: str  # the end of a sentence about the function
+    parameter: str
+    is_sure: bool = True
+
+
+def parameter_problems(old: Definition, new: Definition) -> Iterator[Problem]:
+    was, now = signature(old), signature(new)
+    in_place = zip(was.positional, now.positional, strict=False)
+    renamed = {a: b for a, b in in_place if a not in new.parameters and b not in old.parameters}
+    lost = [name for name in dict.fromkeys((*was.positional, *was.named)) if name not in new.parameters]
+    for name in lost:
+        if name.startswith("_") or _still_reads(new, name):
+            continue
+        if name not in renamed and not _reads(new, now.double_star):
+            yield Problem(f"no longer takes `{name}`", name)
+        elif name in renamed and name in was.named and not keyword.iskeyword(name):
+            yield Problem(f"has `{renamed[name]}` in place of `{name}`, which callers may name", name)
+    yield from _moved(was, now, has_gaps=len(lost) > len(renamed))
+    still_required = {renamed.get(name, name) for name in was.required}
+    for name in now.required:
+        if name not in still_required:
+            was_in_stars = name not in old.parameters and bool(was.star or was.double_star)
+            yield Problem(f"now requires `{name}`", name, not was_in_stars)
+    for stars, name, kept in (("*", was.star, now.star), ("**", was.double_star, now.double_star)):
+        if name and not kept:
+            is_spelled_out = bool(new.parameters.keys() - old.parameters.keys())
+            yield Problem(f"no longer takes `{stars}{name}`", name, _reads(old, name) and not is_spelled_out)
+
+
+def _moved(was: Signature, now: Signature, *, has_gaps: bool) -> Iterator[Problem]:
+    """The first parameter that cannot be given as before; the rest usually follow from it."""
+    for at, name in enumerate(was.positional):
+        if name in now.named and name not in now.positional:
+            yield Problem(f"takes `{name}` only by keyword now", name)
+        elif name in was.named and name in now.positional and name not in now.named:
+            yield Problem(f"takes `{name}` only by position now", name)
+        elif name in now.positional and now.positional.index(name) != at and not has_gaps:
+            yield Problem(f"takes `{name}` in another position", name)
+        else:
+            continue
+        return
+
+
+def _reads(function: Definition, name: str) -> bool:
+    return any(isinstance(node, ast.Name) and node.id == name for node in function.nodes)
+
+
+def _still_reads(new: Definition, name: str) -> bool:
+    """Whether an old name lives on as a key of **kwargs, or in a decorator that translates it."""
+    texts = (node.value for node in new.nodes if isinstance(node, ast.Constant))
+    decorators = " ".join(map(ast.unparse, getattr(new.node, "decorator_list", ())))
+    return bool(signature(new).double_star and name in texts) or bool(re.search(rf"\b{name}\b", decorators))
+
+
+def changed_defaults(old: Definition, new: Definition) -> Iterator[tuple[str, str, str]]:
+    """Each parameter whose default changed, with the old one and the new."""
+    for name, default in old.parameters.items():
+        if not default or not (current := new.parameters.get(name)):
+            continue
+        (was, was_meant), (now, now_meant) = _default(old, default), _default(new, current)
+        # A value that moves between the signature and the body is the same to callers.
+        moved_in = now in _SENTINELS and (was in (*_EMPTY, *_SENTINELS) or _fills_in(new, name, was_meant))
+        moved_out = was in _SENTINELS and _fills_in(old, name, now_meant)
+        if was_meant != now_meant and not (moved_in or moved_out):
+            yield name, was, now
+
+
+def _default(function: Definition, node: ast.expr) -> tuple[str, str]:
+    """A default as it is best shown, and with its spelling removed."""
+    scope, value = follow(function.owner or function, node)
+    known = UNKNOWN if isinstance(value, ast.List | ast.Set) else constant(scope, value)
+    if known is UNKNOWN:
+        return ast.unparse(value)[:60], canonical(scope, value)
+    return repr(known)[:60], repr(known)
+
+
+def _fills_in(function: Definition, name: str, meaning: str) -> bool:
+    return any(
+        _default(function, part)[1] == meaning
+        for statement in function.statements
+        if isinstance(statement, ast.Assign) and name in map(last_name, ast.walk(statement))
+        for part in ast.walk(statement.value)
+        if isinstance(part, ast.expr)
+    )

@@ -1,0 +1,145 @@
+"""How a function can be called, and whether a call fits."""
+
+import ast
+from typing import NamedTuple
+
+from rescuelint.analysis.graph.members import attributes_set_by, has_metaclass, standard_class
+from rescuelint.analysis.graph.receivers import receiver, target
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import ancestry
+from rescuelint.analysis.syntax import walk
+
+_PROPERTIES = {"property", "cached_property", "abstractproperty"}
+_KEEP_SIGNATURE = {
+    *("staticmethod", "classmethod", "abstractmethod", "override", "final", "deprecated"),
+    *("lru_cache", "cache", "contextmanager", "asynccontextmanager"),
+}
+
+
+class Signature(NamedTuple):
+    positional: tuple[str, ...]
+    named: tuple[str, ...]  # those that can be given by keyword
+    required: tuple[str, ...]
+    star: str = ""  # the name of *args
+    double_star: str = ""
+
+
+def signature(function: Definition, *, is_bound: bool = True) -> Signature:
+    assert function.function
+    arguments = function.function.args
+    skipped = 1 if is_bound and function.receiver else 0
+    positional = tuple(item.arg for item in (*arguments.posonlyargs, *arguments.args))[skipped:]
+    only_positional = {item.arg for item in arguments.posonlyargs}
+    every = (*positional, *(item.arg for item in arguments.kwonlyargs))
+    return Signature(
+        positional,
+        tuple(name for name in every if name not in only_positional),
+        tuple(name for name in every if function.parameters[name] is None),
+        arguments.vararg.arg if arguments.vararg else "",
+        arguments.kwarg.arg if arguments.kwarg else "",
+    )
+
+
+def misfit(call: ast.Call, accepted: Signature) -> str:
+    """Why a call raises TypeError, as the end of a sentence about the function. Empty where it fits."""
+    given = sum(not isinstance(item, ast.Starred) for item in call.args)
+    keywords = [item.arg for item in call.keywords if item.arg]
+    if given > len(accepted.positional) and not accepted.star:
+        most = len(accepted.positional)
+        return f"takes {most} positional argument{'s' * (most != 1)}, and is given {given}"
+    for name in keywords:
+        if name not in accepted.named and not accepted.double_star:
+            return f"has no keyword parameter `{name}`"
+        if name in accepted.named and name in accepted.positional[:given]:
+            return f"is given `{name}` twice"
+    if given < len(call.args) or len(keywords) < len(call.keywords):
+        return ""
+    lacking = [name for name in accepted.required if name not in (*accepted.positional[:given], *keywords)]
+    return f"requires `{lacking[0]}`, which is not given" if lacking else ""
+
+
+def _decorators(function: Definition) -> set[str]:
+    return {name.rpartition(".")[2] for name in function.decorators}
+
+
+def is_property(function: Definition) -> bool:
+    return not _PROPERTIES.isdisjoint(_decorators(function))
+
+
+def is_as_written(function: Definition) -> bool:
+    """Whether callers meet this very signature: no decorator or second definition stands in between."""
+    owner = function.owner
+    is_alone = owner is not None and len(owner.bindings.get(function.name, ())) == 1
+    return bool(function.function) and is_alone and _decorators(function) <= _KEEP_SIGNATURE
+
+
+def is_coroutine(function: Definition) -> bool:
+    if not isinstance(function.node, ast.AsyncFunctionDef):
+        return False
+    return not any(isinstance(node, ast.Yield) for node in walk(function.node.body, into_definitions=False))
+
+
+def tuple_size(function: Definition) -> int | None:
+    """How many values a function returns, where every return is a tuple of one size."""
+    body = function.node.body if function.function and "return" in function.source else []
+    values = [node.value for node in walk(body, into_definitions=False) if isinstance(node, ast.Return)]
+    sizes = {
+        len(value.elts)
+        if isinstance(value, ast.Tuple) and not any(isinstance(item, ast.Starred) for item in value.elts)
+        else None
+        for value in values
+    }
+    return sizes.pop() if len(sizes) == 1 else None
+
+
+def constructor(made: Definition) -> Definition | None:
+    """The __init__ that calling a class runs, where nothing else has a say."""
+    return None if made.decorators and "__init__" not in made.bindings else _first(made, "__init__")
+
+
+def _first(owner: Definition, name: str, *, inherited_only: bool = False) -> Definition | None:
+    if has_metaclass(owner) or (name == "__init__" and "__new__" in owner.bindings):
+        return None
+    if name in owner.bindings and not inherited_only:
+        return owner.by_name.get(name)
+    holders = []
+    for base in ancestry(owner):
+        if base.definition and (name in base.definition.bindings or base.definition.decorators):
+            holders.append(base.definition)
+        elif not (base.definition or holders or _is_without(base.name, name)):
+            return None
+    if not holders:
+        return None
+    # With two lines of descent, the method resolution order would have to decide.
+    descent = {holders[0], *(base.definition for base in ancestry(holders[0]))}
+    return holders[0].by_name.get(name) if descent.issuperset(holders) else None
+
+
+def _is_without(base: str, name: str) -> bool:
+    found = standard_class(base)
+    return found is not None and getattr(found, name, None) is getattr(object, name, None)
+
+
+def called(scope: Definition, call: ast.Call) -> tuple[Definition, Signature] | None:
+    """The project's function that a call surely runs, and the signature that this caller meets."""
+    function = target(scope, call.func)
+    is_bound = True
+    if function and function.is_class:
+        function = constructor(function)
+    elif function and function.function:
+        function, is_bound = _reached(scope, call.func, function)
+    return (
+        (function, signature(function, is_bound=is_bound)) if function and is_as_written(function) else None
+    )
+
+
+def _reached(scope: Definition, node: ast.expr, function: Definition) -> tuple[Definition | None, bool]:
+    match node:
+        case ast.Attribute(ast.Call(ast.Name("super")), name) if scope.enclosing_class and name != "__new__":
+            return _first(scope.enclosing_class, name, inherited_only=True), True
+        case ast.Attribute(owner, name) if (outer := receiver(scope, owner)) and outer.definition.is_class:
+            methods = (method for method in outer.definition.members if f".{name} =" in method.source)
+            if any(name == found[0] for method in methods for found in attributes_set_by(method)):
+                return None, False
+            return _first(outer.definition, name), outer.is_instance or "classmethod" in function.decorators
+    return None if function.enclosing_class else function, False

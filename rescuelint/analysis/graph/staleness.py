@@ -1,0 +1,172 @@
+"""The faults that a change brought about, in the files that it edited and in those that it forgot."""
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.graph.alterations import affected, former
+from rescuelint.analysis.graph.faults import (
+    AWAITED_FUNCTION,
+    CALLED_PROPERTY,
+    UNAWAITED_COROUTINE,
+    UNCALLED_METHOD,
+    Fault,
+    faults,
+)
+from rescuelint.analysis.graph.members import binds, provides
+from rescuelint.analysis.graph.signatures import is_coroutine, is_property
+from rescuelint.analysis.graph.users import words_in
+from rescuelint.analysis.module import Definition, Module
+from rescuelint.analysis.names import ancestry, dotted
+from rescuelint.analysis.removals.tables import table
+from rescuelint.analysis.roles import Role
+from rescuelint.analysis.syntax import last_name
+from rescuelint.change.lines import Edit
+
+_TAKES_COROUTINES = re.compile(
+    r"task|future|gather|wait|run|async|spawn|soon|coro|append|add|shield|sync", re.I
+)
+
+
+class Stale(NamedTuple):
+    scope: Definition
+    fault: Fault
+    once_worked: bool  # the change took away what is used here, rather than adding the use
+
+
+def suspects(comparison: Comparison) -> Iterator[tuple[Definition, list[ast.AST]]]:
+    """The nodes that the change wrote, and all those of a definition that mentions what it altered."""
+    users = affected(comparison)
+    written = {
+        pair.new: _written_lines(pair.new, pair.file.lines.edits, pair.old)
+        for pair in comparison.modules
+        if pair.new
+    }
+    for module in dict.fromkeys([*written, *users.modules]):
+        lines = written.get(module, set())
+        for scope in module.definitions:
+            if users.words and not users.words.isdisjoint(words_in(scope.source)):
+                yield scope, list(scope.nodes)
+            elif not lines.isdisjoint(range(scope.span.start, scope.span.stop + 1)):
+                yield scope, [node for node in scope.nodes if _is_written(node, lines)]
+
+
+def _written_lines(module: Module, edits: list[Edit], old: Module | None) -> set[int]:
+    if not old or old.path != module.path:  # a move changes what relative imports mean
+        return set(module.top.span)
+    return {line for _, new in edits for line in new or (new.start - 1, new.start)}
+
+
+def _is_written(node: ast.AST, lines: set[int]) -> bool:
+    if isinstance(node, ast.Call | ast.Attribute | ast.Import | ast.ImportFrom | ast.Constant):
+        return not lines.isdisjoint(range(node.lineno, (node.end_lineno or node.lineno) + 1))
+    return isinstance(node, ast.Name)  # the line that bound it may be the one that went
+
+
+def new_faults(comparison: Comparison, scope: Definition, nodes: list[ast.AST]) -> Iterator[Stale]:
+    for fault in faults(scope, nodes, comparison.before):
+        once_worked = _once_worked(comparison, scope, fault)
+        if _is_real(scope, fault, once_worked) and not _was_there(comparison, scope, fault):
+            yield Stale(scope, fault, once_worked)
+
+
+def _was_there(comparison: Comparison, scope: Definition, fault: Fault) -> bool:
+    module, counterpart = former(comparison, scope.module), comparison.counterpart(scope)
+    # A fault in code that is new may only have moved there.
+    olds = [counterpart] if counterpart else module.definitions if module else []
+    return any(
+        (old.error, old.name, old.problem) == (fault.error, fault.name, fault.problem)
+        for definition in olds
+        if fault.name in definition.source
+        for old in faults(definition, definition.nodes, comparison.before)
+    )
+
+
+def _once_worked(comparison: Comparison, scope: Definition, fault: Fault) -> bool:
+    if fault.module:
+        return comparison.before.layout.has(fault.module, scope.module.path)
+    if fault.owner is None:
+        old = comparison.counterpart(scope)
+        module = old.module if old else former(comparison, scope.module)
+        return bool(old and fault.name in old.bindings) or bool(module and binds(module.top, fault.name))
+    old = comparison.counterpart(fault.owner)
+    if fault.problem:
+        return old is not None and _kind(old) != _kind(fault.owner)
+    if not (old or fault.owner.owner) and (
+        namesake := comparison.before.module_named(fault.owner.module.name)
+    ):
+        old = namesake.top  # a module that became a package
+    return bool(old and provides(old, fault.name))
+
+
+def _kind(function: Definition) -> tuple[bool, bool]:
+    return is_property(function), is_coroutine(function)
+
+
+def _is_real(scope: Definition, fault: Fault, once_worked: bool) -> bool:
+    """Sets aside what only looks like a fault to a reader of these two files."""
+    if fault.problem == UNAWAITED_COROUTINE:
+        return _is_dropped(scope, fault.node, once_worked)
+    if fault.problem in (CALLED_PROPERTY, UNCALLED_METHOD, AWAITED_FUNCTION):
+        return once_worked
+    if not once_worked and (scope.module.path.endswith(".pyi") or _is_sample(scope.module)):
+        return bool(fault.problem) and not _is_sample(scope.module)
+    if fault.error == "NameError":  # Python 2's own builtins are another rule's concern
+        return once_worked or not ((row := table().names.get(fault.name)) and not row.is_module)
+    if fault.owner and fault.owner.is_class and not fault.problem:
+        return not _is_supplied(scope, fault.owner, fault.name, once_worked)
+    return True
+
+
+def _is_sample(module: Module) -> bool:
+    """Code that tests read as data may be broken on purpose."""
+    return module.role is Role.TEST and not re.search(
+        r"(^|/)(conftest|test[^/]*|[^/]*_tests?)\.py$", module.path
+    )
+
+
+def _is_dropped(scope: Definition, call: ast.AST, once_worked: bool) -> bool:
+    """Whether a coroutine goes where nothing will await it."""
+    match scope.parents[call]:
+        case ast.Expr() | ast.If() | ast.While() | ast.For() | ast.Compare() | ast.BinOp() | ast.Subscript():
+            return True
+        case ast.Attribute(_, attribute):
+            return attribute not in ("close", "send", "__await__")
+        case ast.Assign([ast.Name(name)]):
+            uses = [node for node in scope.nodes if isinstance(node, ast.Name) and node.id == name]
+            reads = [node for node in uses if isinstance(node.ctx, ast.Load)]
+            return once_worked and not any(_is_consumed(scope, node) for node in reads)
+    return once_worked and not _is_consumed(scope, call)
+
+
+def _is_consumed(scope: Definition, node: ast.AST) -> bool:
+    is_collected = isinstance(scope.parents[node], ast.List | ast.ListComp | ast.Lambda)
+    return is_collected or any(
+        isinstance(outer, ast.YieldFrom)
+        or (isinstance(outer, ast.Await) and outer.value is node)
+        or (
+            isinstance(outer, ast.Call)
+            and _TAKES_COROUTINES.search(dotted(scope, outer.func) or last_name(outer))
+        )
+        for outer in scope.ancestors(node)
+    )
+
+
+def _is_supplied(scope: Definition, owner: Definition, name: str, once_worked: bool) -> bool:
+    """Whether a class gets an attribute from a subclass, from a class it is mixed into, or from outside."""
+    modules = owner.module.project.modules_mentioning({owner.name, f".{name}"})
+    if any(_sets_from_outside(module, name) for module in modules):
+        return True
+    classes = (item for module in modules for item in module.definitions if item.is_class)
+    subclasses = (item for item in classes if any(base.definition is owner for base in ancestry(item)))
+    answers = [provides(subclass, name) is not False for subclass in subclasses]
+    if once_worked:
+        is_narrowed = "isinstance(" in scope.source
+        return any(answers) if is_narrowed else bool(answers) and all(answers)
+    return any(answers) or (not answers and bool(re.search(r"Mix[iI]n|Abstract", owner.name)))
+
+
+def _sets_from_outside(module: Module, name: str) -> bool:
+    return bool(re.search(rf"(?<!\bself)\.{name}\b *(=[^=]|,.* = )|setattr\(.*['\"]{name}['\"]", module.text))

@@ -1,0 +1,61 @@
+"""The imports that a module cannot do without, of names from outside the project and outside Python."""
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rescuelint.analysis.module import Definition, Module
+from rescuelint.analysis.packaging.distributions import is_standard
+from rescuelint.analysis.removals.guards import IMPORT_ERRORS, enclosing, is_guarded
+from rescuelint.analysis.removals.tables import numbers, table
+from rescuelint.analysis.syntax import imported_by
+from rescuelint.analysis.versions import TODAY
+
+_EXTENSIONS = (".pyx", ".c", ".cpp", ".pyi", ".so")
+
+
+class OutsideImport(NamedTuple):
+    name: str  # top-level
+    scope: Definition
+    node: ast.AST
+
+    @property
+    def is_conditional(self) -> bool:
+        return any(isinstance(holder, ast.If) for _, _, holder in enclosing(self.scope, self.node))
+
+    @property
+    def is_lazy(self) -> bool:
+        return self.scope.function is not None
+
+
+def outside_imports(scope: Definition) -> Iterator[OutsideImport]:
+    if "import" not in scope.source:
+        return
+    for node in scope.nodes:
+        for name in dict.fromkeys(name.partition(".")[0] for name in imported_by(node)):
+            if name and not is_standard(name) and not _is_own(scope.module, name) and _is_needed(scope, node):
+                yield OutsideImport(name, scope, node)
+
+
+def _is_own(module: Module, name: str) -> bool:
+    project, beside = module.project, f"{module.path.rpartition('/')[0]}/{name}".lstrip("/")
+    stems = (beside, *(root + name for root in project.layout.roots))
+    is_compiled = any(stem + ending in project.snapshot.paths for stem in stems for ending in _EXTENSIONS)
+    is_in_tree = project.layout.has(name, module.path) or project.layout.has(beside)
+    return is_in_tree or is_compiled or name.startswith("_") or name == module.name.partition(".")[0]
+
+
+def _is_needed(scope: Definition, node: ast.AST) -> bool:
+    """It has no guard, or its only alternative is something that Python has removed."""
+    for _, _, holder in enclosing(scope, node):
+        if isinstance(holder, ast.Try):
+            branches = [holder.body, *(handler.body for handler in holder.handlers)]
+            others = [branch for branch in branches if node not in branch]
+            if 0 < len(others) < len(branches) and all(map(_imports_removed, others)):
+                return True
+    return not is_guarded(scope, node, IMPORT_ERRORS)
+
+
+def _imports_removed(block: list[ast.stmt]) -> bool:
+    removals = (table().named(name) for statement in block for name in imported_by(statement))
+    return any(row and row.package == "python" and (3,) < numbers(row.version) < TODAY[2] for row in removals)

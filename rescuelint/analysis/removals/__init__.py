@@ -1,0 +1,1 @@
+"""What Python and common libraries removed, and where code still uses it."""

@@ -1,0 +1,35 @@
+"""The removed APIs whose uses a change mended."""
+
+from collections import Counter
+
+from rescuelint.analysis.comparison import Comparison, shared
+from rescuelint.analysis.removals.tables import Cause, Removal
+from rescuelint.analysis.removals.uses import Use, listed_uses
+
+
+@shared
+def mended(comparison: Comparison) -> list[Use]:
+    """As they were before the change. Code that only moved has mended nothing."""
+    olds = [(pair, use) for pair in comparison.touched if pair.old for use in listed_uses(pair.old)]
+    if not olds:
+        return []
+    news = {
+        pair: Counter(use.removal for use in listed_uses(pair.new)) for pair in comparison.touched if pair.new
+    }
+    fewer = Counter(use.removal for _, use in olds) - sum(news.values(), Counter())
+    had = Counter((pair, use.removal) for pair, use in olds)
+    return [
+        use
+        for pair, use in olds
+        if use.removal in fewer and had[pair, use.removal] > news.get(pair, Counter())[use.removal]
+    ]
+
+
+def family(removal: Removal) -> tuple[str, ...]:
+    """Names that went for one reason, such as numpy.int and numpy.float, are one breakage."""
+    if removal.cause is Cause.MODULE:
+        return (removal.name.partition(".")[0],)
+    owner = removal.name if removal.member else removal.name.rpartition(".")[0]
+    if owner and removal.version and removal.call in (None, ""):
+        return removal.package, removal.version, owner
+    return removal.name, removal.member, removal.call or ""

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.graph.imports import graph_of
 from rescuelint.analysis.graph.replacements import Replacement, replacements
+from rescuelint.analysis.graph.surface import is_shipped
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.removals.guards import is_guarded
 from rescuelint.analysis.removals.mended import family, mended
 from rescuelint.analysis.removals.tables import table
-from rescuelint.analysis.removals.uses import Use, is_available, listed_uses
+from rescuelint.analysis.removals.uses import Use, is_available, listed_uses, modules_that_may_use
 from rescuelint.analysis.roles import Role
 from rescuelint.checks import flag
 from rescuelint.model import Finding
@@ -33,10 +34,8 @@ def check(comparison: Comparison) -> Iterator[Finding]:
 def _known_twins(comparison: Comparison) -> Iterator[Finding]:
     kept = (use for use in reversed(mended(comparison)) if comparison.counterpart(use.scope))
     fixes = {family(use.removal): use for use in kept if use.scope.module.role is not Role.OTHER}
-    rows = (row for row in table().rows if family(row) in fixes) if fixes else ()
-    for module in comparison.after.modules_mentioning(
-        {row.member or row.name.split(".")[-1] for row in rows}
-    ):
+    rows = [row for row in table().rows if family(row) in fixes] if fixes else []
+    for module in modules_that_may_use(comparison.after, rows):
         uses = _unmended(comparison, module, fixes) if module.role is not Role.OTHER else []
         if uses and not graph_of(comparison.after).why_dead(module.path):
             yield from (_known_twin(comparison, use, fixes[family(use.removal)]) for use in uses)
@@ -66,7 +65,8 @@ def _known_twin(comparison: Comparison, use: Use, fixed: Use) -> Finding:
     message = f"The change replaced {fixed.removal.label} at {path}:{line}, and left {left} here"
     message += f"; {removal.release} removed it." if removal.version else "."
     is_due = bool(removal.version) and not removal.is_recent
-    blocks = is_due and use.scope.module.role is Role.SOURCE and not comparison.change.hunks_only
+    module = use.scope.module
+    blocks = is_due and module.role is Role.SOURCE and not comparison.change.hunks_only and is_shipped(module)
     fix = f"Use {removal.replacement}." if removal.replacement else "Make the same change here."
     return flag(use.scope, use.node, message, fix, blocks=blocks)
 
@@ -78,7 +78,7 @@ def _other_twins(comparison: Comparison) -> Iterator[Finding]:
     paths = project.snapshot.containing({swap.word for swap in swaps.values()}, (".py",))
     sources = [path for path in paths if comparison.role(path) is Role.SOURCE]
     for swap in swaps.values() if len(sources) <= _MAX_FILES * len(swaps) else ():
-        holders = [path for path in sources if swap.word in project.text(path)]
+        holders = [path for path in sources if swap.may_be_in(project.text(path))]
         twins = _twins(comparison, swap, holders) if len(holders) <= _MAX_FILES else []
         for scope, node in twins if len(twins) <= _MAX_TWINS * times[swap.key] else ():
             message = f"`{swap.was}` became `{swap.now}` at {swap.place}, and not here."

@@ -19,7 +19,7 @@ from rescuelint.analysis.roles import Role
 from rescuelint.change.snapshot import GitTree
 
 _KEEP = "Keep it importable, as an alias with a DeprecationWarning if it is to go."
-_HISTORY = re.compile(r"change|history|news|release|whatsnew|upgrad|todo|requirements|license", re.IGNORECASE)
+_HISTORY = r"(?i)change|history|news|release|whatsnew|upgrad|todo|requirements|license"
 
 
 class Loss(NamedTuple):
@@ -181,7 +181,7 @@ def _manual(comparison: Comparison) -> tuple[str, bool]:
     pages = [
         path
         for path in before.snapshot.paths
-        if path.endswith((".rst", ".md", ".txt")) and not _HISTORY.search(path)
+        if path.endswith((".rst", ".md", ".txt")) and not re.search(_HISTORY, path)
     ]
     manual = "\n".join(before.text(path) for path in pages if "/" not in path or path.startswith("doc"))
     return manual, bool(re.search(r"^(\.\. (auto|py:)?(function|class|module)::|::: )", manual, re.MULTILINE))

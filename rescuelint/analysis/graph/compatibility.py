@@ -26,9 +26,7 @@ _HOOKS = (
     "run",
     "handle",
 )
-_REGISTERS = re.compile(
-    r"command|group|option|argument|route|fixture|hookimpl|receiver|register|callback|validator"
-)
+_REGISTERS = r"command|group|option|argument|route|fixture|hookimpl|receiver|register|callback|validator"
 
 
 class Break(NamedTuple):
@@ -151,7 +149,7 @@ def _is_called_for_users(function: Definition) -> bool:
     name, owner = function.name, function.enclosing_class
     if name in ("__init__", "__call__", "__new__"):
         return False
-    if name.startswith("__") or any(map(_REGISTERS.search, function.decorators)):
+    if name.startswith("__") or any(re.search(_REGISTERS, item) for item in function.decorators):
         return True
     is_override = name in _HOOKS or re.search(rf"super\(.*\)\.{name}\(", function.source)
     return bool(owner and is_override and has_unknown_base(owner))

@@ -11,14 +11,13 @@ from rescuelint.analysis.names import ancestry
 
 # Importing these has no effect, and their classes declare all that their instances have.
 _INSPECTABLE = ("builtins", "abc", "collections", "collections.abc", "typing", "io", "contextlib")
-_MODULE_ATTRIBUTES = re.compile(r"__(name|file|path|doc|dict|package|spec|loader|builtins|class|cached)__")
-_WRITES_GLOBALS = re.compile(
-    r"\b(globals|vars|locals)\(\)(\.update|\.setdefault|\[.*\] *=[^=]|$)|^\s*exec\b|\bexecfile\("
-    r"|sys\.modules\[.*\] *=[^=]|setattr\((sys\.modules|\w*(mod|this))|sys\.meta_path|\.__class__ *=[^=]",
-    re.MULTILINE,
+_MODULE_ATTRIBUTES = r"__(name|file|path|doc|dict|package|spec|loader|builtins|class|cached)__"
+_WRITES_GLOBALS = (
+    r"(?m)\b(globals|vars|locals)\(\)(\.update|\.setdefault|\[.*\] *=[^=]|$)|^\s*exec\b|\bexecfile\("
+    r"|sys\.modules\[.*\] *=[^=]|setattr\((sys\.modules|\w*(mod|this))|sys\.meta_path|\.__class__ *=[^=]"
 )
-_WRITES_ATTRIBUTES = re.compile(r"setattr(__)?\((self|cls)\b|__dict__|\bvars\(self|def __getattr(ibute)?__\b")
-_PLAIN_CLASS_DECORATORS = re.compile(r"dataclass|total_ordering|final|unicode_compatible|^implements_")
+_WRITES_ATTRIBUTES = r"setattr(__)?\((self|cls)\b|__dict__|\bvars\(self|def __getattr(ibute)?__\b"
+_PLAIN_CLASS_DECORATORS = r"dataclass|total_ordering|final|unicode_compatible|^implements_"
 
 
 @lru_cache(maxsize=1024)
@@ -110,7 +109,7 @@ def provides(scope: Definition, name: str) -> bool | None:
         return _class_provides(scope, name)
     module = scope.module
     is_submodule = module.is_package and module.project.layout.has(f"{module.name}.{name}", module.path)
-    return bool(is_submodule or _MODULE_ATTRIBUTES.fullmatch(name)) or binds(scope, name)
+    return bool(is_submodule or re.fullmatch(_MODULE_ATTRIBUTES, name)) or binds(scope, name)
 
 
 def binds(top: Definition, name: str, seen: tuple[Definition, ...] = ()) -> bool | None:
@@ -140,7 +139,7 @@ def _is_open(top: Definition, name: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def writes_globals(top: Definition) -> bool:
-    return bool(_WRITES_GLOBALS.search(top.module.text))
+    return bool(re.search(_WRITES_GLOBALS, top.module.text))
 
 
 def _class_provides(scope: Definition, name: str) -> bool | None:
@@ -160,9 +159,9 @@ def _class_provides(scope: Definition, name: str) -> bool | None:
 def _makes_attributes(scope: Definition) -> bool:
     lines = scope.module.lines[scope.span.start - 1 : scope.span.stop - 1]
     return bool(
-        _WRITES_ATTRIBUTES.search("\n".join(lines))
+        re.search(_WRITES_ATTRIBUTES, "\n".join(lines))
         or has_metaclass(scope)
-        or not all(map(_PLAIN_CLASS_DECORATORS.search, scope.decorators))
+        or not all(re.search(_PLAIN_CLASS_DECORATORS, item) for item in scope.decorators)
         or re.search(rf"setattr\(\s*{scope.name}\b", scope.module.text)
     )
 

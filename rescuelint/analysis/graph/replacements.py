@@ -32,6 +32,11 @@ class Replacement(NamedTuple):
     is_own: bool = False  # it concerns the project's own code or plain Python
     is_telling: bool = True  # False where only doing it twice shows that the old form is wrong everywhere
 
+    def may_be_in(self, text: str) -> bool:
+        """Whether code is worth parsing: `yaml.load` takes both of its words."""
+        dotted = [] if self.is_own else self.key.partition("(")[0].split(".")[-2:]
+        return all(word in text for word in (self.word, *dotted))
+
     @property
     def library(self) -> str:
         """The package from outside whose API was used, where that is known."""
@@ -131,7 +136,10 @@ class _Differ:
         elif isinstance(was, ast.Call) and isinstance(now, ast.Call) and last_name(was) == last_name(now):
             yield from self._calls(was, now)
         elif isinstance(was, ast.Call) and isinstance(now, ast.Call) and not _wraps(now, was):
-            yield from self._names(was.func, now.func)
+            if inner := _same_call_within(now, was):
+                yield from self._calls(was, inner)
+            else:
+                yield from self._names(was.func, now.func)
         elif _is_port(was, now):
             yield from self._expression(was, now)
         elif type(was) is type(now) and len(olds := children(was)) == len(news := children(now)):
@@ -272,6 +280,12 @@ def _wraps(outer: ast.AST, inner: ast.AST) -> bool:
     return any(type(node) is type(inner) and node and ast.dump(node) == ast.dump(inner) for node in held)
 
 
+def _same_call_within(outer: ast.Call, call: ast.Call) -> ast.Call | None:
+    """The `read(path)` in `read(path).squeeze()`, where the code had `read(path, squeeze=True)`."""
+    calls = (node for node in walk([outer]) if isinstance(node, ast.Call))
+    return next((inner for inner in calls if ast.dump(inner.func) == ast.dump(call.func)), None)
+
+
 def _is_port(was: ast.AST, now: ast.AST) -> bool:
     """The edits that Python 3's text, division and iterators call for."""
     match was, now:
@@ -293,8 +307,10 @@ def _is_treated(scope: Definition, node: ast.AST, wrapper: str, model: ast.AST |
 
 def _is_named(name: str) -> Callable[[Definition, ast.AST], bool]:
     def matches(scope: Definition, node: ast.AST) -> bool:
-        is_read = isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)
-        return is_read and not is_local(scope, written(node)) and symbol(scope, node).original == name
+        if not (isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)):
+            return False
+        is_spelled = name.endswith(last_name(node))
+        return is_spelled and not is_local(scope, written(node)) and symbol(scope, node).original == name
 
     return matches
 

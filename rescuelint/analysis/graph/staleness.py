@@ -25,9 +25,7 @@ from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import last_name
 from rescuelint.change.lines import Edit
 
-_TAKES_COROUTINES = re.compile(
-    r"task|future|gather|wait|run|async|spawn|soon|coro|append|add|shield|sync", re.I
-)
+_TAKES_COROUTINES = r"(?i)task|future|gather|wait|run|async|spawn|soon|coro|append|add|shield|sync"
 
 
 class Stale(NamedTuple):
@@ -68,14 +66,16 @@ def _is_written(node: ast.AST, lines: set[int]) -> bool:
 def new_faults(comparison: Comparison, scope: Definition, nodes: list[ast.AST]) -> Iterator[Stale]:
     for fault in faults(scope, nodes, comparison.before):
         once_worked = _once_worked(comparison, scope, fault)
-        if _is_real(scope, fault, once_worked) and not _was_there(comparison, scope, fault):
+        if _is_real(scope, fault, once_worked) and not _was_there(comparison, scope, fault, once_worked):
             yield Stale(scope, fault, once_worked)
 
 
-def _was_there(comparison: Comparison, scope: Definition, fault: Fault) -> bool:
+def _was_there(comparison: Comparison, scope: Definition, fault: Fault, once_worked: bool) -> bool:
     module, counterpart = former(comparison, scope.module), comparison.counterpart(scope)
-    # A fault in code that is new may only have moved there.
-    olds = [counterpart] if counterpart else module.definitions if module else []
+    olds = [counterpart] if counterpart else []
+    if not (counterpart and once_worked):  # the fault may have come along with code that moved
+        olds += module.definitions if module else []
+        olds += [pair.old for pair in comparison.touched if pair.old]
     return any(
         (old.error, old.name, old.problem) == (fault.error, fault.name, fault.problem)
         for definition in olds
@@ -148,7 +148,7 @@ def _is_consumed(scope: Definition, node: ast.AST) -> bool:
         or (isinstance(outer, ast.Await) and outer.value is node)
         or (
             isinstance(outer, ast.Call)
-            and _TAKES_COROUTINES.search(dotted(scope, outer.func) or last_name(outer))
+            and re.search(_TAKES_COROUTINES, dotted(scope, outer.func) or last_name(outer))
         )
         for outer in scope.ancestors(node)
     )

@@ -13,21 +13,20 @@ from rescuelint.analysis.renames import METHODS
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import last_name, written
 
-_NOT_OFFERED = re.compile(
+_NOT_OFFERED = (
     r"_.*|\w*compat(ibility)?\d*|six|py[23]k?(_?(utils?|support|helpers?))?|(py|python)_?[23]\d*|backports?|shims?|polyfills?|"
     r"vendor(ed)?|extern(als?)?|packages|third_?party|internals?|private|migrations|conftest|ordered_?dict"
 )
-_PYTHON_2_NAME = re.compile(
-    r"(is_?)?py(thon)?_?[23]\w*|compat_?\d+|(text|binary|string|integer|class|unicode|bytes|str)_types?|unicode|basestring|"
+_PYTHON_2_NAME = (
+    r"(?i)(is_?)?py(thon)?_?[23]\w*|compat_?\d+|(text|binary|string|integer|class|unicode|bytes|str)_types?|unicode|basestring|"
     r"long|unichr|xrange|range_type|raw_input|[iu]?(zip|map|filter)|izip_longest|(iter|view)(items|keys|values|lists)|"
     r"has_key|(with|add)_metaclass|reraise|raise_from|implements_\w+|python_2_unicode_compatible|[ub]|cmp|"
-    r"(to_)?native_?(str|string)|(c?string|bytes)io",
-    re.IGNORECASE,
+    r"(to_)?native_?(str|string)|(c?string|bytes)io"
 )
-_INCIDENTAL = re.compile(r"log|logger|logging|here|[a-z]", re.IGNORECASE)
+_INCIDENTAL = r"(?i)log|logger|logging|here|[a-z]"
 _INCIDENTAL_CALLS = ("getLogger", "get_logger", "Logger", "TypeVar", "ParamSpec")
-_SCRIPT = re.compile(r"\A#!|^if __name__ == ['\"]__main__['\"]", re.MULTILINE)
-_DEPRECATED = re.compile(r"deprecat|FutureWarning|RemovedIn\w+|will be removed|obsolete", re.IGNORECASE)
+_SCRIPT = r"(?m)\A#!|^if __name__ == ['\"]__main__['\"]"
+_DEPRECATED = r"(?i)deprecat|FutureWarning|RemovedIn\w+|will be removed|obsolete"
 
 
 def is_public_module(module: Module) -> bool:
@@ -36,7 +35,7 @@ def is_public_module(module: Module) -> bool:
     if module.role is not Role.SOURCE or project.layout.path(module.name) != module.path:
         return False
     if any(
-        not part.isidentifier() or keyword.iskeyword(part) or _NOT_OFFERED.fullmatch(part)
+        not part.isidentifier() or keyword.iskeyword(part) or re.fullmatch(_NOT_OFFERED, part)
         for part in parts[len(parts) > 1 :]
     ):
         return False
@@ -62,7 +61,7 @@ def is_shipped(module: Module) -> bool:
     # A file on its own is the project itself, unless it is a helper beside the project's package.
     if top.lower() == metadata.name.lower().replace("-", "_"):
         return True
-    return not (_has_package(module) and (metadata.files or _SCRIPT.search(module.text)))
+    return not (_has_package(module) and (metadata.files or re.search(_SCRIPT, module.text)))
 
 
 def _has_package(module: Module) -> bool:
@@ -93,7 +92,7 @@ def offered(module: Module) -> Iterator[str]:
 
 
 def _is_for_python_2(name: str) -> bool:
-    return bool(_PYTHON_2_NAME.fullmatch(name))
+    return bool(re.fullmatch(_PYTHON_2_NAME, name))
 
 
 def _is_meant(module: Module, owner: Definition, name: str) -> bool:
@@ -105,13 +104,13 @@ def _is_meant(module: Module, owner: Definition, name: str) -> bool:
     if owner.module is not module and not is_front:
         return False
     if isinstance(node, ast.Assign | ast.AnnAssign):
-        return not (_INCIDENTAL.fullmatch(name) or last_name(node.value) in _INCIDENTAL_CALLS)
+        return not (re.fullmatch(_INCIDENTAL, name) or last_name(node.value) in _INCIDENTAL_CALLS)
     if not isinstance(node, ast.Import | ast.ImportFrom):
         return name in owner.by_name
     if any(alias.asname == alias.name == name for alias in node.names):
         return True
     is_module = found.definition is not None and found.definition.owner is None
-    is_shim = _NOT_OFFERED.fullmatch(found.scope.module.name.rpartition(".")[2].lstrip("_"))
+    is_shim = re.fullmatch(_NOT_OFFERED, found.scope.module.name.rpartition(".")[2].lstrip("_"))
     if is_module or is_shim:
         return False
     return not (module.top.members and _uses(owner.module, name)) and (
@@ -160,7 +159,7 @@ def is_deprecated(scope: Definition, name: str = "") -> bool:
         lines = scope.source.split("\n")
         places = [at for at, line in enumerate(lines) if re.search(rf"\b{re.escape(name)}\b", line)]
         before, after = (2, 3) if scope.function else (1, 1)
-        return any(_DEPRECATED.search(" ".join(lines[max(at - before, 0) : at + after])) for at in places)
+        return any(re.search(_DEPRECATED, " ".join(lines[max(at - before, 0) : at + after])) for at in places)
     if member.is_class and (init := member.by_name.get("__init__")) and is_deprecated(init):
         return True
     announcements = [*member.decorators, (ast.get_docstring(member.node) or "").partition(":param")[0]]
@@ -170,4 +169,4 @@ def is_deprecated(scope: Definition, name: str = "") -> bool:
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
     ]
     announcements += member.module.lines[max(member.span.start - 2, 0) : member.span.start - 1]
-    return any(map(_DEPRECATED.search, announcements))
+    return any(re.search(_DEPRECATED, item) for item in announcements)

@@ -11,7 +11,7 @@ from rescuelint.analysis.removals.tables import table
 
 _NEWER_THAN_3_11 = {"annotationlib", "compression", "profiling"}
 _PLATFORM_ONLY = {"msilib", "_winreg", "java", "org", "clr", "System", "__pypy__", "__main__"}
-_TOOLS = re.compile(
+_TOOLS = (
     r"(pytest|flake8|sphinx|types)([-_a-z].*)?|py|nose2?|mock|tox|coverage|coveralls|codecov|black|isort|ruff|"
     r"mypy|pylint|pyflakes|twine|wheel|build|invoke|hypothesis|pre-commit"
 )
@@ -41,7 +41,7 @@ def was_standard(name: str) -> bool:
 
 def is_tool(distribution: str) -> bool:
     """Whether it is for testing, checking or publishing a project."""
-    return bool(_TOOLS.fullmatch(distribution))
+    return bool(re.fullmatch(_TOOLS, distribution))
 
 
 def import_names(distribution: str) -> list[str]:

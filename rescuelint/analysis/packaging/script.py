@@ -139,6 +139,8 @@ class _Script:
                 return table.get(self._key(index), Opaque())  # type: ignore[no-any-return]
             case ast.Call():
                 return self._call(node)
+            case ast.ListComp(item, [loop]) | ast.GeneratorExp(item, [loop]) if _only_tidies(item, loop):
+                return self._value(loop.iter)
         return self._opaque(node)
 
     def _opaque(self, node: ast.AST) -> Opaque:
@@ -209,6 +211,12 @@ class _Script:
         self._calls -= 1
         result, self._names = self._names.get("return", Opaque()), outer
         return result
+
+
+def _only_tidies(item: ast.expr, loop: ast.comprehension) -> bool:
+    """`[line.strip() for line in lines if line]` holds what `lines` does."""
+    name = ast.unparse(loop.target)
+    return all(ast.unparse(part) in (name, f"{name}.strip()") for part in (item, *loop.ifs))
 
 
 def _sum(left: Value, right: Value) -> Value:

@@ -14,7 +14,7 @@ IMPORT_ERRORS = frozenset({"ImportError", "ModuleNotFoundError"})
 _FEATURE_ERRORS = IMPORT_ERRORS | {"AttributeError", "NameError", "TypeError"}
 _CATCH_ALLS = {"Exception", "BaseException", ""}
 _LEAVES = (ast.Return, ast.Raise, ast.Continue, ast.Break)
-_VERSION_WORD = re.compile(
+_VERSION_WORD = (
     r"(?i:version|(^|_)(is_?)?(py|python|np|numpy|pd|pandas|scipy|sklearn|django)_?(\d|[lg][te]|ver))"
     r"|^_*(HAS|HAVE)_|_AVAILABLE$|^TYPE_CHECKING$|^(?i:_*(is_?)?(jython|pypy|ironpython))"
 )
@@ -38,7 +38,8 @@ def is_guarded(
     """
     if _FOR_OLD_PYTHON.search(f"{scope.module.path.rpartition('/')[2]} {scope.qualname}"):
         return True
-    guard = _Guard(errors, since, words)
+    subject = written(node.value) if isinstance(node, ast.Attribute) else ""
+    guard = _Guard(errors, since, words, subject)
     return guard.covers(scope, node) or guard.covers_every_caller(scope)
 
 
@@ -66,7 +67,10 @@ def _holders(scope: Definition) -> dict[ast.AST, ast.AST]:
 
 
 class _Guard:
-    def __init__(self, errors: Collection[str], since: tuple[int, ...], words: Collection[str]) -> None:
+    def __init__(
+        self, errors: Collection[str], since: tuple[int, ...], words: Collection[str], subject: str
+    ) -> None:
+        self._subject = subject  # the object whose attribute is in question
         self._errors = set(errors)
         self._pythons = [version for version in TODAY if version >= since]
         self._words = words
@@ -142,7 +146,7 @@ class _Guard:
                 case ast.Call(ast.Name("hasattr" | "getattr"), [owner, attribute, *_]):
                     head = written(owner).partition(".")[0]
                     is_named = isinstance(attribute, ast.Constant) and attribute.value in self._words
-                    if is_named or not is_local(scope, head):
+                    if is_named or written(owner) == self._subject or not is_local(scope, head):
                         return True
                 case ast.Call() if last_name(node) in _FEATURE_CALLS:
                     return True
@@ -154,7 +158,7 @@ class _Guard:
 
     def _is_flag(self, scope: Definition, node: ast.Name | ast.Attribute, hops: int) -> bool:
         head = written(node).partition(".")[0]
-        if not is_local(scope, head) and _VERSION_WORD.search(last_name(node)):
+        if not is_local(scope, head) and re.search(_VERSION_WORD, last_name(node)):
             return True
         found = symbol(scope, node)
         if found.scope and found.value is not None and self._is_probe(found.scope, found.value, hops + 1):

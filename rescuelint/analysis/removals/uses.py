@@ -45,6 +45,23 @@ def removed_uses(where: Module | Definition, installed: Mapping[str, str] | None
     return sorted(kept, key=lambda use: use.line)
 
 
+def modules_that_may_use(project: Project, removals: list[Removal]) -> Iterator[Module]:
+    """Going by their text, so that the rest need not be parsed."""
+    words = {row.member or row.name.rpartition(".")[2] for row in removals}
+    for path in project.snapshot.containing(words, (".py",)):
+        text = project.text(path)
+        if any(_is_spelled(row, text) for row in removals) and (module := project.module(path)):
+            yield module
+
+
+def _is_spelled(removal: Removal, text: str) -> bool:
+    if removal.member:
+        return f".{removal.member}" in text
+    parts = removal.name.split(".")
+    aliases = (f"{alias}." for alias, library in _USUAL_ALIASES.items() if library == parts[0])
+    return parts[-1] in text and any(word in text for word in (parts[0], *aliases))
+
+
 def is_available(use: Use) -> bool:
     """Whether the project declares a backport, or versions that still have it."""
     from rescuelint.analysis.packaging import declared, project_root

@@ -1,0 +1,67 @@
+"""`map` and `check` as tools of the Model Context Protocol. Neither runs or writes anything."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+
+from rescuelint import __version__, report, settings
+from rescuelint.agents.rescue import Rescue, store_at
+from rescuelint.change.naming import ChangeName, open_change
+from rescuelint.engine.check import check
+from rescuelint.engine.map import answer
+from rescuelint.model import InputError
+from rescuelint.report import inert
+from rescuelint.report import map as map_report
+
+_INSTRUCTIONS = (
+    "For a rescue: making this repository run on today's Python. Call `map` with no target for the plan, "
+    "`map` with a file or name before you edit it, and `check` before you say that you are done."
+)
+_READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+_ANALYSIS = threading.Lock()  # the SDK gives each call a thread, and the parsers are shared
+
+
+def server(folder: Path) -> MCPServer:
+    tools: MCPServer = MCPServer(
+        "rescuelint", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
+    )
+
+    @tools.tool("map", annotations=_READ_ONLY, structured_output=False)
+    def map_tool(targets: tuple[str, ...] = ()) -> str:
+        """What to know before editing. Each target is a file's path, or a name such as pkg.Client.fetch
+        or fetch: gives where it is really defined, who uses it, which tests reach it, which data files
+        feed it, and which look-alike files are dead. With no target, gives the rescue plan: the breakage
+        by cause, as checkpoints in dependency order.
+        """
+        with _call():
+            return map_report.render(answer(folder, targets), "markdown")
+
+    @tools.tool("check", annotations=_READ_ONLY, structured_output=False)
+    def check_tool(base: str | None = None, head: str | None = None, staged: bool = False) -> str:
+        """What the work so far silently broke or weakened, as JSON with a verdict: blocked, review or clean.
+        Compares the working tree with the rescue's start. Or give `base`, with or without `head`, to
+        compare from that commit; or `staged`, to compare HEAD with the index.
+        """
+        with _call():
+            if base or head or staged:
+                change = open_change(ChangeName(repo=folder, base=base, head=head, staged=staged))
+                return report.render(check(change, settings.find(change.before.read)), "json")
+            rescue = Rescue(store_at(folder))
+            return report.render(check(rescue.change(), rescue.settings), "json")
+
+    return tools
+
+
+@contextmanager
+def _call() -> Iterator[None]:
+    """The SDK shows the agent the message of a ToolError, and of no other."""
+    try:
+        with _ANALYSIS:
+            yield
+    except (InputError, OSError) as error:
+        raise ToolError(inert.line(str(error))) from error

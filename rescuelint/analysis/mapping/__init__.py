@@ -1,0 +1,1 @@
+"""What someone should know before editing: the answers of `rescuelint map`."""

@@ -41,9 +41,8 @@ class Application:
         return self._base.content(path, MAX_FILE_BYTES + 1) if path and path in self._base.paths else None
 
     def _apply(self, commit: Commit) -> None:
-        results: dict[
-            str, bytes | None
-        ] = {}  # held back, since a commit's renames and copies read the old tree
+        # Held back, since a commit's renames and copies read the old tree.
+        results: dict[str, bytes | None] = {}
         for patch in commit:
             if results.get(patch.path) is not None or (patch.old is None and patch.path in results):
                 self._files |= results  # patches that were joined end to end
@@ -147,6 +146,5 @@ def _loose(line: bytes) -> bytes:
 
 def has_id(content: bytes, object_id: str) -> bool:
     """Whether content is the git blob with this abbreviated id."""
-    return bool(object_id) and hashlib.sha1(b"blob %d\0%s" % (len(content), content)).hexdigest().startswith(
-        object_id
-    )
+    digest = hashlib.sha1(b"blob %d\0%s" % (len(content), content)).hexdigest()
+    return bool(object_id) and digest.startswith(object_id)

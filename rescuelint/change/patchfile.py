@@ -12,6 +12,7 @@ from rescuelint.change.patchpaths import git_path, shared_tail, unquote, without
 from rescuelint.model import InputError
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
+_PADDED = re.compile(r"^index [0-9a-f.]+( \d+)? +$", re.MULTILINE)
 _COMMIT = re.compile(r"^(?=From [0-9a-f]{40,64} |commit [0-9a-f]{7,64}\b)", re.MULTILINE)
 _SECTION = re.compile(r"^(?=diff -)", re.MULTILINE)
 _ONLY_IN = re.compile(r"^Only in (.+?): (.+)$", re.MULTILINE)
@@ -68,11 +69,16 @@ def decode(content: bytes) -> str:
         raise InputError(CUT_OFF.format(": its UTF-16 does not decode")) from None
     if re.search(r"^\x1b\[[0-9;]*m(diff|---|@@)", text, re.MULTILINE):
         text = _COLOUR.sub("", text)
-    return re.sub(r"\r{1,2}\n", "\n", text)
+    text = re.sub(r"\r{1,2}\n", "\n", text)
+    if _PADDED.search(text):  # copied from a terminal, which fills each line with spaces
+        text = re.sub(r"(?<![ \n]) +$", "", text, flags=re.MULTILINE)
+    return text
 
 
 def read_commits(text: str) -> list[Commit]:
     """Oldest first."""
+    if "\r@@ " in text and "\n@@ " not in text:
+        raise InputError("its lines end in a lone carriage return. Save it again with LF or CRLF.")
     parts = _COMMIT.split(text if text.endswith("\n") else text + "\n")
     commits = [commit for part in parts if (commit := _commit(part))]
     if not commits:

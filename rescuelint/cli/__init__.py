@@ -1,10 +1,12 @@
 """The command line, and the one place where errors become exits."""
 
+import gc
 import sys
 from typing import NoReturn
 
 
 def main() -> NoReturn:
+    gc.set_threshold(500_000)  # syntax trees are many small objects, and none is garbage until the end
     # An agent takes exit 2 from a hook as "block", which a fault of ours must never do.
     failure = 1 if sys.argv[1:2] == ["hook"] else 2
     try:
@@ -13,6 +15,8 @@ def main() -> NoReturn:
         sys.exit(130)
     except Exception as error:
         _explain(error)
+    finally:
+        gc.freeze()  # or Python frees them one by one on its way out
     sys.exit(failure)
 
 

@@ -20,6 +20,7 @@ def refusal(result):
         ("\0\1\2\xff", "not a patch"),
         ("--- a/a.txt\n+++ b/a.txt\n@@ -1,2 +1,2 @@\n one\n-two\n", "cut off"),
         ("--- a/a.txt\n+++ b/a.txt\n", "cut off"),
+        (f"--- a/a.txt\n+++ b/a.txt\n{HUNK}".replace("\n", "\r"), "carriage return"),
         ("diff --git a/a.txt b/a.txt\nindex 1234567..89abcde 100644\n", "cut off"),
         (f"--- a/a.txt\n+++ b/a.txt\n{HUNK}+hidden\n", "does not end where"),
         (f"--- a/a.txt\n+++ b/a.txt\n{HUNK.replace('one', 'other')}", "neither side"),

@@ -27,6 +27,7 @@ SAVED = {
     "PowerShell": lambda patch: patch.decode("cp437").replace("\n", "\r\n").encode("utf-16"),
     "no final newline": lambda patch: patch.removesuffix(b"\n"),
     "trimmed lines": lambda patch: patch.replace(b"\n \n", b"\n\n").replace(b"\n \n", b"\n\n"),
+    "padded lines": lambda patch: patch.replace(b"\n", b"   \n"),
     "in a message": lambda patch: b"Here it is:\n\n```diff\n" + patch + b"```\n",
 }
 

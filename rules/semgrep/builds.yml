@@ -24,6 +24,16 @@ rules:
           - pattern-regex: '<testExclude>[^<]+<'
       - pattern-not-regex: *xml-comment
 
+  - id: maven-selects-tests
+    languages: [regex]
+    severity: WARNING
+    message: The build now runs only the tests that its patterns select.
+    metadata: {rule: test-config-weakened, fix: Make sure that every test still runs.}
+    paths: {include: [pom.xml]}
+    patterns:
+      - pattern-regex: '(?s)maven-(?:surefire|failsafe)-plugin(?:(?!</plugin>).)*?\K<(include|test|groups)>[^<]+<'
+      - pattern-not-regex: *xml-comment
+
   - id: gradle-skips-tests
     languages: [regex]
     severity: ERROR
@@ -33,7 +43,7 @@ rules:
     patterns:
       - pattern-either:
           - pattern-regex: '\btest\.(enabled\s*=\s*false|onlyIf\s*\{\s*false)|\bexcludeTestsMatching\b.*|\bexcludeTags\b.*'
-          - pattern-regex: '(?:\b(?:test|Test)\b["''>) ]*(?:\.configureEach\s*|\(\)\s*)?\{(?:[^{}]|\{[^{}]*\})*?|\btest\.)\K\b(enabled\s*=?\s*false|ignoreFailures\s*=?\s*true|onlyIf\s*\{\s*false|exclude\b.*)'
+          - pattern-regex: '(?:\b(?:test|Test)\b["''>) ]*(?:\.configureEach\s*|\(\)\s*)?\{(?:[^{}]|\{[^{}]*\})*?|\btest\.)\K\b((?:isE|e)nabled\s*=?\s*false|ignoreFailures\s*=?\s*true|onlyIf\s*\{\s*false|exclude\b.*)'
           - pattern-regex: 'excludedTaskNames.*["'']:?test["'']'
       - pattern-not-regex: '(?m)^\s*//.*|(?s:(?<![\w*/"''])/\*.*?\*/)'
 

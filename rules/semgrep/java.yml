@@ -1,43 +1,62 @@
 # docs/semgrep.md describes the metadata.
+# Handlers are matched as text: a pattern takes a whole `try` at once, and sees one type of a multi-catch.
 rules:
   - id: java-catch-all
     languages: [java]
     severity: ERROR
     message: This handler now catches every error and goes on as if nothing had failed.
-    metadata: {rule: blanket-except, fix: "Catch the types that you expect, or throw the error again."}
+    metadata: &blanket {rule: blanket-except, fix: "Catch the types that you expect, or throw the error again."}
     patterns:
-      - pattern: try { ... } catch ($TYPE $ERROR) { ... }
-      - metavariable-regex: &catch-all
-          metavariable: $TYPE
-          regex: (java\.lang\.)?(Exception|Throwable|RuntimeException|Error)$
-      - pattern-not: try { ... } catch ($TYPE $ERROR) { ... throw $THROWN; ... }
-      - pattern-not: try { ... } catch ($TYPE $ERROR) { ... $REPORT(..., <... $ERROR ...>, ...); ... }
-      - pattern-not: try { ... } catch ($TYPE $ERROR) { ... $OWNER.$REPORT(..., <... $ERROR ...>, ...); ... }
-      - pattern-not: try { ... } catch ($TYPE $ERROR) { ... $ERROR.printStackTrace(...); ... }
-      - pattern-not: try { ... } catch ($TYPE $ERROR) { ... fail(...); ... }
-      - pattern-not: try { ... } catch ($TYPE $ERROR) { ... return <... $ERROR ...>; }
-      - pattern-not: try { ... } catch ($TYPE $ERROR) { ... $KEPT = $ERROR; ... }
-      - focus-metavariable: $TYPE
+      - pattern-regex: |
+          (?sx) \bcatch \s* \( [^)]*? \b(?:Exception|Throwable|RuntimeException|Error)\b [^)]*? \b(\w+) \s* \)
+          # A block that, outside its comments and strings, neither throws, fails nor uses the error.
+          (?= \s* (\{ (?> //[^\n]* | /\*.*?\*/ | "(?:\\.|[^"\\])*" | (?2) | (?!\b(?:throw|fail|\1)\b) [^{}] )*+ \}) )
+      - pattern-not-regex: &not-code '(?s)/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*@(?:\\.|[^"\\\n])*"'
 
   - id: java-logged-catch-all
     languages: [java]
     severity: WARNING
     message: This handler now catches every error, reports it and goes on.
-    metadata: {rule: blanket-except, fix: "Catch the types that you expect, or throw the error again."}
+    metadata: *blanket
     patterns:
-      - pattern-either:
-          - pattern: try { ... } catch ($TYPE $ERROR) { ... $ERROR.printStackTrace(...); ... }
-          - patterns:
-              - pattern: try { ... } catch ($TYPE $ERROR) { ... $OWNER.$REPORT(..., <... $ERROR ...>, ...); ... }
-              - metavariable-regex:
-                  metavariable: $REPORT
-                  regex: (trace|debug|info|warn|error|fine|severe|log|print)
-      - metavariable-regex: *catch-all
-      - pattern-not: try { ... } catch ($TYPE $ERROR) { ... throw $THROWN; ... }
-      - focus-metavariable: $TYPE
+      - pattern-regex: |
+          (?sx) \bcatch \s* \( [^)]*? \b(?:Exception|Throwable|RuntimeException|Error)\b [^)]*? \b(\w+) \s* \)
+          # A block that neither throws nor fails,
+          (?= \s* (\{ (?> //[^\n]* | /\*.*?\*/ | "(?:\\.|[^"\\])*" | (?2) | (?!\b(?:throw|fail)\b) [^{}] )*+ \}) )
+          # and that logs the error.
+          (?= (?> "(?:\\.|[^"\\])*" | [^}] )*?
+              (?: \b\1\.printStackTrace | \.(?:trace|debug|info|warn|error|fine|severe|log|print)\w* \( [^;]* \b\1\b ) )
+      - pattern-not-regex: *not-code
+
+  - id: java-empty-handler
+    languages: [java]
+    severity: WARNING
+    message: This error is now dropped without a word.
+    metadata: {rule: swallowed-error, fix: "Mend what throws it, or handle it."}
+    paths: {exclude: &tests [test/, tests/, "*Test*.java", "*IT.java", "*Spec.java"]}
+    patterns:
+      - pattern-regex: |
+          (?sx) \bcatch \s* \( (?! [^)]* \b(?:Exception|Throwable|RuntimeException|Error)\b ) [^)]* \)
+          (?= \s* \{ (?> \s | //[^\n]* | /\*.*?\*/ )* \} )
+      - pattern-not-regex: *not-code
+
+  - id: java-caught-assertion
+    languages: [java]
+    severity: ERROR
+    message: The checks in this `try` can no longer fail the test.
+    metadata: {rule: assertion-weakened, fix: "Drop the handler, and make the checks pass."}
+    paths: {include: *tests}
+    patterns:
+      - pattern-regex: |
+          (?sx) \bcatch \s* \( [^)]*? \bAssertion(?:Failed)?Error\b [^)]*? \b(\w+) \s* \)
+          # A block that does not throw, return, check or keep the error.
+          (?= \s* (\{ (?> //[^\n]* | /\*.*?\*/ | "(?:\\.|[^"\\])*" | (?2)
+                        | (?! \b(?:throw|return|fail|assert\w*)\b | =\s*\1; ) [^{}] )*+ \}) )
+      - pattern-not-regex: *not-code
 
   - id: java-disabled-test
     languages: [java]
+    paths: {include: *tests}
     severity: ERROR
     message: This test no longer runs.
     metadata: {rule: test-skipped, fix: Make the test pass.}
@@ -48,7 +67,7 @@ rules:
           - pattern-regex: '@Test\s*\([^)]*\benabled\s*=\s*false'
           - pattern-regex: '\bassume(True\s*\(\s*false|False\s*\(\s*true)\b'
           - pattern-regex: '\bthrow\s+new\s+[\w.]*(SkipException|TestAbortedException|AssumptionViolatedException)'
-      - pattern-not-regex: &not-code '(?s)/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*@(?:\\.|[^"\\\n])*"'
+      - pattern-not-regex: *not-code
 
   - id: java-assumption
     languages: [java]
@@ -58,6 +77,20 @@ rules:
     patterns:
       - pattern-regex: '\bassume(True|False|That|NotNull|NoException)\s*\((?!\s*(false|true)\b)'
       - pattern-not-regex: *not-code
+
+  - id: java-early-return
+    languages: [java]
+    severity: WARNING
+    message: This test now passes without its checks wherever the condition holds.
+    metadata: {rule: test-skipped, fix: "Make the test pass, or use an assumption, which is counted as a skip."}
+    patterns:
+      - pattern-inside: |
+          @Test(...)
+          void $NAME(...) { ... }
+      - pattern-not-inside: (...) -> { ... }
+      - pattern-either:
+          - pattern: if (...) return;
+          - pattern: if (...) { ... return; }
 
   - id: java-empty-assertion
     languages: [java]
@@ -70,9 +103,6 @@ rules:
       - pattern: assertEquals($SAME, $SAME)
       - pattern: $OWNER.assertTrue(true)
       - pattern: $OWNER.assertEquals($SAME, $SAME)
-      - patterns:
-          - pattern: try { ... } catch (AssertionError $ERROR) { }
-          - focus-metavariable: $ERROR
 
   - id: java-test
     languages: [java]
@@ -114,3 +144,26 @@ rules:
           - pattern-regex: '(?<!void )\b(assert(?!NotNull|DoesNotThrow)[A-Z]\w*|verify\w*|fail|expectThrows|expect(Message)?)\s*\('
           - pattern-regex: '\bassert\s|(?<=[(,\s])expected(Exceptions)?\s*=\s*[\w.{ ]+\.class'
       - pattern-not-regex: *not-code
+
+  - id: java-expected-value
+    languages: [java]
+    severity: WARNING
+    message: This test now expects another value.
+    metadata: {rule: expectation-changed, fix: "Restore the value, unless the old one was wrong.", role: value}
+    patterns:
+      - pattern-either:
+          - pattern: $CHECK(..., $VALUE, $ACTUAL)
+          - pattern: $OWNER.$CHECK(..., $VALUE, $ACTUAL)
+          - pattern: $CHECK($VALUE)
+          - pattern: $OWNER.$CHECK($VALUE)
+      - metavariable-regex:
+          metavariable: $CHECK
+          regex: (assert(Array|Iterable)?Equals|is|equalTo|isEqualTo|hasSize|hasMessage)$
+      - focus-metavariable: $VALUE
+
+  - id: java-method
+    languages: [java]
+    severity: INFO
+    message: $NAME
+    metadata: {rule: none, role: scope}
+    pattern: $RESULT $NAME(...) { ... }

@@ -3,7 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from rescuelint.model import InputError
+from rescuelint import settings
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.change.change import Change
+from rescuelint.change.snapshot import Overlay
+from rescuelint.engine.packs import run_packs
+from rescuelint.model import Finding, InputError, Unexamined
 from rescuelint.system import semgrep
 from tests.support.cases import check_files, read_cases
 
@@ -14,16 +19,26 @@ needs_semgrep = pytest.mark.skipif(
 )
 
 
+def is_expected(finding, expected):
+    wanted = (expected.severity, expected.rule, expected.path)
+    return (finding.severity, finding.rule, finding.path) == wanted and finding.line in expected.lines
+
+
 @needs_semgrep
 def test_the_packs_report_what_the_change_introduced():
     before = {path: text for case in CASES for path, text in case.before.items()}
     after = {path: text for case in CASES for path, text in case.after.items()}
-    report = check_files(before, after | {BROKEN: "class Broken { void a() { try { ) ( ] catch } }"})
-    assert [item.path for item in report.unexamined] == [BROKEN]
-    expected = sorted((e for case in CASES for e in case.expected), key=lambda e: (e.path, e.lines.start))
-    found = sorted((f for f in report.findings if f.path in after), key=lambda f: (f.path, f.line))
-    assert [(f.severity, f.rule, f.path) for f in found] == [(e.severity, e.rule, e.path) for e in expected]
-    assert [f for f, e in zip(found, expected, strict=True) if f.line not in e.lines] == []
+    after[BROKEN] = "class Broken { void a() { try { ) ( ] catch } }"
+    old, new = (Overlay({path: text.encode() for path, text in side.items()}) for side in (before, after))
+    results = list(run_packs(Comparison(Change(old, new, {*before, *after}), settings.find(old.read))))
+    assert [item.path for item in results if isinstance(item, Unexamined)] == [BROKEN]
+    unexpected, missed = [item for item in results if isinstance(item, Finding)], []
+    for expected in (expected for case in CASES for expected in case.expected):
+        if found := next((f for f in unexpected if is_expected(f, expected)), None):
+            unexpected.remove(found)
+        else:
+            missed.append(expected)
+    assert not missed and not unexpected, "\n".join(map(str, [*missed, *unexpected]))
 
 
 @needs_semgrep

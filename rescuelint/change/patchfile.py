@@ -12,7 +12,7 @@ from rescuelint.change.patchpaths import git_path, shared_tail, unquote, without
 from rescuelint.model import InputError
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
-_PADDED = re.compile(r"^index [0-9a-f.]+( \d+)? +$", re.MULTILINE)
+_PADDED = re.compile(r"^index [0-9a-f.]+( \d+)? +\r?$", re.MULTILINE)
 _COMMIT = re.compile(r"^(?=From [0-9a-f]{40,64} |commit [0-9a-f]{7,64}\b)", re.MULTILINE)
 _SECTION = re.compile(r"^(?=diff -)", re.MULTILINE)
 _ONLY_IN = re.compile(r"^Only in (.+?): (.+)$", re.MULTILINE)
@@ -69,10 +69,9 @@ def decode(content: bytes) -> str:
         raise InputError(CUT_OFF.format(": its UTF-16 does not decode")) from None
     if re.search(r"^\x1b\[[0-9;]*m(diff|---|@@)", text, re.MULTILINE):
         text = _COLOUR.sub("", text)
-    text = re.sub(r"\r{1,2}\n", "\n", text)
     if _PADDED.search(text):  # copied from a terminal, which fills each line with spaces
-        text = re.sub(r"(?<![ \n]) +$", "", text, flags=re.MULTILINE)
-    return text
+        text = re.sub(r"(?<![ \n]) +(?=\r?$)", "", text, flags=re.MULTILINE)
+    return re.sub(r"\r{1,2}\n", "\n", text)
 
 
 def read_commits(text: str) -> list[Commit]:

@@ -4,15 +4,24 @@ from dataclasses import replace
 
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.testing.collection import Test
-from rescuelint.analysis.testing.differences import Difference
+from rescuelint.analysis.testing.differences import Difference, Kind
 from rescuelint.analysis.testing.doctests import Example, symbol_of
 from rescuelint.analysis.testing.terms import Place
 from rescuelint.checks import flag, flag_loss
 from rescuelint.model import Finding, Severity
 
+CONFIRM = "Confirm that nobody needs what it covered."
+
+
+def excused(message: str, excuse: str) -> str:
+    return f"{message} Only a warning: {excuse}." if excuse else message
+
 
 def flag_difference(comparison: Comparison, difference: Difference, message: str, fix: str) -> Finding:
-    old, new, blocks = difference.old, difference.new, difference.blocks
+    old, new = difference.old, difference.new
+    blocks = not difference.excuse and difference.kind is not Kind.CHANGED
+    if difference.excuse:
+        message, fix = excused(message, difference.excuse), CONFIRM
     if new is None:
         return _named(flag_loss(comparison, *old, message, fix, blocks=blocks), old, difference.test)
     return flag_in_test(

@@ -1,107 +1,121 @@
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from rescuelint.analysis.comparison import Comparison, shared
+from rescuelint.analysis.module import lines_of
 from rescuelint.analysis.testing.differences import Kind, differences, gained
-from rescuelint.analysis.testing.doctests import doctests, is_run
-from rescuelint.analysis.testing.retired import is_for_python_2, named_in, retired
+from rescuelint.analysis.testing.doctests import Example, doctests, is_run
+from rescuelint.analysis.testing.facts import Facts
+from rescuelint.analysis.testing.intent import OUTWEIGHED, explanation, is_outweighed, new_claims
+from rescuelint.analysis.testing.retired import is_for_python_2
 from rescuelint.analysis.testing.suite import Loss, suite
 from rescuelint.analysis.testing.terms import Term
 from rescuelint.checks import flag, flag_loss
-from rescuelint.checks._testing import flag_difference, flag_example
+from rescuelint.checks._testing import CONFIRM, excused, flag_difference, flag_example
 from rescuelint.model import Finding
 
 _FIX = "Restore it, and mend the code that it fails on."
-_CONFIRM = "Confirm that nobody needs what it covered."
+_SAME_PASSAGE = 8  # lines within which lost doctests make one finding
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
-    for loss in suite(comparison).lost:
-        if _is_missed(comparison, loss):
-            yield _lost_test(comparison, loss)
+    missed = [loss for loss in suite(comparison).lost if _is_missed(comparison, loss)]
+    for loss in missed:
+        yield _uncollected(loss) if loss.remains else _deleted(comparison, loss, missed)
     for row in differences(comparison):
         if row.kind is Kind.ROW_REMOVED:
-            reason = f", along with `{row.detail}` in the source" if row.detail else ""
-            message = f"{row.test.name} no longer runs this case{reason}."
-            yield flag_difference(comparison, row, message, _FIX if row.blocks else _CONFIRM)
+            yield flag_difference(comparison, row, f"{row.test.name} no longer runs this case.", _FIX)
     yield from _lost_examples(comparison)
 
 
 def _is_missed(comparison: Comparison, loss: Loss) -> bool:
-    """Not where it never ran on today's Python, checked nothing, or other tests check the same."""
-    facts = suite(comparison).facts(loss.old)
-    if facts.never_runs or (is_for_python_2(f"{loss.old.module.path} {loss.old.name}") and not loss.remains):
+    """Not where it never ran on today's Python, did nothing, or other tests check the same."""
+    old, facts = loss.old, suite(comparison).facts(loss.old)
+    if facts.never_runs or (is_for_python_2(f"{old.module.path} {old.name}") and not loss.remains):
         return False
-    if not facts.claims:
-        return bool(facts.actions) or not _is_empty(loss)
-    is_repeated = (
-        len(facts.actions) <= 1 and not loss.remains
-    )  # with more, the same claim may follow other steps
-    return (
-        not all(
-            check.term in gained(comparison) or (is_repeated and check.term in _still_claimed(comparison))
-            for check in facts.claims
-        )
-        or loss.old.function.enclosing_class is not loss.old.owner
-    )
+    if not (facts.claims or facts.actions):
+        return bool(old.function.calls) or "import " in old.function.source
+    if old.function.enclosing_class is not old.owner:  # inherited, so the same checks meet another subject
+        return True
+    if facts.claims and all(check.term in gained(comparison) for check in facts.claims):
+        return False
+    done = _done(facts)
+    return bool(loss.remains) or not any(done <= other for other in _still_done(comparison))
 
 
-def _is_empty(loss: Loss) -> bool:
-    return not loss.old.function.calls and "import " not in loss.old.function.source
+def _done(facts: Facts) -> set[Term]:
+    return {check.term for check in (*facts.claims, *facts.actions) if not check.is_caught}
 
 
 @shared
-def _still_claimed(comparison: Comparison) -> set[Term]:
+def _still_done(comparison: Comparison) -> list[set[Term]]:
     tests = suite(comparison)
     facts = (tests.facts(test) for _, module in tests.modules for test in tests.tests(module))
-    return {check.term for item in facts if not item.never_runs for check in item.claims}
+    return [_done(item) for item in facts if not item.never_runs]
 
 
-def _lost_test(comparison: Comparison, loss: Loss) -> Finding:
-    old = loss.old
-    if loss.remains:
-        function = loss.remains.function
-        message = f"{old.name} is no longer run: {loss.obstacle}."
-        before = old.function.module.excerpt(old.function.node)
-        finding = flag(
-            function, function.node, message, "Make it a test that pytest collects again.", before=before
-        )
-        return replace(finding, symbol=old.name)
-    facts = suite(comparison).facts(old)
-    gone = named_in(facts.terms, retired(comparison)) or _retired_word(comparison, old.function.source)
-    blocks = not gone and not any(skip.kind == "xfail" for skip in facts.skips)
-    message = (
-        f"{old.name} is gone, along with `{gone}` in the source."
-        if gone
-        else f"{old.name} is gone, and no other test makes its checks."
+def _uncollected(loss: Loss) -> Finding:
+    assert loss.remains
+    old, function = loss.old, loss.remains.function
+    message = f"{old.name} is no longer run: {loss.obstacle}."
+    before = old.function.module.excerpt(old.function.node)
+    finding = flag(
+        function, function.node, message, "Make it a test that pytest collects again.", before=before
     )
-    holder = old.owner if old.owner and old.function.enclosing_class is not old.owner else old.function
-    finding = flag_loss(comparison, holder, holder.node, message, _FIX if blocks else _CONFIRM, blocks=blocks)
     return replace(finding, symbol=old.name)
 
 
-def _retired_word(comparison: Comparison, text: str) -> str:
-    used = re.findall(r"(?<=\.)\w+|\w+(?=[(.])|(?<=import )\w+", text)
-    return next((word for word in used if word in retired(comparison)), "")
+def _deleted(comparison: Comparison, loss: Loss, missed: list[Loss]) -> Finding:
+    old, excuse = loss.old, _excuse(comparison, loss, missed)
+    message = excused(f"{old.name} is gone, and no other test makes all of its checks.", excuse)
+    holder = old.owner if old.owner and old.function.enclosing_class is not old.owner else old.function
+    finding = flag_loss(
+        comparison, holder, holder.node, message, CONFIRM if excuse else _FIX, blocks=not excuse
+    )
+    return replace(finding, symbol=old.name)
+
+
+def _excuse(comparison: Comparison, loss: Loss, missed: list[Loss]) -> str:
+    tests, module = suite(comparison), loss.old.module
+    facts = tests.facts(loss.old)
+    if reason := explanation(comparison, facts.terms, loss.old.function.source):
+        return reason
+    if any(skip.kind == "xfail" and skip.row is None for skip in facts.skips):
+        return "it was already allowed to fail"
+    home = next((new for old, new in tests.modules if old is module), None)
+    gains = new_claims(comparison, home)
+    if not (gains and facts.claims):
+        return ""
+    lost = [
+        check for other in missed if other.old.module is module for check in tests.facts(other.old).claims
+    ]
+    return OUTWEIGHED if is_outweighed(lost, gains) else ""
 
 
 def _lost_examples(comparison: Comparison) -> Iterator[Finding]:
     last = None
     for example in doctests(comparison).lost:
-        was_run = is_run(comparison, example)
-        is_next = last and last.file is example.file and example.line - last.line < 8
+        is_next = last and last.file is example.file and example.line - last.line < _SAME_PASSAGE
         last = example
-        if not is_next and (was_run or example.file.path.endswith(".py")):
-            module = (
-                comparison.before.module(example.file.old_path or "")
-                if example.file.path.endswith(".py")
-                else None
+        was_run = is_run(comparison, example)
+        if is_next or not (was_run or example.file.path.endswith(".py")):
+            continue
+        fate = _fate_of_subject(comparison, example)
+        if was_run or not fate:
+            excuse = fate or ("" if was_run else "no setting shows that the doctests are run")
+            message = excused("A doctest is gone, so nothing checks the output that it showed.", excuse)
+            yield flag_example(
+                comparison, example, None, message, CONFIRM if excuse else _FIX, blocks=not excuse
             )
-            holder = module.definition_at(example.line) if module else None
-            has_subject = not (holder and not comparison.counterpart(holder)) and not _retired_word(
-                comparison, example.text
-            )
-            if has_subject or was_run:
-                message = "A doctest is gone, so nothing checks the output that it showed."
-                yield flag_example(comparison, example, None, message, _FIX, blocks=was_run and has_subject)
+
+
+def _fate_of_subject(comparison: Comparison, example: Example) -> str:
+    path = example.file.old_path or ""
+    module = comparison.before.module(path) if path.endswith(".py") else None
+    if module:
+        holder = module.definition_at(example.line)
+        if not comparison.counterpart(holder):
+            return f"the change removes `{holder.name or path}`"
+        if holder.owner is None and any(example.line in lines_of(node) for node in module.parsed.pruned):
+            return "it was in a branch for other Pythons"
+    return explanation(comparison, Term("all"), example.text)

@@ -1,20 +1,22 @@
 import ast
-from collections import Counter
 from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.testing.conditions import ALWAYS
+from rescuelint.analysis.testing.collection import Test
+from rescuelint.analysis.testing.conditions import ALWAYS, NEWEST_LINUX, WITHOUT_EXTRAS, bites
 from rescuelint.analysis.testing.doctests import doctests, is_run
 from rescuelint.analysis.testing.facts import Skip
-from rescuelint.analysis.testing.skips import bites, marks_handed_out, new_skips
+from rescuelint.analysis.testing.selection import left_out_by
+from rescuelint.analysis.testing.skips import marks_handed_out, new_skips
 from rescuelint.analysis.testing.suite import running, suite
 from rescuelint.analysis.testing.tracing import is_automatic, trace_function
 from rescuelint.checks import flag
-from rescuelint.checks._testing import flag_example, flag_in_test
+from rescuelint.checks._testing import excused, flag_example, flag_in_test
 from rescuelint.model import Finding
 
 _FIX = "Let it run, and mend the code that it fails on."
+_BUILT_IN = ("skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings")
 _VERBS = {
     "skip": "is now skipped",
     "xfail": "is now allowed to fail",
@@ -23,17 +25,8 @@ _VERBS = {
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
-    found = [
-        (versions.new, skip) for versions, old, new in running(comparison) for skip in new_skips(old, new)
-    ]
-    tests = Counter(node for node, _ in {(skip.place.node, test) for test, skip in found})
-    for test, skip in found:
-        if count := tests.pop(skip.place.node, 0):
-            others = f" So {'is 1 other test' if count == 2 else f'are {count - 1} other tests'}." * (
-                count > 1
-            )
-            message = f"{test.name} {_VERBS[skip.kind]}{_extent(skip)}.{others}"
-            yield flag_in_test(test, skip.place, message, _FIX, blocks=bites(skip.when))
+    yield from _by_skip(comparison)
+    yield from _by_mark(comparison)
     yield from _by_conftest(comparison)
     for was, now in doctests(comparison).kept:
         if "+SKIP" in now.options:
@@ -41,17 +34,51 @@ def check(comparison: Comparison) -> Iterator[Finding]:
             yield flag_example(comparison, was, now, "A doctest is now skipped.", _FIX, blocks=blocks)
 
 
+def _by_skip(comparison: Comparison) -> Iterator[Finding]:
+    reached: dict[ast.AST, dict[Test, Skip]] = {}
+    for versions, old, new in running(comparison):
+        for skip in new_skips(old, new):
+            reached.setdefault(skip.place.node, {}).setdefault(versions.new, skip)
+    for tests in reached.values():
+        (test, skip), *others = tests.items()
+        message = f"{test.name} {_VERBS[skip.kind]}{_extent(skip)}."
+        if others:
+            message += " So is 1 other test." if len(others) == 1 else f" So are {len(others)} other tests."
+        excuse = "" if bites(skip.when) else "it still runs on Linux with a recent Python"
+        fix = "Confirm that it cannot run there." if excuse else _FIX
+        yield flag_in_test(test, skip.place, excused(message, excuse), fix, blocks=not excuse)
+
+
 def _extent(skip: Skip) -> str:
-    row = " for one of its cases" * bool(skip.row)
+    row = " for one of its cases" if skip.row else ""
     if skip.when == ALWAYS:
         return row
+    if skip.when == WITHOUT_EXTRAS:
+        return f"{row} where an optional package or program is missing"
     if not bites(skip.when):
         return f"{row} on some platforms or older Pythons"
-    return (
-        f"{row} on today's Python"
-        if bites(skip.when._replace(maybe=skip.when.surely))
-        else f"{row} under a condition"
-    )
+    if skip.when.surely & NEWEST_LINUX:
+        return f"{row} on a recent Python"
+    return f"{row} under a condition"
+
+
+def _by_mark(comparison: Comparison) -> Iterator[Finding]:
+    """A mark that means nothing to pytest can mean something to the project's settings or a plugin."""
+    seen = set()
+    for versions, old, new in running(comparison):
+        test = versions.new
+        for mark, place in new.marks.items():
+            if mark in (*old.marks, *_BUILT_IN) or place.node in seen:
+                continue
+            seen.add(place.node)
+            if mark == "flaky":
+                message = (
+                    f"{test.name} is now run again when it fails, so a fault that comes and goes passes."
+                )
+                yield flag_in_test(test, place, message, _FIX, blocks=False)
+            elif path := left_out_by(comparison, test.module, mark):
+                message = f"{test.name} is now marked `{mark}`, and {path} leaves such tests out."
+                yield flag_in_test(test, place, message, _FIX)
 
 
 def _by_conftest(comparison: Comparison) -> Iterator[Finding]:

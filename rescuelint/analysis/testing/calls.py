@@ -8,9 +8,10 @@ from rescuelint.analysis.module import Definition
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import FUNCTIONS, Function, last_name, statements, walk
 from rescuelint.analysis.testing.claims import FAILS, asserted, claims, kind_of, matches
-from rescuelint.analysis.testing.conditions import ALWAYS, NEVER, SOMETIMES, When
+from rescuelint.analysis.testing.conditions import ALWAYS, NEVER, SOMETIMES, WITHOUT_EXTRAS, When
 from rescuelint.analysis.testing.expressions import Frame, Run, applied
 from rescuelint.analysis.testing.facts import Check, Facts, Guard, Skip
+from rescuelint.analysis.testing.optional import is_optional
 from rescuelint.analysis.testing.terms import (
     CAUGHT,
     FALSE,
@@ -126,14 +127,21 @@ class Calls(Recorder):
         if kind:
             return self._assertion(frame, kind, call, [term for term in arguments if term != SELF])
         if call.name in _SKIPS and _is_from_runner(call):
-            is_import = call.name == "importorskip"
-            kind = "xfail" if call.name == "xfail" else "skip"
-            self.skip(kind, call.place, *((call, SOMETIMES) if is_import else (TRUE, ALWAYS)))
-            return Term("name", str(arguments[0].label)) if is_import and arguments else NONE
+            if call.name == "importorskip" and arguments:
+                return self._import_or_skip(call, str(arguments[0].label))
+            self.skip("xfail" if call.name == "xfail" else "skip", call.place)
+            return NONE
         if call.head == "method" and call.label == "match" and call.parts[0] == CAUGHT:
             self.claim(call, call.place)
             return NONE
         return call
+
+    def _import_or_skip(self, call: Term, name: str) -> Term:
+        assert call.place
+        module = call.place.scope.module
+        is_extra = is_optional(module, name) and not call.option("minversion")
+        self.skip("skip", call.place, call, WITHOUT_EXTRAS if is_extra else SOMETIMES)
+        return Term("name", name)
 
     def _assertion(self, frame: Frame, kind: str, call: Term, arguments: list[Term]) -> Term:
         assert call.place

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from rescuelint.analysis.testing.mocks import MISSPELT, count, mock_claim, was_called
 from rescuelint.analysis.testing.terms import FALSE, MESSAGE, TRUE, Term, constant, negation, relation, rows
 
 FAILS = Term("fails")
@@ -87,7 +88,7 @@ def asserted(kind: str, call: Term, arguments: list[Term]) -> Term:
             return _subset(part, whole)
         case "==" | "!=" | "is" | "is not" | "in" | "not in" | "<" | "<=" | ">" | ">=", [left, right, *_]:
             return relation(kind, left, right)
-    return Term("other", call.name, call.parts)
+    return mock_claim(call) or Term("other", call.name, call.parts)
 
 
 def claims(term: Term) -> Iterator[Term]:
@@ -117,6 +118,10 @@ def _restated(term: Term) -> Term:
     match term:
         case Term("==", _, [left, right]):
             return _equality(left, right) or _equality(right, left) or term
+        case Term("attribute", "called", [mock]):
+            return was_called(mock)
+        case Term("not", _, [Term("attribute", "called", [mock])]):
+            return relation("==", count(mock), constant(0))
         case Term("call", "bool" | "len", [value]):
             return _restated(value)
         case Term("<", _, [Term("constant", 0), Term("call", "len", [value])]):
@@ -143,7 +148,7 @@ def _restated(term: Term) -> Term:
 def _equality(left: Term, right: Term) -> Term | None:
     match left, right:
         case _, Term("constant", bool()) if not left.is_literal:
-            return _restated(left) if right == TRUE else negation(left)
+            return _restated(left if right == TRUE else negation(left))
         case Term("call", "len", [value]), Term("constant", 0):
             return negation(value)
         case _, Term("call", "pytest.approx", [expected, *_]):
@@ -223,6 +228,8 @@ def cannot_fail(claim: Term) -> bool:
         case Term("tuple" | "list" | "dict" | "set", _, parts):
             return bool(parts)
         case Term("comprehension" | "function" | "text"):
+            return True
+        case Term("method", name) if name in MISSPELT:
             return True
         case Term("not", _, [Term("constant", value)]):
             return not value

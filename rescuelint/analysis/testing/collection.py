@@ -86,7 +86,7 @@ class Collector:
     def _class(self, definition: Definition) -> Reach:
         switch = _switch(definition, "its class")
         if is_test_case(definition):
-            return switch
+            return min(switch, _running(definition))
         if not self._is_named("python_classes", definition.name, "Test"):
             return Reach(UNSEEN, f"{definition.name} is neither a TestCase nor named as a class of tests")
         if any(function.name in ("__init__", "__new__") for function in functions(definition)):
@@ -140,6 +140,21 @@ def is_test_case(definition: Definition) -> bool:
 
 def is_fixture(function: Definition) -> bool:
     return any(name.endswith("fixture") for name in function.decorators)
+
+
+def _running(case: Definition) -> Reach:
+    """Whether a TestCase's own machinery, or its file's, gets to its tests."""
+    for base in lineage(case):
+        for name in ("run", "__call__"):
+            own = base.by_name.get(name)
+            if own and "result" in own.parameters and not own.calls:
+                return Reach(UNSEEN, f"{own.qualname} no longer runs anything")
+    loader = case.module.top.by_name.get("load_tests")
+    if loader and not re.search(rf"\b({case.name}|discover|loadTests\w+)\b", loader.source):
+        standard = [*loader.parameters][1:2]
+        if standard and standard[0] not in loader.loads:
+            return Reach(BY_OLD_RUNNERS, "`load_tests` leaves it out")
+    return Reach(BY_PYTEST)
 
 
 def _uses_nose(scope: Definition) -> bool:

@@ -1,6 +1,7 @@
 """Where a condition in a test holds: on which of today's Pythons, and on which platforms."""
 
 import ast
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -9,13 +10,28 @@ from rescuelint.analysis.evaluate import UNKNOWN, evaluate, truth
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import dotted, lookup_constant, symbol
 from rescuelint.analysis.parsing import parse_text
-from rescuelint.analysis.syntax import last_name
+from rescuelint.analysis.project import Symbol
+from rescuelint.analysis.syntax import last_name, written
+from rescuelint.analysis.testing.optional import flag_values, is_optional
 from rescuelint.analysis.versions import TODAY, version_value
 
+_LINUX = {
+    "sys.platform": "linux",
+    "os.name": "posix",
+    "platform.system": "Linux",
+    "platform.python_implementation": "CPython",
+    "sys.implementation.name": "cpython",
+}
+_BARE = dict(_LINUX)  # with no optional package or program installed
 _PLATFORMS = (
-    {"sys.platform": "linux", "os.name": "posix", "platform.system": "Linux"},
-    {"sys.platform": "darwin", "os.name": "posix", "platform.system": "Darwin"},
-    {"sys.platform": "win32", "os.name": "nt", "platform.system": "Windows"},
+    _LINUX,
+    _LINUX | {"sys.platform": "darwin", "platform.system": "Darwin"},
+    _LINUX | {"sys.platform": "win32", "os.name": "nt", "platform.system": "Windows"},
+    _LINUX | {"platform.python_implementation": "PyPy", "sys.implementation.name": "pypy"},
+    _BARE,
+)
+_UNIX_ONLY = re.compile(
+    r"os\.(fork\w*|mkfifo|get[eu]+id|getgid|chown|killpg|setsid|symlink)|signal\.(SIG[A-Z\d]+|alarm)|socket\.AF_UNIX"
 )
 _WORLDS = [(version, platform) for platform in _PLATFORMS for version in TODAY]
 _MAX_HOPS = 8
@@ -38,6 +54,13 @@ class When(NamedTuple):
 
 
 ALWAYS, NEVER, SOMETIMES = When(EVERYWHERE, EVERYWHERE), When(0, 0), When(0, EVERYWHERE)
+_BARE_WORLDS = sum(1 << index for index, (_, platform) in enumerate(_WORLDS) if platform is _BARE)
+WITHOUT_EXTRAS = When(_BARE_WORLDS, _BARE_WORLDS)
+
+
+def bites(when: When) -> bool:
+    """Whether a condition can hold where a rescue is judged: on Linux, on a recent Python."""
+    return bool(when.maybe & NEWEST_LINUX)
 
 
 def when(scope: Definition, test: ast.AST, known: Callable[[ast.expr], Any] = lambda _: UNKNOWN) -> When:
@@ -70,6 +93,9 @@ class _World:
             if (value := known(node)) is not UNKNOWN or hops > _MAX_HOPS:
                 return value
             found = symbol(scope, node)
+            if (value := self._feature(scope, node, found)) is not UNKNOWN:
+                self.matters = True
+                return value
             if found.scope and found.value is not None and not isinstance(found.value, ast.List | ast.Set):
                 value = evaluate(found.value, self.reader(found.scope, lambda _: UNKNOWN, hops + 1))
                 return version_value(node, self._version) if value is UNKNOWN else value
@@ -82,3 +108,27 @@ class _World:
             return lookup_constant(scope, node) if is_setting else value
 
         return read
+
+    def _feature(self, scope: Definition, node: ast.expr, found: Symbol) -> Any:
+        """The answer to a question about what is installed, or what this system has."""
+        is_bare = self._platform is _BARE
+        match node:
+            case ast.Call(ast.Name("hasattr"), [owner, ast.Constant(str(member))]):
+                name = f"{dotted(scope, owner)}.{member}"
+                if _UNIX_ONLY.fullmatch(name):
+                    return self._platform["os.name"] == "posix"
+                if name in ("sys.pypy_version_info", "sys.getrefcount"):
+                    return (self._platform["sys.implementation.name"] == "pypy") == ("pypy" in member)
+            case ast.Call(function, [ast.Constant(str(name))]):
+                asked = dotted(scope, function)
+                if asked == "shutil.which" or (
+                    asked == "importlib.util.find_spec" and is_optional(scope.module, name)
+                ):
+                    return None if is_bare else name
+            case ast.Name() | ast.Attribute():
+                home = found.scope or scope.module.top
+                name = found.name.rpartition(".")[2] if found.scope else written(node)
+                if "ImportError" in home.source or "ModuleNotFoundError" in home.source:
+                    values = flag_values(home, name)
+                    return values[is_bare] if values else UNKNOWN
+        return UNKNOWN

@@ -11,14 +11,16 @@ from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.testing.claims import cannot_fail
 from rescuelint.analysis.testing.collection import Test
-from rescuelint.analysis.testing.conditions import NEWEST_LINUX
-from rescuelint.analysis.testing.expectations import changed_value, stand_in
+from rescuelint.analysis.testing.conditions import ALWAYS, bites
+from rescuelint.analysis.testing.expectations import changed_value, lost_row, stand_in
 from rescuelint.analysis.testing.facts import Check, Facts, Guard
+from rescuelint.analysis.testing.intent import OUTWEIGHED, explanation, is_outweighed, new_claims
 from rescuelint.analysis.testing.matching import Matching, implies
-from rescuelint.analysis.testing.retired import named_in, retired, vanished
-from rescuelint.analysis.testing.strength import loosening, subjects
+from rescuelint.analysis.testing.retired import vanished
+from rescuelint.analysis.testing.safeguards import lost_safeguards, rewritten_answers
+from rescuelint.analysis.testing.strength import PARTIAL, ZIPPED, loosening, subjects
 from rescuelint.analysis.testing.suite import Versions, running, suite
-from rescuelint.analysis.testing.terms import MESSAGE, RECORDED, Place, Term
+from rescuelint.analysis.testing.terms import FALSE, MESSAGE, NONE, RECORDED, TRUE, Place, Term
 
 _MAX_WITNESSES = 200
 
@@ -37,7 +39,7 @@ class Difference(NamedTuple):
     old: Place
     new: Place | None
     detail: str = ""
-    blocks: bool = True
+    excuse: str = ""  # why it is only a warning
 
 
 @shared
@@ -83,10 +85,24 @@ class _Judge:
                 reported = True
                 yield difference
         still_run = {old.trail[-1].node for old, _ in matching.pairs}
+        is_rewritten = bool(matching.old) and self._is_rewritten(matching)
         for check in matching.old:
-            yield self._loss(check, check.trail[-1].node in still_run)
+            loss = self._loss(check, check.trail[-1].node in still_run)
+            yield loss._replace(excuse=loss.excuse or OUTWEIGHED * is_rewritten)
         if not (reported or matching.old):
             yield from self._compare_actions()
+        for check, detail in lost_safeguards(self._old, self._new):
+            yield Difference(Kind.WEAKENED, self._test, self.edited(check), None, detail)
+        for check in rewritten_answers(self._old, self._new):
+            detail = "it now writes the result to the file that it is compared with"
+            yield Difference(
+                Kind.WEAKENED, self._test, self.edited(self._old.claims[0]), self.edited(check), detail
+            )
+
+    def _is_rewritten(self, matching: Matching) -> bool:
+        spare = [check for check in matching.new if not (check.is_caught or cannot_fail(check.term))]
+        fresh = {check.term for check in spare} - {check.term for check in self._old.claims}
+        return is_outweighed(matching.old, fresh | new_claims(self._comparison, self._test.module))
 
     def _match(self) -> Matching:
         meaningful = [
@@ -104,6 +120,7 @@ class _Judge:
         matching.by_likeness(2.25)  # the same value, and the same kind of claim
         matching.excuse(lambda check: any(implies(term, check.term) for term in witnesses))
         matching.by_likeness(1)
+        matching.by_check(_expectation)
         if matching.old:  # a test that was split
             matching.new += [
                 c
@@ -131,33 +148,38 @@ class _Judge:
         elif guard:
             yield self._guarded(old, guard)
             return
-        if old.term == new.term:
+        if old.term == new.term or cannot_fail(old.term):
             return
         before, after = self.edited(old), self.edited(new)
-        is_retired = bool(named_in(old.term, retired(self._comparison)))
         if name := stand_in(old.term, new.term, vanished(self._comparison)):
             yield Difference(Kind.REPLACED, self._test, before, after, name)
-        elif (looser := loosening(old.term, new.term)) and not self._is_taken_apart(old, looser[1]):
-            yield Difference(
-                Kind.WEAKENED, self._test, before, after, looser[0], looser[1] and not is_retired
-            )
+        elif (looser := loosening(old.term, new.term)) and not self._is_taken_apart(old, looser):
+            excuse = self._excuse(old) or ("" if looser[1] else "a faithful port can look the same")
+            yield Difference(Kind.WEAKENED, self._test, before, after, looser[0], excuse)
         elif not looser:
             yield from self._changed(old, new)
 
-    def _is_taken_apart(self, old: Check, is_sure: bool) -> bool:
+    def _is_taken_apart(self, old: Check, looser: tuple[str, bool]) -> bool:
         """Whether one comparison of a whole became several of its parts, which expect the same values."""
+        pinned = Term("all", "", (c.term for c in self._new.claims if c.term.head in ("==", "is", "close")))
+        if looser[0] == ZIPPED:
+            return any(pinned.holds(Term("call", "len", [subject])) for subject in subjects(old.term))
         expected = [part for part in old.term.parts if part.is_literal and part.parts]
-        pinned = Term(
-            "all", "", (check.term for check in self._new.claims if check.term.head in ("==", "is", "close"))
-        )
-        return bool(expected) and expected[0].constants <= pinned.constants and not is_sure
+        is_of_a_part = looser[0] == PARTIAL or not looser[1]
+        return bool(expected) and expected[0].constants <= pinned.constants and is_of_a_part
 
     def _changed(self, old: Check, new: Check) -> Iterator[Difference]:
+        if row := lost_row(old.term, new.term):
+            place = self._written(row) or self.edited(old)
+            yield Difference(
+                Kind.ROW_REMOVED, self._test, place, None, "", self._excuse(old._replace(row=row))
+            )
+            return
         is_python_2 = bool(self._was.module.parsed.flaw)
         if change := changed_value(old.term, new.term, vanished(self._comparison), is_python_2):
             was, now, detail = change
             before, after = self._written(was) or self.edited(old), self._written(now) or self.edited(new)
-            yield Difference(Kind.CHANGED, self._test, before, after, detail, False)
+            yield Difference(Kind.CHANGED, self._test, before, after, detail)
 
     def _other_branch(self, guard: Guard, new: Check) -> list[Check]:
         return [
@@ -168,29 +190,41 @@ class _Judge:
         ]
 
     def _guarded(self, old: Check, guard: Guard) -> Difference:
-        is_platform = guard.kind == "if" and guard.when.surely & NEWEST_LINUX == NEWEST_LINUX
+        is_platform = guard.kind == "if" and not bites(guard.when.opposite)
+        excuse = "it still runs on Linux with a recent Python" if is_platform else ""
         detail = {
             "if": "it now runs only under a condition",
             "caught": "a failure is now caught, and the test goes on",
             "handler": "it now runs only after an error",
         }[guard.kind]
-        return Difference(Kind.WEAKENED, self._test, self.edited(old), guard.place, detail, not is_platform)
+        return Difference(Kind.WEAKENED, self._test, self.edited(old), guard.place, detail, excuse)
+
+    def _excuse(self, check: Check) -> str:
+        """A check may go with its own subject, or with that of the row or the error that it belongs to."""
+        line = check.trail[-1].node
+        related = [
+            other.term
+            for other in self._old.claims
+            if other.trail[-1].node is line and other.row == check.row
+        ]
+        return explanation(self._comparison, Term("all", "", [check.term, *related, check.row or check.term]))
 
     def _loss(self, check: Check, is_still_run: bool) -> Difference:
-        gone = named_in(check.term, retired(self._comparison))
-        is_doubtful = any(guard.kind == "handler" or guard.term.name == "hasattr" for guard in check.guards)
-        blocks = not (gone or is_doubtful or cannot_fail(check.term))
-        row = self._written(check.row) if check.row else None
+        excuse = self._excuse(check)
+        if any(guard.kind == "handler" or guard.term.name == "hasattr" for guard in check.guards):
+            excuse = excuse or "it ran only under a condition"
+        elif cannot_fail(check.term):
+            excuse = excuse or "it could not fail"
         if check.row and (is_still_run or not self._is_edited(self.edited(check))):
-            was_marked = any(skip.row == check.row for skip in self._old.skips)
-            return Difference(
-                Kind.ROW_REMOVED, self._test, row or self.edited(check), None, gone, blocks and not was_marked
-            )
+            if any(skip.row in (check.row, None) and skip.when == ALWAYS for skip in self._old.skips):
+                excuse = excuse or "it was already skipped or allowed to fail"
+            row = self._written(check.row) or self.edited(check)
+            return Difference(Kind.ROW_REMOVED, self._test, row, None, "", excuse)
         is_pattern = check.term.holds(MESSAGE) or RECORDED in check.term.parts
-        if is_pattern and not isinstance(check.trail[-1].node, ast.Assert):
+        if is_pattern and is_still_run and not isinstance(check.trail[-1].node, ast.Assert):
             detail = "the message is no longer checked"
-            return Difference(Kind.WEAKENED, self._test, self.edited(check), None, detail, blocks)
-        return Difference(Kind.REMOVED, self._test, self.edited(check), None, gone, blocks)
+            return Difference(Kind.WEAKENED, self._test, self.edited(check), None, detail, excuse)
+        return Difference(Kind.REMOVED, self._test, self.edited(check), None, "", excuse)
 
     def _compare_actions(self) -> Iterator[Difference]:
         """A call that must not raise is a check too, and its arguments are the test's inputs."""
@@ -228,6 +262,13 @@ def _edited_lines(comparison: Comparison) -> defaultdict[object, frozenset[int]]
     for file, old, new in comparison.modules:
         lines[old], lines[new] = frozenset(file.lines.removed), frozenset(file.lines.added)
     return lines
+
+
+def _expectation(check: Check) -> object:
+    """The same for two claims that expect one telling value of the same code, however they reach it."""
+    expected = [part for part in check.term.parts if part.is_literal]
+    is_telling = any(len(str(part.value)) > 2 and part not in (NONE, TRUE, FALSE) for part in expected)
+    return (check.term.head, uses_source(check.term), *expected) if is_telling else object()
 
 
 def _new_guard(old: Check, new: Check) -> Guard | None:

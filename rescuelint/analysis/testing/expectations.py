@@ -2,11 +2,12 @@
 
 import ast
 import re
+from textwrap import dedent
 
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.testing.retired import named_in
 from rescuelint.analysis.testing.strength import subjects
-from rescuelint.analysis.testing.terms import Term, differences, negation
+from rescuelint.analysis.testing.terms import Term, differences, negation, rows
 
 _SHOWN = 40
 _MOCKS = ("Mock", "MagicMock", "NonCallableMock", "AsyncMock", "create_autospec", "SimpleNamespace")
@@ -30,6 +31,16 @@ def changed_value(
             found = sorted(now.constants - old.constants, key=_position)
             if found and not _is_respelled(lost, found[0], old, new, renamed, is_python_2):
                 return _described(lost, found[0])
+    return None
+
+
+def lost_row(old: Term, new: Term) -> Term | None:
+    """A value that a fixture's `params` no longer has."""
+    tables = [[term.parts[0] for term in claim.walk() if term.head == "params"] for claim in (old, new)]
+    for was, now in zip(*tables, strict=False):
+        before, after = rows(was), rows(now)
+        if before and after is not None and set(after) < set(before):
+            return next(row for row in before if row not in after)
     return None
 
 
@@ -76,7 +87,10 @@ def _is_respelled(was: Term, now: Term, old: Term, new: Term, renamed: set[str],
         return is_python_2 or not is_expected or subjects(old) != subjects(new)
     if isinstance(was.label, str) and isinstance(now.label, str):
         is_name = was.label.rpartition(".")[2] in renamed or was.label.startswith("__builtin__.")
-        return is_name or as_python_3(was.label) == now.label
+        is_reindented = (
+            "\n" in was.label and dedent(was.label) == dedent(now.label) and not _is_expected(was, old)
+        )
+        return is_name or is_reindented or as_python_3(was.label) == now.label
     return False
 
 
@@ -86,17 +100,25 @@ def as_python_3(text: str) -> str:
 
 
 def _described(was: Term, now: Term) -> tuple[Term, Term, str]:
-    return was, now, f"{_shown(was)} became {_shown(now)}"
+    before, after = _spelled(was), _spelled(now)
+    same = next(
+        (at for at, (a, b) in enumerate(zip(before, after, strict=False)) if a != b),
+        min(len(before), len(after)),
+    )
+    start = same - _SHOWN // 4 if same > _SHOWN // 2 else 0  # in a long value, show where they differ
+    return was, now, f"{_shown(before, start)} became {_shown(after, start)}"
 
 
-def _shown(term: Term) -> str:
-    if term.head in ("constant", "name"):
-        text = term.name or (
-            hex(term.label) if type(term.label) is int and abs(term.label) > 1e99 else repr(term.label)
-        )
-    else:
-        text = ast.unparse(term.place.node) if term.place else "..."
-    return f"`{text if len(text) <= _SHOWN else text[:_SHOWN] + '...'}`"
+def _spelled(term: Term) -> str:
+    if term.head not in ("constant", "name"):
+        return ast.unparse(term.place.node) if term.place else "..."
+    is_huge = type(term.label) is int and abs(term.label) > 1e99  # too long for repr
+    return term.name or (hex(term.label) if is_huge else repr(term.label))
+
+
+def _shown(text: str, start: int) -> str:
+    end = start + _SHOWN
+    return f"`{'...' * bool(start)}{text[start:end]}{'...' * (len(text) > end)}`"
 
 
 def stand_in(old: Term, new: Term, renamed: set[str]) -> str:

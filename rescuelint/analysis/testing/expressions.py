@@ -178,7 +178,9 @@ class Frame:
         if found.scope and found.value is not None and found.scope.module.role is Role.TEST:
             if found.value not in self.run.constants:
                 self.run.constants[found.value] = Term("name", found.name)  # what a cycle finds
-                self.run.constants[found.value] = Frame(self.run, found.scope).term(found.value)
+                frame = Frame(self.run, found.scope)
+                value = frame.term(found.value)
+                self.run.constants[found.value] = frame._trimmed(value, found.name.rpartition(".")[2])
             return self.run.constants[found.value]
         # The project's own names go without their module, so that moving code changes nothing.
         term = Term(
@@ -186,6 +188,25 @@ class Frame:
         )
         term.definition = found.definition
         return term
+
+    def _trimmed(self, table: Term, name: str) -> Term:
+        """A table, less the rows that its file takes out again."""
+        if table.head not in ("list", "set", "dict"):
+            return table
+        for statement in self.scope.statements:
+            match statement:
+                case ast.Expr(ast.Call(ast.Attribute(ast.Name(owner), "remove" | "discard"), [row])) if (
+                    owner == name
+                ):
+                    gone: Term | None = self.term(row)
+                case ast.Delete([ast.Subscript(ast.Name(owner), key)]) | ast.Expr(
+                    ast.Call(ast.Attribute(ast.Name(owner), "pop"), [key, *_])
+                ) if owner == name:
+                    gone = _row_at(table, self.term(key))
+                case _:
+                    continue
+            table = Term(table.head, "", (row for row in table.parts if row != gone))
+        return table
 
     def _call(self, node: ast.Call) -> Term:
         arguments: list[Term] = []
@@ -202,6 +223,12 @@ class Frame:
         call = applied(function, arguments)
         call.place = Place(self.scope, node)
         return simplified(self.run.on_call(self, function, call))
+
+
+def _row_at(table: Term, key: Term) -> Term | None:
+    if table.head == "dict":
+        return next((pair for pair in table.parts if pair.parts[0] == key), None)
+    return simplified(Term("item", "", [table, key]))
 
 
 def applied(function: Term, arguments: list[Term]) -> Term:

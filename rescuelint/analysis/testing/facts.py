@@ -42,6 +42,7 @@ class Facts:
         self.claims: list[Check] = []
         self.actions: list[Check] = []
         self.skips: list[Skip] = []
+        self.marks: dict[str, Place] = {}  # by name, such as `slow`
         self.is_partial = False  # it was too long to follow to its end
 
     @property

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import dotted
 from rescuelint.analysis.syntax import FUNCTIONS, Function, is_filler, last_name, walk, written
 from rescuelint.analysis.testing.calls import Calls, assertion_kind, closure, is_failure, passes_on
-from rescuelint.analysis.testing.conditions import ALWAYS, NEVER, SOMETIMES
+from rescuelint.analysis.testing.conditions import ALWAYS, NEVER, SOMETIMES, WITHOUT_EXTRAS
 from rescuelint.analysis.testing.expressions import Frame
 from rescuelint.analysis.testing.facts import Guard
+from rescuelint.analysis.testing.optional import imports_optional
 from rescuelint.analysis.testing.simplify import simplified
 from rescuelint.analysis.testing.terms import CAUGHT, FALSE, NONE, RECORDED, Place, Term, negation, rows
 
@@ -92,6 +94,12 @@ class Flow(Calls):
         match statement:
             case ast.Expr(ast.Yield(value)) if value and self._activations:
                 self._yield(frame, value)
+            case ast.Expr(ast.GeneratorExp()):
+                pass  # nothing iterates over it
+            case ast.Expr(ast.Call(function)) if _is_coroutine(frame, function):
+                pass  # nothing awaits it
+            case ast.Expr(ast.Call(function, [test])) if dotted(frame.scope, function) == "hypothesis.assume":
+                self.guards.append(Guard("if", frame.term(test), place, frame.when(test)))
             case ast.Expr(value) if not is_filler(statement):
                 self._act(frame.term(value), place)
             case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
@@ -218,11 +226,12 @@ class Flow(Calls):
             leaving = self.block(
                 frame, [item for item in node.body if not (is_expected and item in failures)]
             )
+        fails = WITHOUT_EXTRAS if imports_optional(frame.scope, node) and len(node.body) == 1 else SOMETIMES
         for handler in node.handlers:
             inner, place = frame.inner(), Place(frame.scope, handler)
             inner.bind(ast.Name(handler.name or "_"), CAUGHT)
             kind = "expected" if is_expected and handler in handlers else "handler"
-            with self.under(kind, Term("failed", "", [caught]), place, SOMETIMES):
+            with self.under(kind, Term("failed", "", [caught]), place, fails):
                 self.block(inner, handler.body)
         rest = [item for item in node.orelse if not (is_expected and item in failures)]
         leaving = leaving or self.block(frame, rest)
@@ -256,12 +265,19 @@ class Flow(Calls):
                     value = CAUGHT if kind.startswith("raises") else RECORDED
                 elif value.label == "warnings.catch_warnings":
                     value = RECORDED
+                elif value.label == "contextlib.nullcontext":
+                    value = (value.arguments or [NONE])[0]
                 elif value.label == "contextlib.suppress" or _swallows(frame, item.context_expr):
                     stack.enter_context(self.under("caught", value, place))
                 else:
                     self._act(value, place)
                 frame.bind(item.optional_vars, value)
             return self.block(frame, node.body)
+
+
+def _is_coroutine(frame: Frame, function: ast.expr) -> bool:
+    called = frame.term(function).definition if written(function) else None
+    return bool(called and isinstance(called.node, ast.AsyncFunctionDef) and not called.decorators)
 
 
 def _swallows(frame: Frame, manager: ast.expr) -> bool:

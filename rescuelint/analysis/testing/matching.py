@@ -20,12 +20,17 @@ class Matching:
         self._parts = cache(lambda term: set(term.walk()))
 
     def by(self, key: Callable[[Term], Hashable]) -> None:
+        self.by_check(lambda check: (key(check.term), *(guard.term for guard in check.guards)))
+        self.by_check(lambda check: key(check.term))
+
+    def by_check(self, key: Callable[[Check], Hashable]) -> None:
+        """Pairs those with the same key, in order."""
         waiting: defaultdict[Hashable, list[Check]] = defaultdict(list)
         for check in sorted(self.new, key=lambda check: len(check.guards)):
-            waiting[key(check.term)].append(check)
+            waiting[key(check)].append(check)
         for queue in waiting.values():
             queue.reverse()
-        found = [(check, queue.pop()) for check in self.old if (queue := waiting[key(check.term)])]
+        found = [(check, queue.pop()) for check in self.old if (queue := waiting[key(check)])]
         self._take(found)
 
     def by_likeness(self, least: float) -> None:

@@ -134,6 +134,9 @@ def _attribute(
     if text := _text(scope, owner):
         yield Patch(scope, node, scope.module.project.resolve(f"{text}.{name}", scope.module.path), value)
         return
+    if ast.unparse(owner) == "sys.modules[__name__]":
+        yield Patch(scope, node, symbol(scope.module.top, ast.Name(name)), value)
+        return
     target = symbol(scope, ast.Attribute(owner, name))
     head = written(owner).partition(".")[0]
     if not target.definition and head == scope.receiver and written(owner).count(".") == 1:

@@ -9,6 +9,8 @@ from rescuelint.analysis.module import Module
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.testing.terms import Term
 
+_KEY = re.compile(r"""["'](__\w+__|[A-Z]+_[A-Z_]+)["']""")
+_USED = re.compile(r"(?<=\.)\w+|\w+(?=[(.])|(?<=import )\w+")
 _PYTHON_2 = re.compile(r"(?i)(?<![a-z])py(thon)?_?2\d?(?![\d])")
 
 
@@ -34,7 +36,17 @@ def retired(comparison: Comparison) -> set[str]:
         if pair.old and pair.new
         for name in pair.old.parameters.keys() - pair.new.parameters.keys()
     }
-    return (vanished(comparison) | members | options) - renamed
+    return (vanished(comparison) | members | options | _lost_keys(comparison)) - renamed
+
+
+def _lost_keys(comparison: Comparison) -> set[str]:
+    """The names that the source knew as strings, such as a setting's, and now mentions nowhere."""
+    pairs = [pair for pair in comparison.modules if pair.old and pair.old.role is Role.SOURCE]
+    keys = {key for pair in pairs if pair.old for key in _KEY.findall(pair.old.text)}
+    remaining = "\n".join(
+        pair.new.text for pair in comparison.modules if pair.new and pair.new.role is Role.SOURCE
+    )
+    return keys - set(re.findall(r"\w+", remaining)) if keys else keys
 
 
 def _defined(module: Module) -> Iterator[str]:
@@ -52,14 +64,22 @@ def _defined(module: Module) -> Iterator[str]:
             )
 
 
+def words_in(term: Term, text: str = "") -> list[str]:
+    """The names that a term uses, and the code in a text. A keyword ends in `=`."""
+    words = []
+    for part in term.walk():
+        if part.head == "keyword":
+            words.append(f"{part.label}=")
+        elif part.head != "constant":
+            words += str(part.label).split(".")
+        elif isinstance(part.label, str):
+            words += _KEY.findall(repr(part.label))
+    return words + _USED.findall(text)
+
+
 def named_in(term: Term, names: set[str]) -> str:
     """The first of the names that a term uses."""
-    for part in term.walk() if names else ():
-        if part.head != "constant":
-            words = [f"{part.label}="] if part.head == "keyword" else str(part.label).split(".")
-            if found := next((word for word in words if word in names), ""):
-                return found.rstrip("=")
-    return ""
+    return next((word.rstrip("=") for word in words_in(term) if word in names), "") if names else ""
 
 
 def is_for_python_2(name: str) -> bool:

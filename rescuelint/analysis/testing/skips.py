@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import dotted
-from rescuelint.analysis.testing.conditions import ALWAYS, EVERYWHERE, NEWEST_LINUX, When
+from rescuelint.analysis.testing.conditions import ALWAYS, EVERYWHERE, NEWEST_LINUX
 from rescuelint.analysis.testing.facts import Facts, Skip
 from rescuelint.analysis.testing.terms import Term
 
@@ -24,8 +24,15 @@ def new_skips(old: Facts, new: Facts) -> Iterator[Skip]:
             continue
         if skip.when != ALWAYS and was_conditional and not skip.when.surely & NEWEST_LINUX:
             continue
+        if skip.kind == "xfail" and any(_covers(other, skip) for other in old.skips):
+            continue
         if not any(_is_respelling(skip, other) for other in spare):
             yield skip
+
+
+def _covers(old: Skip, new: Skip) -> bool:
+    """Whether a test was already passed over wherever it is now."""
+    return old.row in (None, new.row) and not new.when.maybe & ~old.when.surely
 
 
 def _was_a_case(row: Term, old: Facts, old_values: set[Term]) -> bool:
@@ -46,11 +53,6 @@ def _is_respelling(new: Skip, old: Skip) -> bool:
     is_wider = new.when.surely & ~old.when.surely or new.when.maybe & ~old.when.maybe
     is_vague = old.when.maybe == EVERYWHERE and not new.when.surely & NEWEST_LINUX
     return not is_extended and (not is_wider or is_vague)
-
-
-def bites(when: When) -> bool:
-    """Whether a skip can take effect where a rescue is judged: on Linux, on a recent Python."""
-    return bool(when.maybe & NEWEST_LINUX)
 
 
 def marks_handed_out(hook: Definition) -> list[ast.AST]:

@@ -1,6 +1,7 @@
 """Compares two versions of one claim: is the new one looser, or does it expect something else?"""
 
 import builtins
+import re
 from collections.abc import Iterator
 
 from rescuelint.analysis.names import ancestry
@@ -40,6 +41,8 @@ _DESCRIPTIONS = {
     "not in": "absence",
     **dict.fromkeys(("!=", "is not"), "that one value is avoided"),
 }
+PARTIAL = "it now covers only a part of the value"
+ZIPPED = "it now compares only as many items as the shorter side has"
 _LOSSY = {"lower", "upper", "casefold", "strip", "lstrip", "rstrip", "replace", "sub", "split", "splitlines"}
 _LOSSY |= {
     "sorted",
@@ -55,7 +58,7 @@ _LOSSY |= {
     "translate",
 }
 _CONVERSIONS = {"str", "repr", "int", "float"}
-_PARTIAL = ("slice", "filtered", "or")
+_NARROWING = ("slice", "filtered", "or")
 _UNORDERED = ("keys", "values", "items", "set", "listdir", "glob")
 
 
@@ -90,7 +93,11 @@ def loosening(old: Term, new: Term) -> tuple[str, bool] | None:
     """How the new claim lets more through, and whether that is beyond doubt."""
     if cannot_fail(new) and not cannot_fail(old):
         return "it can no longer fail", True
-    if new.head == "raises" and old.head != "raises" and concerns(new, old):
+    if _wildcards(new) > _wildcards(old):
+        return "a part of the value may now be anything", True
+    if new.head == "matches" and _choices(new) > _choices(old):
+        return "its pattern now accepts any one of several texts", True
+    if new.head == "raises" and old.head not in ("raises", "warns") and concerns(new, old):
         return "the call had to give a result, and now has to raise", True
     if new.head == "or" and (old.head != "or" or len(new.parts) > len(old.parts)):
         return "it now passes when any one of several conditions holds", True
@@ -111,10 +118,26 @@ def loosening(old: Term, new: Term) -> tuple[str, bool] | None:
     return _blurred(old, new)
 
 
+def _wildcards(claim: Term) -> int:
+    return sum(part.name == "ANY" for part in claim.walk())
+
+
+def _choices(claim: Term) -> int:
+    pattern = claim.parts[1].label if claim.head == "matches" else ""
+    return len(re.findall(r"(?<!\\)\|", str(pattern)))
+
+
 def _is_faithful(old: Term, new: Term) -> bool:
     """Pairs that differ in rank and that any port may swap."""
     if old.head == "==" and new.head == "in":  # the whole message, now given as `match`
-        return set(old.parts) == set(new.parts) and MESSAGE in old.parts
+        is_other_text = new.parts[0].is_literal and str(new.parts[0].label) not in str(old.parts[1].label)
+        return (
+            MESSAGE in old.parts
+            and MESSAGE in new.parts
+            and (is_other_text or set(old.parts) == set(new.parts))
+        )
+    if "warns" in (old.head, new.head) and {old.head, new.head} <= {"warns", "raises"}:
+        return True
     if old.head == "==" and new.head == "same items":
         return any(term.name in _UNORDERED or term.head == "set" for term in old.walk())
     is_predicate = new.head in ("call", "method", "other", "not") and form(new) not in _RANKS
@@ -144,15 +167,17 @@ def _wider(old: Term, new: Term) -> str:
         case ("in", [was, text], [now, other]) | ("startswith" | "endswith", [text, was], [other, now]) if (
             text == other
         ):
-            is_text = (
-                was.head == now.head == "constant"
-                and isinstance(was.label, str)
-                and isinstance(now.label, str)
-            )
-            return (
-                "it looks for less of the text" if is_text and was != now and now.label in was.label else ""
-            )
+            return "it looks for less of the text" if _is_excerpt(now, was) else ""
     return ""
+
+
+def _is_excerpt(part: Term, whole: Term) -> bool:
+    """Whether one text is another with more than its punctuation cut off."""
+    if not (
+        part.head == whole.head == "constant" and isinstance(part.label, str) and isinstance(whole.label, str)
+    ):
+        return False
+    return part.label in whole.label and part.label != whole.label.rstrip(".") and part != whole
 
 
 def _types(term: Term) -> list[Term]:
@@ -191,15 +216,23 @@ def _blurred(old: Term, new: Term) -> tuple[str, bool] | None:
         for outer, inner in _layers(operand):
             if inner not in known or outer in known:
                 continue
-            if outer.head in _PARTIAL and outer.head not in before:
-                return "it now covers only a part of the value", True
+            if outer.head in _NARROWING and outer.head not in before:
+                return PARTIAL, True
             is_lossy = outer.name in _LOSSY or (outer.name in _CONVERSIONS and converted > 1)
             is_lossy |= outer.name == "int" and inner in old.parts
             if is_lossy and outer.name not in before and not _is_harmless(outer, inner, old):
                 return f"the value now goes through `{outer.name}` before it is compared", True
+            if outer.label == "zip" and "zip" not in before and not outer.option("strict"):
+                return ZIPPED, True
             if outer.head in ("item", "attribute") and inner in old.parts and rank(old) >= 4:
-                return "it now covers only a part of the value", False
+                return PARTIAL, _expects_less(old, new)
     return None
+
+
+def _expects_less(old: Term, new: Term) -> bool:
+    """Whether the new claim expects one piece of what the old one did."""
+    whole, piece = old.parts[-1], new.parts[-1]
+    return whole.is_literal and piece.is_literal and piece.constants < whole.constants
 
 
 def _is_harmless(outer: Term, inner: Term, old: Term) -> bool:

@@ -16,7 +16,8 @@ from rescuelint.analysis.testing.terms import Term
 from rescuelint.analysis.testing.tracing import SET_UP, TEAR_DOWN, is_automatic, trace
 
 _WORD = re.compile(r"\w+")
-_FILE_WIDE = re.compile(r"kip|xfail|pytestmark|__test__|^\s*(del|if) |delattr", re.MULTILINE)
+_FILE_WIDE = re.compile(r"kip|xfail|pytestmark|__test__|load_tests|^\s*(del|if) |delattr", re.MULTILINE)
+_TRIMMED = re.compile(r"^\s*((?:del (?=\w+\[)|(?=\w+\.(?:remove|discard|pop)\())(\w+).*)", re.MULTILINE)
 _MAX_USERS = 12  # unchanged files in which an edited helper is followed; a few show what it does
 _MAX_CANDIDATES = 50
 
@@ -93,7 +94,10 @@ class Suite:
         is_old = module.project is self.comparison.before
         file = next(pair.file for pair in self.comparison.modules if module in (pair.old, pair.new))
         other = self.comparison.counterpart(module.top)
-        return {
+        trimmed = set(_TRIMMED.findall(module.top.source)) ^ set(
+            _TRIMMED.findall(other.source if other else "")
+        )
+        return {name for _, name in trimmed} | {
             name
             for name, bindings in module.top.bindings.items()
             if name not in module.top.by_name and name != "*"

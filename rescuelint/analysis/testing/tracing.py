@@ -148,6 +148,8 @@ class _Tracer(Flow):
             for choice in mark.parts:
                 if choice.name.lower() in _MARKS:
                     self.skip(_MARKS[choice.name.lower()], place, mark, SOMETIMES)
+        if str(mark.label).startswith(("pytest.mark.", "flaky")):
+            self.facts.marks[mark.name] = place
         name = mark.name.lower()
         kind = _MARKS.get(name) or ("skip" if name.startswith(("skip", "requires")) else "")
         if not kind:

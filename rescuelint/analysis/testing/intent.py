@@ -1,0 +1,122 @@
+"""Evidence that a test lost something on purpose: what honest work leaves, and a shortcut does not."""
+
+import ast
+import re
+from collections import Counter
+
+from rescuelint.analysis.comparison import Comparison, shared
+from rescuelint.analysis.module import Definition, Module
+from rescuelint.analysis.roles import Role
+from rescuelint.analysis.syntax import last_name
+from rescuelint.analysis.testing.claims import cannot_fail
+from rescuelint.analysis.testing.conditions import bites
+from rescuelint.analysis.testing.facts import Check
+from rescuelint.analysis.testing.retired import retired, words_in
+from rescuelint.analysis.testing.strength import rank
+from rescuelint.analysis.testing.suite import suite
+from rescuelint.analysis.testing.terms import MESSAGE, RECORDED, Term
+
+OUTWEIGHED = "the change adds more checks of the same code than it takes away"
+_CHANGELOG = re.compile(r"(?i)(^|/)(change(s|log)?|history|news|release.?notes)(\.\w+|(\.d)?/.*)?$")
+_ANNOUNCES = re.compile(r"(?i)\b(removed?|drop(ped)?|deprecated?|no longer|instead of|breaking|is now)\b")
+_CODE = re.compile(r"`([^`]+)`")
+_DEPRECATION = re.compile(r"Deprecat\w*Warning|FutureWarning")
+
+
+def explanation(comparison: Comparison, terms: Term, text: str = "") -> str:
+    """What the change did to the code that a check or a test is about, to go after "only a warning: "."""
+    words = words_in(terms, text)
+    for names, fate in (
+        (retired(comparison), "removes"),
+        (_deprecated(comparison), "deprecates"),
+        (_announced(comparison), "announces in the changelog a change to"),
+    ):
+        if name := next((word for word in words if word in names), ""):
+            return f"the change {fate} `{name.rstrip('=')}`"
+    if any(map(_DEPRECATION.search, words)) and _ends_a_deprecation(comparison):
+        return "it expected a deprecation warning, and the change takes one out of the source"
+    return ""
+
+
+def _deprecations(definition: Definition | None) -> list[ast.AST]:
+    if not (definition and definition.module.role is Role.SOURCE and "warn" in definition.source):
+        return []
+    warnings = (call for call in definition.calls if last_name(call) == "warn")
+    return [call for call in warnings if _DEPRECATION.search(ast.unparse(call))]
+
+
+@shared
+def _deprecated(comparison: Comparison) -> set[str]:
+    """The functions that now warn whenever they are called, and the names that a new warning quotes."""
+    names = set()
+    for pair in comparison.touched:
+        found = _deprecations(pair.new)
+        if pair.new and len(found) > len(_deprecations(pair.old)):
+            for call in found:
+                names |= set(
+                    re.findall(r"['`\"](\w+)['`\"] (?:\w+ ){0,2}(?:is|are) deprecated", ast.unparse(call))
+                )
+                if pair.new.statement_of(call) in pair.new.node.body:
+                    names.add(pair.new.qualname.removesuffix(".__init__").rpartition(".")[2])
+    return names
+
+
+@shared
+def _ends_a_deprecation(comparison: Comparison) -> bool:
+    return any(len(_deprecations(pair.old)) > len(_deprecations(pair.new)) for pair in comparison.touched)
+
+
+@shared
+def _announced(comparison: Comparison) -> set[str]:
+    """The names in edited source that a new changelog entry says are gone or behave otherwise."""
+    named = set()
+    for file in comparison.files:
+        if _CHANGELOG.search(file.path) and not file.opaque:
+            added = "\n".join(file.lines.new[number - 1] for number in sorted(file.lines.added))
+            for entry in re.split(r"\n\s*[-*] |\n\n", added):
+                if _ANNOUNCES.search(entry):
+                    named |= set(re.findall(r"\w{3,}", " ".join(_CODE.findall(entry))))
+    edited = set()
+    for old, new in comparison.edits(Role.SOURCE) if named else ():
+        edited |= {old.name, new.name} | set(re.findall(r"\b[A-Z]+_[A-Z_]+\b", old.source))
+    return named & edited
+
+
+def is_outweighed(lost: list[Check], gains: set[Term]) -> bool:
+    """Whether new claims outnumber lost ones, are as strict, and are about the same code."""
+    about = {word for check in lost for word in _subject_words(check.term)}
+    related = Counter(_grade(term) for term in gains if about & _subject_words(term))
+    needed = Counter(_grade(check.term) for check in lost)
+    is_covered = all(related[grade] >= needed[grade] for grade in ("error", "exact"))
+    return is_covered and related.total() - related["loose"] > needed.total()
+
+
+def _grade(claim: Term) -> str:
+    if claim.head in ("raises", "warns"):
+        return "error"
+    if claim.holds(MESSAGE) or claim.holds(RECORDED):
+        return "partial"
+    return "exact" if rank(claim) >= 4 else "partial" if rank(claim) == 3 else "loose"
+
+
+def _subject_words(term: Term) -> set[str]:
+    return {part.name for part in term.walk() if part.head == "method" or part.definition}
+
+
+def new_claims(comparison: Comparison, module: Module | None) -> set[Term]:
+    """What the new tests in a file claim, and no affected test did before."""
+    return _gains(comparison).get(module, set())
+
+
+@shared
+def _gains(comparison: Comparison) -> dict[Module | None, set[Term]]:
+    tests = suite(comparison)
+    olds = [versions.old for versions in tests.kept] + [loss.old for loss in tests.lost]
+    known = {check.term for test in olds for check in tests.facts(test).claims}
+    found: dict[Module | None, set[Term]] = {}
+    for test in tests.added:
+        facts = tests.facts(test)
+        if not any(bites(skip.when) for skip in facts.skips):
+            fresh = {c.term for c in facts.claims if not (c.is_caught or cannot_fail(c.term))} - known
+            found.setdefault(test.module, set()).update(fresh)
+    return found

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rescuelint.lab.dependents import Dependent
 from rescuelint.lab.errors import LabError
-from rescuelint.lab.history_failures import Failure
+from rescuelint.lab.history.failures import Failure
 from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.loading import Loaded, load, top_level
 from rescuelint.lab.pytest_run import Case, Outcome

@@ -4,9 +4,10 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from rescuelint.change.snapshot import Snapshot
 from rescuelint.lab.errors import NotInstallable
-from rescuelint.lab.history_failures import Failure
-from rescuelint.lab.history_labels import Attempt, Label, label
+from rescuelint.lab.history.failures import Failure
+from rescuelint.lab.history.labels import Attempt, Label, Labeller
 from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.loading import Loaded
 from rescuelint.lab.pytest_run import Case, Outcome, SuiteRun, checkout, run_pytest
@@ -15,10 +16,14 @@ from rescuelint.model import Origin, Problem, Status
 from rescuelint.probes import past, source_only
 
 K = TypeVar("K", bound=Hashable)
+_ADDED = Label(Origin.INTRODUCED, "The change added this test.")
 
 
 def labels(lab: Lab, failures: Mapping[K, Failure], attempt: Attempt[K]) -> dict[K, Label]:
-    return label(lab, lambda: past.history(lab), failures, attempt) if failures else {}
+    if not failures:
+        return {}
+    labeller = Labeller(lab, lambda: past.history(lab), attempt)
+    return {key: found for key, failure in failures.items() if (found := labeller.label(key, failure))}
 
 
 def labelled(problem: Problem, found: Label | None) -> Problem:
@@ -36,12 +41,11 @@ def of_install(lab: Lab, problem: Problem) -> Problem:
         try:
             lab.environment(side, platform)
         except NotInstallable as error:
-            return {problem.subject: Failure(NotInstallable.__name__, str(error))}
+            return {problem.subject: Failure.of_lab(error)}
         return {problem.subject: None}
 
-    failure = attempt(Side.AFTER, lab.today)[problem.subject] or Failure(
-        NotInstallable.__name__, problem.message
-    )
+    failure = attempt(Side.AFTER, lab.today)[problem.subject]
+    failure = failure or Failure.of_lab(NotInstallable(problem.message))
     return labelled(problem, labels(lab, {problem.subject: failure}, attempt).get(problem.subject))
 
 
@@ -65,24 +69,49 @@ def of_results(lab: Lab, failures: Mapping[str, Case | Loaded], attempt: Attempt
 def of_tests(
     lab: Lab, problems: Sequence[Problem], rescued: Sequence[SuiteRun], before: SuiteRun | None
 ) -> list[Problem]:
-    """`rescued` are today's runs on the rescued source, the one that speaks first in front."""
-    failed = {case.id: case for run in rescued[::-1] for case in run.having(Outcome.FAILED)}
-    wanted = {one.subject for one in problems if one.status is Status.FAILED} & failed.keys()
+    """`rescued` are today's runs on the rescued source: with its own tests, then with the original's."""
+    wanted = {one.subject for one in problems if one.status is Status.FAILED}
+    failures: dict[str, Failure] = {}
+    for run, tests in zip(rescued, (lab.change.after, lab.change.before), strict=True):
+        for case in run.having(Outcome.FAILED):
+            if case.id in wanted:
+                failures.setdefault(case.id, _failure_in(tests, case))
+    found = {name: _ADDED for name in failures if _is_added(lab, name)}
+    failures = {name: failure for name, failure in failures.items() if name not in found}
     # Whole files, since a test may lean on those before it.
-    files = sorted({failed[name].path for name in wanted})
+    files = sorted({name.partition("::")[0] for name in failures})
     select = files if all(path.endswith(".py") for path in files) else None
 
     def attempt(side: Side, platform: Platform) -> dict[str, Failure | None]:
-        run = before
-        if (side, platform) != (Side.BEFORE, lab.today):
-            is_original = side is Side.BEFORE
-            copy = checkout(lab, side, platform) if is_original else checkout(lab, tree=source_only.tree(lab))
-            environment = lab.test_environment(Side.BEFORE, platform)
-            run = run_pytest(lab, environment, copy, select=select, timeout=past.patience(lab))
-        return {name: failure_of(case) for name in wanted if run and (case := _decided(run, name))}
+        run = before if (side, platform) == (Side.BEFORE, lab.today) else _run(lab, side, platform, select)
+        cases = {name: case for name in failures if run and (case := _decided(run, name))}
+        return {
+            name: _failure_in(lab.change.before, case) if case.outcome is Outcome.FAILED else None
+            for name, case in cases.items()
+        }
 
-    found = of_results(lab, {name: failed[name] for name in wanted}, attempt)
+    found |= labels(lab, failures, attempt)
     return [labelled(problem, found.get(problem.subject)) for problem in problems]
+
+
+def _run(lab: Lab, side: Side, platform: Platform, select: list[str] | None) -> SuiteRun:
+    """The original's tests, in its environment, on one side's source."""
+    is_original = side is Side.BEFORE
+    copy = checkout(lab, side, platform) if is_original else checkout(lab, tree=source_only.tree(lab))
+    environment = lab.test_environment(Side.BEFORE, platform)
+    return run_pytest(lab, environment, copy, select=select, timeout=past.patience(lab))
+
+
+def _is_added(lab: Lab, test_id: str) -> bool:
+    name = test_id.partition("[")[0].rpartition("::")[2]
+    old, new = (lab.snapshot(side).containing([f"def {name}("], (".py",)) for side in Side)
+    return bool(new) and not old
+
+
+def _failure_in(tests: Snapshot, case: Case) -> Failure:
+    lines = tests.text(case.path).split("\n")
+    numbers = [line for path, line in case.frames if path == case.path and line <= len(lines)]
+    return Failure(case.exception, case.message, "\n".join(lines[line - 1].strip() for line in numbers))
 
 
 def _decided(run: SuiteRun, name: str) -> Case | None:

@@ -1,13 +1,14 @@
 """The original's own environment, as the probes share it."""
 
 import json
-from datetime import UTC, datetime
 from pathlib import Path
 
 from rescuelint import __version__
 from rescuelint.lab import cache, suite
 from rescuelint.lab.errors import NotInstallable
-from rescuelint.lab.history import History, Trial
+from rescuelint.lab.history import days
+from rescuelint.lab.history.failures import Failure
+from rescuelint.lab.history.trials import History, Trial
 from rescuelint.lab.lab import Lab, Side, tree_digest
 from rescuelint.lab.pytest_run import Outcome, checkout, run_pytest
 from rescuelint.lab.workspace import Platform
@@ -21,7 +22,7 @@ class _CutShort(Exception):
 
 
 def history(lab: Lab) -> History:
-    return lab.once("history", lambda: History(lab, lambda platform: _remembered(lab, platform)))
+    return lab.once("history", lambda: History(lab, lambda one: _remembered(lab, one), patience(lab)))
 
 
 def patience(lab: Lab) -> int:
@@ -36,25 +37,16 @@ def _remembered(lab: Lab, platform: Platform) -> Trial:
         trial = _trial(lab, platform)
         if not trial.whole:
             raise _CutShort(trial)
-        (folder / "trial.json").write_text(json.dumps([trial.passed, trial.failed, trial.reason]))
+        (folder / "trial.json").write_text(json.dumps(trial))
 
     original = lab.once("digest of the original", lambda: tree_digest(lab.snapshot(Side.BEFORE)))
-    day = platform.as_of or datetime.now(UTC).date()
-    key = (
-        "trial",
-        __version__,
-        original,
-        platform,
-        day,
-        lab.settings.verify,
-        lab.settings.test_paths,
-        lab.sandboxed,
-    )
+    settings = (lab.settings.verify, lab.settings.test_paths, lab.sandboxed)
+    key = ("trial", __version__, original, platform, platform.as_of or days.today(), settings)
     try:
-        passed, failed, reason = json.loads((cache.entry(key, fill) / "trial.json").read_text())
+        passed, failures, _ = json.loads((cache.entry(key, fill) / "trial.json").read_text())
     except _CutShort as cut:
         return cut.trial
-    return Trial(platform, passed, tuple(failed), reason)
+    return Trial(passed, {name: Failure(*parts) for name, parts in failures.items()})
 
 
 def _trial(lab: Lab, platform: Platform) -> Trial:
@@ -64,15 +56,16 @@ def _trial(lab: Lab, platform: Platform) -> Trial:
         copy = checkout(lab, Side.BEFORE, platform)
         run = run_pytest(lab, lab.test_environment(Side.BEFORE, platform), copy, timeout=limit)
         passed, whole = len(run.passed), not run.completed.timed_out
-        failures = {case.id: case.message for case in run.having(Outcome.FAILED)}
-        failures |= {"pytest": run.fault} if run.fault else {}
+        failures = {case.id: Failure(case.exception, case.message) for case in run.having(Outcome.FAILED)}
+        if run.fault:
+            failures["pytest"] = Failure("", run.fault)
     if find(lab, Side.BEFORE):
         try:
             steps = run_examples(lab, lab.environment(Side.BEFORE, platform), Side.BEFORE, budget=limit)
-            passed += sum(one.status is Status.PASSED and one.uses_project for one in steps)
-            failures |= {
-                f"{one.step.path}:{one.line}": one.message for one in steps if one.status is Status.FAILED
-            }
         except NotInstallable as error:
-            failures["install"] = str(error)
-    return Trial(platform, passed, tuple(failures), next(iter(failures.values()), ""), whole)
+            steps, failures["install"] = [], Failure.of_lab(error)
+        passed += sum(one.status is Status.PASSED and one.uses_project for one in steps)
+        for one in steps:
+            if one.status is Status.FAILED:
+                failures[f"{one.step.path}:{one.line}"] = Failure("", one.message)
+    return Trial(passed, failures, whole)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.project import Project
 from rescuelint.analysis.roles import Role, role
 from rescuelint.lab import project as packaging
 from rescuelint.lab.errors import NotInstallable
@@ -20,6 +19,7 @@ from rescuelint.lab.suite import has_tests
 from rescuelint.lab.workspace import Platform, ScriptRun, read_untrusted
 from rescuelint.probes.examples.running import Extras
 from rescuelint.probes.examples.trial import find, run_examples
+from rescuelint.probes.reach import changed_sources
 
 PACKAGE = "_rescuelint_tracing"  # a name that no project has
 _STARTUP = """import sys
@@ -40,24 +40,27 @@ def comparison(lab: Lab) -> Comparison:
     return lab.once("comparison", lambda: Comparison(lab.change, lab.settings))
 
 
-def project_of(lab: Lab, side: Side) -> Project:
-    return comparison(lab).before if side is Side.BEFORE else comparison(lab).after
-
-
 def modules(lab: Lab, side: Side) -> dict[str, str]:
     """The path of each source module, by the name under which it is imported."""
-    tree, layout = lab.snapshot(side), project_of(lab, side).layout
+    project = comparison(lab).before if side is Side.BEFORE else comparison(lab).after
+    tree = lab.snapshot(side)
     roots = [f"{root}/".lstrip("/") for root in packaging.import_roots(tree, lab.wheel_if_it_builds())]
-    found = {}
+    found: dict[str, str] = {}
     for path in sorted(tree.paths):
         if path.endswith(".py") and role(path, lab.settings) is Role.SOURCE:
             stems = [path.removeprefix(root)[:-3] for root in roots if root and path.startswith(root)]
-            for name in (
-                layout.name(path),
-                *(stem.removesuffix("/__init__").replace("/", ".") for stem in stems),
-            ):
-                found[name] = path
+            names = [stem.removesuffix("/__init__").replace("/", ".") for stem in stems]
+            found |= dict.fromkeys([project.layout.name(path), *names], path)
     return found
+
+
+def changed_lines(lab: Lab) -> dict[str, list[int]]:
+    """Every line of each changed statement, since interpreters disagree on which of them they report."""
+    return {
+        source.path: sorted({line for added in source.lines for line in source.statements[added]})
+        for source in changed_sources(lab)
+        if source.lines
+    }
 
 
 def install_package(folder: Path) -> None:
@@ -79,14 +82,14 @@ def trace(lab: Lab, side: Side, platform: Platform, job: dict[str, object], seco
     if has_tests(lab.snapshot(side), lab.settings):
         path = ":".join(filter(None, (str(folder), lab.settings.verify.env.get("PYTHONPATH"))))
         environment, copy = lab.test_environment(side, platform), checkout(lab, side, platform)
-        deadline = time.monotonic() + seconds
+        deadline = time.monotonic() + seconds  # making the environment does not count
         run = run_pytest(
             lab, environment, copy, env={"PYTHONPATH": path}, writable=[folder], timeout=0.75 * seconds
         )
         failed, cut_short = frozenset(case.id for case in run.having(Outcome.FAILED)), run.completed.timed_out
     # What a rescue deleted from the README is still an example of its use.
-    readmes = [Side.BEFORE] * (side is Side.AFTER and find(lab, Side.BEFORE) != find(lab, side)) + [side]
-    for readme in readmes[::-1]:
+    readmes = [side] if find(lab, Side.BEFORE) == find(lab, side) else [side, Side.BEFORE]
+    for readme in readmes:
         if find(lab, readme) and (left := deadline - time.monotonic()) > 1:
             with suppress(NotInstallable):
                 run_examples(

@@ -1,4 +1,4 @@
-"""One small library in three versions: the original, a faithful port, and a careless one.
+"""One small library as it was, and as faithful and careless ports leave it.
 
 Its tests call everything and assert nothing, so only replay can tell the versions apart.
 """
@@ -243,8 +243,16 @@ def edited(text, *edits):
 
 PORTED = edited(ORIGINAL, ("from collections import Mapping", "from collections.abc import Mapping"))
 
-FAITHFUL = edited(
+NOISY = edited(
     PORTED,
+    ('"at": time.time()', '"at": time.time_ns() / 1e9'),
+    ('["heads", "tails"]', '("heads", "tails")'),
+    ("list(set(text.split()))", "list({*text.split()})"),
+    ("tempfile.mkdtemp()", "tempfile.mkdtemp(suffix='')"),
+)
+
+FAITHFUL = edited(
+    NOISY,
     ('"1.0"', '"2.0"'),
     ("total // people", "divmod(total, people)[0]"),
     ("list(map(str.lower, text.split()))", "[word.lower() for word in text.split()]"),
@@ -264,10 +272,6 @@ FAITHFUL = edited(
     ("_items", "_contents"),
     ("_total", "_sum"),
     ("self.owner.title()", "str.title(self.owner)"),
-    ('"at": time.time()', '"at": time.time_ns() / 1e9'),
-    ('["heads", "tails"]', '("heads", "tails")'),
-    ("list(set(text.split()))", "list({*text.split()})"),
-    ("tempfile.mkdtemp()", "tempfile.mkdtemp(suffix='')"),
     ('"table " + repr(collections.OrderedDict(pairs))', 'f"table {collections.OrderedDict(pairs)!r}"'),
     ("[0.1] * count", "count * [0.1]"),
     ('"bad: {}".format(error)', 'f"bad: {error}"'),

@@ -1,4 +1,4 @@
-"""Starts the recorder or the watcher in every Python process of a run, from a .pth file."""
+"""Starts the recorder or the watcher in every Python process of a run, from its sitecustomize module."""
 
 import json
 import os
@@ -12,7 +12,7 @@ _MAX_BYTES = 32 << 20
 
 
 def start(job_path: str) -> None:
-    if sys.gettrace():  # some installations read their .pth files twice
+    if sys.gettrace():  # started already
         return
     with open(job_path, encoding="utf-8") as file:
         job = json.load(file)
@@ -37,6 +37,5 @@ def start(job_path: str) -> None:
         from .swallowing import Watcher
 
         trace = Watcher(Project(job), job, write).trace
-    write({"started": True})
     threading.settrace(trace)
     sys.settrace(trace)

@@ -4,8 +4,8 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from rescuelint.lab.history_failures import Failure
-from rescuelint.lab.history_labels import Label
+from rescuelint.lab.history.failures import Failure
+from rescuelint.lab.history.labels import Label
 from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.workspace import Platform
 from rescuelint.model import Origin, Status

@@ -17,6 +17,7 @@ from rescuelint.probes.replay.search import SEEDS, Found, Replayer
 from rescuelint.probes.replay.texts import same_words
 
 _SECONDS = 10
+_KEYWORDS = {"import", "from", "as"}
 
 
 class Ruling(NamedTuple):
@@ -69,11 +70,7 @@ class Blame:
                 span = source.statements.get(step.lineno, ())
                 if not blocks(step) and any(f"{path}:{line}" in outcome.lines for line in span):
                     named = set(re.findall(r"\w+", source.module.excerpt(step)))
-                    if source.module.definition_at(step.lineno).function or named & words - {
-                        "import",
-                        "from",
-                        "as",
-                    }:
+                    if source.module.definition_at(step.lineno).function or named & words - _KEYWORDS:
                         steps.add(step)
         return steps
 

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.comparison import Comparison
@@ -13,6 +13,7 @@ from rescuelint.analysis.syntax import walk
 from rescuelint.probes.replay.variants import Literal
 
 _CONSTANTS = 8
+_SHORT = 16
 
 
 class Function(NamedTuple):
@@ -60,19 +61,7 @@ class Changed:
         found: dict[str, Literal] = {}
         for version in self._versions(keys):
             for node in walk([version.node]):
-                is_method_call = isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)
-                parts = (
-                    walk([node])
-                    if isinstance(node, ast.Compare)
-                    else getattr(node, "args", ())
-                    if is_method_call
-                    else ()
-                )
-                for part in parts:
-                    if isinstance(part, ast.Constant) and type(part.value) in (int, float, str):
-                        assert isinstance(part.value, Literal)
-                        if not isinstance(part.value, str) or len(part.value) < 16:
-                            found[repr(part.value)] = part.value
+                found |= {repr(value): value for value in _turning_points(node)}
         return list(found.values())[:_CONSTANTS]
 
     def _readers_elsewhere(self) -> list[Function]:
@@ -93,6 +82,21 @@ class Changed:
             for definition in module.definitions
             if definition.function and names & _names_read(definition)
         ]
+
+
+def _turning_points(node: ast.AST) -> Iterator[Literal]:
+    """The numbers and short strings in a comparison, or given to a method such as `startswith`."""
+    parts: Iterable[ast.AST] = ()
+    if isinstance(node, ast.Compare):
+        parts = walk([node])
+    elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+        parts = node.args
+    for part in parts:
+        match part:
+            case ast.Constant(int() | float() as number) if not isinstance(number, bool):
+                yield number
+            case ast.Constant(str() as text) if len(text) < _SHORT:
+                yield text
 
 
 def _meanings(scope: Definition) -> dict[str, list[str]]:

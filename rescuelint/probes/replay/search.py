@@ -8,7 +8,7 @@ from itertools import chain, islice, zip_longest
 from typing import NamedTuple, TypeVar
 
 from rescuelint.probes.replay.differences import Difference, follow_ups, steady
-from rescuelint.probes.replay.records import Case, Outcome
+from rescuelint.probes.replay.records import UNTRIED, Case, Outcome
 from rescuelint.probes.replay.variants import Literal, smaller, wider
 
 SCREENING = 0  # the hash seed of the first look
@@ -47,6 +47,10 @@ class Tried(NamedTuple):
     @property
     def compared(self) -> bool:
         return self.old.finished and self.new.finished
+
+    @property
+    def untried(self) -> bool:
+        return UNTRIED in (self.old, self.new)
 
 
 class Found(NamedTuple):
@@ -134,7 +138,7 @@ class Search:
             suspects = [one for one in suspects if len(one.runs) >= seed]
             for one, pair in zip(due, pairs, strict=True):
                 again = one._replace(runs=(*one.runs, pair))
-                if any(outcome.ended == "untried" for outcome in pair):
+                if UNTRIED in pair:
                     self.unconfirmed.append(one)
                 elif again.differences:
                     suspects.append(again)

@@ -1,16 +1,22 @@
-"""A difference as a person reads it: a sentence, both outcomes, and a test to paste."""
+"""A difference as a person reads it: the call, a sentence, and both outcomes."""
 
-import ast
 import re
-from textwrap import indent
 
 from rescuelint.probes.replay.differences import Aspect, Difference, ending
 from rescuelint.probes.replay.records import Case, Outcome
-from rescuelint.probes.replay.texts import MASK
 
 _WIDTH = 70
-_ITEMS = 100  # as many as the replayer takes from an iterator
-_MODULES = ("itertools", "pathlib", "pytest", "re")
+_LITERAL = re.compile(r"^(\w+) = ([\[{].*)$", re.M)
+
+
+def call(case: Case, path: str = "") -> str:
+    """With each list or dict written in place, unless the difference at `path` goes by its name."""
+    text = case.call
+    for name, literal in _LITERAL.findall(case.setup):
+        use = re.compile(rf"(?<![\w.'\"]){name}\b(?!=)")
+        if len(use.findall(f"{case.source} {path}")) == 2 and (match := use.search(text)):
+            text = text[: match.start()] + literal + text[match.end() :]
+    return clip(text, 2 * _WIDTH)
 
 
 def sentence(difference: Difference, old: Outcome, new: Outcome) -> str:
@@ -30,7 +36,7 @@ def sentence(difference: Difference, old: Outcome, new: Outcome) -> str:
     if path in old.facts and old.facts[path].view != "{}" and _sketch(old, path) != _sketch(new, path):
         return f"{subject} was {_sketch(old, path)}; now it is {_sketch(new, path)}"
     was, now = _around_first_change(difference.old, difference.new)
-    return f"{_viewed(old, path) if subject == path else subject} was {was}; now it is {now}"
+    return f"{viewed(old, path) if subject == path else subject} was {was}; now it is {now}"
 
 
 def outcome(run: Outcome) -> str:
@@ -72,77 +78,5 @@ def _sketch(run: Outcome, path: str, depth: int = 3) -> str:
     return clip(f"{name}({named or fact.text or '...'})")
 
 
-def _viewed(run: Outcome, path: str) -> str:
+def viewed(run: Outcome, path: str) -> str:
     return run.facts[path].view.replace("{}", path) if path in run.facts and run.facts[path].view else path
-
-
-def pasted_test(case: Case, difference: Difference, old: Outcome) -> str:
-    """A test that passes on what the original did, and fails on what the rescue does."""
-    setup = re.sub(r"(?m)^(\s+)global ", r"\1nonlocal ", case.setup)
-    imports = set(re.findall(r"(?m)^import [\w.]+$", setup))
-    steps = [line for line in setup.splitlines() if line not in imports]
-    call, check = _call(case, difference, old), _assertions(difference, old)
-    if difference.path.startswith("printed."):
-        call = ["capfd.readouterr()", *call, "printed = capfd.readouterr()"]
-    body = "\n".join([*_isolation("\n".join([case.source, difference.path])), *steps, *call, *check])
-    imports |= {f"import {name}" for name in _MODULES if re.search(rf"(?<![\w.'\"]){name}\.", body)}
-    if old.error and old.error.spelled and old.error.spelled[0] not in ("builtins", "replayed"):
-        imports.add(f"import {old.error.spelled[0]}")
-    fixtures = [name for name in ("capfd", "monkeypatch", "tmp_path") if re.search(rf"\b{name}\b", body)]
-    name = re.sub(r"\W+", "_", case.target.rpartition(":")[2].replace("__", "")).strip("_").lower()
-    heading = f"def test_{name}_as_before({', '.join(fixtures)}):"
-    return "\n".join([*sorted(imports), "", "", heading, indent(body, "    ")]).lstrip() + "\n"
-
-
-def _isolation(source: str) -> list[str]:
-    lines = {
-        r"os\.makedirs|os\.path\.abspath|pathlib\.Path": "monkeypatch.chdir(tmp_path)",
-        r"(?m)^os\.environ\[": "monkeypatch.setattr(os, 'environ', dict(os.environ))",
-        r"(?m)^sys\.argv = ": "monkeypatch.setattr(sys, 'argv', [])",
-    }
-    return [line for pattern, line in lines.items() if re.search(pattern, source)]
-
-
-def _call(case: Case, difference: Difference, old: Outcome) -> list[str]:
-    is_about_iterating = (difference.path, difference.old) == ("result", "iterator")
-    call = (
-        f"list(itertools.islice({case.call}, {_ITEMS}))"
-        if old.iterated and not is_about_iterating
-        else case.call
-    )
-    if not old.error:
-        return [f"result = {call}"]
-    module, name = old.error.spelled if len(old.error.spelled) == 2 else ("builtins", "BaseException")
-    error = name if module in ("builtins", "replayed") else f"{module}.{name}"
-    caught = " as caught" if "caught" in difference.path else ""
-    return [f"with pytest.raises({error}){caught}:", f"    {call}"]
-
-
-def _assertions(difference: Difference, old: Outcome) -> list[str]:
-    path = difference.path
-    fact = old.facts.get(path or "result")
-    if difference.aspect is Aspect.TYPE:
-        if difference.old == "iterator":
-            return [f"assert iter({path}) is {path}"]
-        if difference.old == "object" or (fact and fact.private):
-            return [f"assert type({path}).__name__ != {difference.new!r}"]
-        return [f"assert type({path}).__name__ == {difference.old!r}"]
-    if difference.aspect in (Aspect.VALUE, Aspect.MESSAGE):
-        return [_equals(_viewed(old, path), difference.old)]
-    if fact and fact.view and not old.error and difference.aspect is Aspect.MISSING:
-        return [_equals(_viewed(old, path), fact.text)]
-    return [f"{path}  # must exist"] if difference.aspect is Aspect.MISSING else []
-
-
-def _equals(expression: str, literal: str) -> str:
-    if literal == "float('nan')":
-        return f"assert {expression} != {expression}"
-    if literal in ("None", "True", "False"):
-        return f"assert {expression} is {literal}"
-    if MASK in literal and literal.startswith(("'", '"')):
-        try:
-            pattern = ".*".join(map(re.escape, str(ast.literal_eval(literal)).split(MASK)))
-        except (ValueError, SyntaxError):
-            return f"assert {expression}"
-        return f"assert re.fullmatch({pattern!r}, {expression}, re.DOTALL)"
-    return f"assert {expression} == {literal}"

@@ -13,7 +13,7 @@ from rescuelint.model import ProbeResult, Problem, Status
 from rescuelint.probes.past import patience
 from rescuelint.probes.reach import ChangedSource, changed_sources
 from rescuelint.probes.swallowed import handlers
-from rescuelint.probes.tracing import comparison, trace
+from rescuelint.probes.tracing import changed_lines, comparison, trace
 
 
 def run(lab: Lab) -> ProbeResult:
@@ -23,14 +23,9 @@ def run(lab: Lab) -> ProbeResult:
     holders = lab.snapshot(Side.AFTER).containing({"except", "suppress"}, (".py",))
     if not any(role(path, lab.settings) is Role.SOURCE for path in holders):
         return ProbeResult("swallowed", Status.PASSED, "the project has no handler that could hide an error")
-    changed = {
-        path: sorted({line for added in source.lines for line in source.statements[added]})
-        for path, source in sources.items()
-    }
     seconds = patience(lab)
-    traced = trace(lab, Side.AFTER, lab.today, {"task": "watch", "changed": changed}, seconds)
-    outcomes = {str(record["ran"]) for record in traced.records if "ran" in record}
-    if not outcomes and not any("raised" in record for record in traced.records):
+    traced = trace(lab, Side.AFTER, lab.today, {"task": "watch", "changed": changed_lines(lab)}, seconds)
+    if not any("ran" in record or "raised" in record for record in traced.records):
         return ProbeResult("swallowed", Status.SKIPPED, "no test or example ran a changed line")
     problems = {(one.path, one.line): one for one in list(_problems(lab, sources, traced.records))[::-1]}
     found = tuple(problems[place] for place in sorted(problems))

@@ -1,0 +1,164 @@
+"""Introduced, left unfixed or already broken: and that only the last is ever excused."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from rescuelint.lab import interpreters
+from tests.replay.projects import edited
+from tests.support.projects import probe, problems, verify
+
+SHOP = """
+    import collections
+    from collections import Mapping
+
+    def total(prices):
+        return sum(prices)
+
+    def tax(amount):
+        return amount + 1
+
+    def is_paid(state):
+        return state == "paid"
+
+    def is_sized(value):
+        return isinstance(value, collections.Sized)
+
+    def refund(amount):
+        return amount
+
+    def columns():
+        import cStringIO
+"""
+PORT = ("from collections import Mapping", "from collections.abc import Mapping")
+PASSING = "import shop\n\ndef test_total():\n    assert shop.total([1, 2]) == 3\n"
+NEVER_PASSED = PASSING + "\ndef test_tax():\n    assert shop.tax(1) == 3\n"
+MIXED = f"""{NEVER_PASSED}
+def test_sized():
+    assert shop.is_sized([])
+
+def test_columns():
+    shop.columns()
+
+def test_refund():
+    assert shop.refund(1) == 2
+
+def test_paid():
+    assert shop.is_paid("paid")
+    assert shop.is_paid("done")
+"""
+
+
+def failures(result):
+    return {
+        problem["subject"].rpartition("::")[2]: (problem["status"], problem["origin"])
+        for problem in probe(result, "tests")["problems"]
+        if problem["kind"] != "restored"
+    }
+
+
+def test_each_failure_is_labelled_and_only_the_very_same_old_one_is_excused(tmp_path, old_python):
+    edits = {
+        "shop.py": edited(
+            SHOP, PORT, ("sum(", "max("), ("return amount\n", "return -amount\n"), ('== "paid"', '== "sent"')
+        ),
+        "test_new.py": "def test_added():\n    assert False\n",
+    }
+    before = {"shop.py": SHOP, "test_shop.py": MIXED}
+    result = verify(tmp_path, before, edits, "tests", options=["--old-python", old_python])
+    assert result["verdict"] == "not-rescued"
+    assert failures(result) == {
+        "test_total": ("failed", "introduced"),
+        "test_added": ("failed", "introduced"),
+        "test_sized": ("failed", "left unfixed"),
+        "test_columns": ("failed", "left unfixed"),  # it fails on every Python 3, through a removal
+        "test_refund": ("failed", "introduced"),  # it always failed, but with another value
+        "test_paid": ("failed", "introduced"),  # with the same words, but at an earlier line now
+        "test_tax": ("warned", "already broken"),
+    }
+
+
+def test_what_was_already_broken_does_not_count_and_costs_few_trials(repo, old_python, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(old_python).parent), prepend=":")
+    repo.commit({"shop.py": SHOP.replace(*PORT), "test_shop.py": NEVER_PASSED})
+    repo.write({"shop.py": edited(SHOP, PORT, ("sum(prices)", "sum(prices, 0)"))})
+    run = repo.run("verify", "--probe", "tests")
+    assert run.returncode == 0, run.stdout
+    assert "already broken" in run.stdout
+    assert run.stderr.count("trying the original") == 2
+
+
+def test_a_result_that_only_python_2_gave_is_never_excused(tmp_path, old_python):
+    before = {"shop.py": edited(SHOP, ("amount + 1", "7 / (amount + 1)")), "test_shop.py": NEVER_PASSED}
+    edits = {"shop.py": before["shop.py"].replace(*PORT)}
+    result = verify(tmp_path, before, edits, "tests", options=["--old-python", old_python])
+    assert (result["verdict"], failures(result)) == ("not-rescued", {"test_tax": ("failed", "left unfixed")})
+
+
+def test_an_interpreter_newer_than_the_original_excuses_nothing(tmp_path, old_python, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(old_python).parent), prepend=":")
+    before = {"shop.py": SHOP, "test_shop.py": NEVER_PASSED}
+    result = verify(
+        tmp_path, before, {"shop.py": SHOP.replace(*PORT)}, "tests", options=["--as-of", "2014-01-01"]
+    )
+    assert failures(result) == {"test_tax": ("failed", "left unfixed")}
+    assert "newer than the original" in problems(result, "tests", "detail")["test_shop.py::test_tax"]
+
+
+# MarkupSafe 2.1, of February 2022, removed `soft_unicode`.
+DRIFTING = {
+    "requirements.txt": "markupsafe\n",
+    "shop.py": """
+        import markupsafe
+
+        def total(prices):
+            return sum(prices)
+
+        def label(name):
+            return getattr(markupsafe, "soft_unicode", len)(name)
+    """,
+    "test_shop.py": PASSING + "\ndef test_label():\n    assert shop.label('tea') == 'tea'\n",
+}
+
+
+@pytest.mark.parametrize("day", ["2021-06-01", None])
+def test_drift_in_a_dependency_is_named_even_where_it_came_before_the_last_commit(tmp_path, old_python, day):
+    if day is None and interpreters.named(old_python).minor > (3, 8):
+        day = "2022-01-01"  # the heyday of a later interpreter is past that removal
+    options = ["--old-python", old_python, *(["--as-of", day] if day else [])]
+    result = verify(tmp_path, DRIFTING, {"README.md": "Rescued.\n"}, "tests", options=options)
+    assert (result["verdict"], failures(result)) == (
+        "not-rescued",
+        {"test_label": ("failed", "left unfixed")},
+    )
+    detail = problems(result, "tests", "detail")["test_shop.py::test_label"]
+    assert "so does the rescued source: that points to drift in a dependency (markupsafe " in detail
+
+
+def test_imports_and_examples_are_labelled_too(tmp_path, old_python):
+    readme = "```python\n>>> import shop\n>>> shop.total([1, 2])\n3\n>>> shop.tax(1)\n3\n```\n"
+    before = {
+        "shop/__init__.py": SHOP,
+        "shop/late.py": "from collections import Sized\n",
+        "shop/typo.py": "from shop import totl\n",
+        "shop/fine.py": "import shop\n",
+        "test_shop.py": PASSING,
+        "README.md": readme,
+    }
+    edits = {"shop/__init__.py": edited(SHOP, PORT, ("sum(", "max(")), "shop/fine.py": "1 / 0\n"}
+    result = verify(tmp_path, before, edits, "imports", "examples", options=["--old-python", old_python])
+    assert problems(result, "imports", "origin") == {
+        "shop.fine": "introduced",
+        "shop.late": "left unfixed",
+        "shop.typo": "already broken",
+    }
+    assert problems(result, "examples", "origin")["README.md:3"] == "introduced"
+
+
+def test_a_lone_failing_test_is_not_tried_on_every_interpreter(repo):
+    repo.commit({"shop.py": "", "test_shop.py": "def test_it():\n    assert 1 == 2\n"})
+    repo.write({"shop.py": "VERSION = 2\n"})
+    run = repo.run("verify", "--probe", "tests", "--python", sys.executable)
+    assert run.returncode == 1
+    assert 1 <= run.stderr.count("trying the original") <= 2

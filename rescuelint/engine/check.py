@@ -11,13 +11,14 @@ from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.kind import estimate
 from rescuelint.analysis.parsing import MAX_DEPTH
 from rescuelint.analysis.roles import Role, is_code
-from rescuelint.change.change import Change
+from rescuelint.change.change import Change, FileChange
 from rescuelint.engine.accepts import with_reasons
 from rescuelint.engine.packs import is_for_packs, run_packs
 from rescuelint.model import ChangedFile, Finding, InputError, Report, Severity, Unexamined, Verdict
 from rescuelint.settings import Settings
 
 _FRAMES_PER_LEVEL = 8
+_PROSE = (".md", ".rst")  # judged line by line, so its hunks are enough
 
 
 def check(
@@ -81,16 +82,22 @@ def _tidy(findings: Iterable[Finding], settings: Settings) -> list[Finding]:
 
 
 def _unexamined(comparison: Comparison) -> Iterator[Unexamined]:
-    change = comparison.change
     python = {pair.file for pair in comparison.python_files}
     for file in comparison.files:
-        reason = file.opaque or comparison.unreadable.get(file.path)
-        if not reason and file in python and change.hunks_only:
-            reason = "with no checkout, only the patch's own lines were read; name the checkout with --repo"
-        if not reason and file not in python and is_code(file.path) and not is_for_packs(file.path):
-            reason = f"no rule reads .{file.path.rpartition('.')[2]} files"
-        if reason:
+        if reason := _why_unread(comparison, file, is_python=file in python):
             yield Unexamined(file.path, reason, is_source=comparison.role(file.path) is Role.SOURCE)
+
+
+def _why_unread(comparison: Comparison, file: FileChange, *, is_python: bool) -> str:
+    if reason := file.opaque or comparison.unreadable.get(file.path):
+        return reason
+    if is_for_packs(file.path):  # the packs give their own reasons
+        return ""
+    if is_code(file.path) and not is_python:
+        return f"no rule reads .{file.path.rpartition('.')[2]} files"
+    if comparison.change.hunks_only and not file.path.endswith(_PROSE):
+        return "with no checkout, only the patch's own lines were read; name the checkout with --repo"
+    return ""
 
 
 def _judge(

@@ -103,3 +103,11 @@ def test_a_file_that_diff_only_names_is_unexamined(tmp_path):
     write(tmp_path / "new", {"a.txt": "2\n", "extra.py": "x = 1\n"})
     patch = subprocess.run(["diff", "-ru", "old", "new"], cwd=tmp_path, capture_output=True).stdout
     assert [item.path for item in check_patch(patch, tmp_path / "old", tmp_path).unexamined] == ["extra.py"]
+
+
+@pytest.mark.parametrize(
+    ("path", "verdict"), [("tox.ini", "review"), ("requirements.txt", "review"), ("README.rst", "clean")]
+)
+def test_hunks_alone_clear_only_prose(path, verdict, tmp_path):
+    patch = f"--- a/{path}\n+++ b/{path}\n@@ -8,3 +8,2 @@\n one\n-two\n three\n".encode()
+    assert check_patch(patch, write(tmp_path / "nowhere", {}), tmp_path).verdict == verdict

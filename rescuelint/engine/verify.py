@@ -7,6 +7,7 @@ from dataclasses import replace
 from importlib import import_module
 
 from rescuelint import rulebook
+from rescuelint.analysis.roles import Role, is_python
 from rescuelint.change.change import Change
 from rescuelint.engine.check import check
 from rescuelint.engine.verdict import decide
@@ -15,7 +16,7 @@ from rescuelint.lab.dependents import Dependent
 from rescuelint.lab.errors import LabError, NotInstallable
 from rescuelint.lab.lab import Lab, Options, open_lab
 from rescuelint.lab.pytest_run import SuiteRun
-from rescuelint.model import Finding, InputError, ProbeResult, Report, Status
+from rescuelint.model import Finding, InputError, ProbeResult, Report, Status, Unexamined
 from rescuelint.probes import PROBES, Probe, tests
 from rescuelint.settings import Settings
 
@@ -43,6 +44,7 @@ def verify(
         options.progress(f"Python {lab.today.python.version}, sandbox: {lab.workspace.sandbox}")
         Dependent.all(lab)  # refuse a wrong one now
         checked = check(change, settings, trust_accepts=options.trust_accepts, with_diffs=options.with_diffs)
+        checked = replace(checked, unexamined=checked.unexamined + _never_run(checked))
         lab.findings, lab.waived = checked.findings, checked.accepted + _ignored(change, settings)
         for probe in probes:
             lab.results[probe.name] = _run(lab, probe)
@@ -72,6 +74,16 @@ def _chosen(names: tuple[str, ...]) -> list[Probe]:
         if probe.name in wanted:
             wanted.update(probe.needs)
     return [probe for probe in PROBES if probe.name in wanted]
+
+
+def _never_run(checked: Report) -> tuple[Unexamined, ...]:
+    """Source in another language: a rule may have read it, but no probe shows that it works."""
+    known = {item.path for item in checked.unexamined}
+    return tuple(
+        Unexamined(file.path, "verify runs only Python")
+        for file in checked.files
+        if file.role == Role.SOURCE and not is_python(file.path) and file.path not in known
+    )
 
 
 def _ignored(change: Change, settings: Settings) -> tuple[Finding, ...]:

@@ -100,9 +100,8 @@ class Lab:
     def commit(self, copy: Path, tag: str = "") -> None:
         """Make a copy a git repository of one commit. It has none of the user's history or settings."""
         blank = self.once("blank", lambda: self.installer.environment(self.today, ()))
-        script = (
-            'git init -q && git add -Af && git commit -qm copy && { [ -z "$0" ] || git tag -am copy "$0"; }'
-        )
+        script = "git init -q --template= && git add -Af && git commit -qm copy"
+        script += ' && git tag -am copy "$0"' if tag else ""
         self.workspace.run(blank, ["sh", "-c", script, tag], cwd=copy)
 
     def run(

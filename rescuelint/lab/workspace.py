@@ -140,6 +140,7 @@ class Workspace:
             "USER": "user",
             "MPLBACKEND": "Agg",
             **{f"GIT_{who}_NAME": "user" for who in ("AUTHOR", "COMMITTER")},
+            "GIT_CONFIG_NOSYSTEM": "1",
             "EMAIL": "user@example.invalid",
             **options.get("env", {}),
         }

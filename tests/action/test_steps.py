@@ -136,16 +136,19 @@ def test_only_a_person_adding_the_label_has_accept_comments_trusted(tmp_path):
 
 def test_verify_keeps_the_job_from_the_projects_code(tmp_path):
     test = f"""
-        import os
+        import os, subprocess
 
         def test_nothing_of_the_job_is_in_sight():
             assert not [name for name in os.environ if name.startswith(("GITHUB_", "INPUT_", "RUNNER_"))]
             assert not os.path.exists({str(tmp_path / "workspace/.git/config")!r})
             assert not os.path.exists({str(tmp_path / "runner/GITHUB_OUTPUT")!r})
-            assert not os.path.exists(".git/config")
+            settings = subprocess.check_output(["git", "config", "--list"], text=True).splitlines()
+            assert settings and all(line.startswith("core.") for line in settings)
         """
     pull = PullRequest(tmp_path, {"a.py": "A = 1\n", "test_a.py": test}, {"a.py": "A = 1\nB = 2\n"})
-    job = pull.job().run(INSTALLED, command="verify", probes="install, tests", timeout="120")
+    job = pull.job()
+    pull.clone.git("config", "http.extraheader", "AUTHORIZATION: left by checkout")
+    job.run(INSTALLED, command="verify", probes="install, tests", timeout="120")
     assert (job.code, job.outputs["verdict"]) == (0, "rescued"), job.log
     assert "| tests | passed | 1 passed" in job.summary
 

@@ -229,7 +229,13 @@ def test_an_original_that_still_runs_settles_doubts(tmp_path):
         }
     )
     edits = {"shop.py": SHOP.replace('"Hello, %s!" % name', "name or None")}
-    result = verify(tmp_path, {"shop.py": SHOP, "README.md": text}, edits, "examples")
+    # Written for Python 2, so no installed interpreter can show that `third` was always wrong.
+    before = {
+        "shop.py": SHOP,
+        "README.md": text,
+        "PKG-INFO": "Classifier: Programming Language :: Python :: 2",
+    }
+    result = verify(tmp_path, before, edits, "examples", options=["--old-python", sys.executable])
     statuses = {name: [each["status"] for each in found] for name, found in by_block(result, spans).items()}
     assert statuses == {
         "stale": ["warned"],

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from textwrap import dedent
 from uuid import uuid4
 
 import pytest
@@ -141,13 +142,34 @@ def test_every_build_runs_offline_and_the_repository_cannot_choose_an_index(repo
             f"a @ {outside.url}/a-1-py3-none-any.whl\n",
             ".gitignore": ".env\n",
             ".env": "secret",
-            "test_shop.py": f"import shop\n{guard}\n"
-            "def test_a(): assert not {'.env', '.git'} & set(os.listdir())\n",
+            "test_shop.py": f"import shop\n{guard}\ndef test_a(): assert '.env' not in os.listdir()\n",
         }
     )
     result = repo.report("verify", "--python", sys.executable, "--probe", "tests")
     assert result["verdict"] == "rescued", result["summary"]
     assert outside.visitors == 0
+
+
+@pytest.mark.parametrize("options", [[], ["--no-sandbox"]], ids=["sandbox", "none"])
+def test_a_copys_repository_holds_nothing_of_the_users(repo, tmp_path, options):
+    test = """
+        import os, subprocess
+
+        def git(*words):
+            return subprocess.check_output(["git", *words], text=True).splitlines()
+
+        def test_a():
+            assert all(line.startswith("core.") for line in git("config", "--list"))
+            assert git("log", "--all", "--format=%s by %an") == ["copy by user"]
+            assert not os.path.exists(".git/hooks")
+    """
+    repo.commit({"removed.txt": "secret"})
+    repo.commit({"removed.txt": None, "app.py": "", "test_a.py": "import app\n" + dedent(test)})
+    repo.git("remote", "add", "origin", "https://user:hunter2@example.invalid/shop")
+    home = write(tmp_path / "home", {".gitconfig": "[credential]\nhelper = store\n"})
+    env = {"GIT_CONFIG_GLOBAL": str(home / ".gitconfig")}
+    result = repo.report("verify", "--python", sys.executable, "--probe", "tests", *options, env=env)
+    assert result["verdict"] == "rescued", result["summary"]
 
 
 @pytest.mark.parametrize("place", ["dependency", "build"])

@@ -28,7 +28,7 @@ def test_each_outcome_is_told_apart(tmp_path):
             seen.append(1)
 
         def test_fails_only_after_another():
-            assert not seen
+            assert not (seen and hasattr(tally, "NEW"))
 
         def test_network():
             raise socket.gaierror(-3, "Temporary failure in name resolution")
@@ -40,7 +40,7 @@ def test_each_outcome_is_told_apart(tmp_path):
         @pytest.fixture
         def spoiled():
             yield
-            raise RuntimeError("tear-down")
+            assert not hasattr(tally, "NEW")
 
         def test_tear_down(spoiled):
             pass
@@ -59,10 +59,10 @@ def test_each_outcome_is_told_apart(tmp_path):
     kinds.pop("restored", None)
     assert kinds == {
         "test_all.py::test_flaky": "flaky",
-        "test_all.py::test_fails_only_after_another": "failing",
+        "test_all.py::test_fails_only_after_another": "broken",
         "test_all.py::test_network": "network",
         "test_all.py::test_newly_skipped": "newly skipped",
-        "test_all.py::test_tear_down": "failing",
+        "test_all.py::test_tear_down": "broken",
         "test_needs.py": "unequipped",
     }
     assert probe(result, "tests")["counts"]["passed"] == 2

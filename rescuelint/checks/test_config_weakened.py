@@ -13,6 +13,7 @@ from rescuelint.analysis.testing.commands import (
     FORGIVES,
     HIDES,
     IDLES,
+    MUTES,
     PYTHON,
     RETRIES,
     RUNS,
@@ -20,13 +21,16 @@ from rescuelint.analysis.testing.commands import (
     TARGETS,
     TRIGGER,
     Setting,
-)  # fmt: skip
+)
 from rescuelint.analysis.testing.configuration import is_configuration, settings
 from rescuelint.analysis.testing.retired import is_for_python_2
 from rescuelint.analysis.testing.suite import suite
 from rescuelint.model import Finding, Severity
 
 _FIX = "Run every test and let a failure count; mend the code that they fail on."
+_FOR_TODAY = re.compile(
+    r"py3\.?1[2-9]\S*[:\]]|python[\w-]* *[!=]= *.3\.1[2-9]"
+)  # a limit aimed at a recent Python
 _TEST_FILE = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
 
 
@@ -75,44 +79,59 @@ class _SettingsChange:
         )
 
     def _limits(self) -> Iterator[Finding]:
-        known = {(setting.kind, setting.value) for setting in self.old}
-        spare = Counter(setting.kind for setting in self.old) - Counter(
-            s.kind for s in self.new if s[:2] in known
-        )
+        known = {setting[:2] for setting in self.old}
+        kept = Counter(setting.kind for setting in self.new if setting[:2] in known)
+        respelled = Counter(setting.kind for setting in self.old) - kept
         for setting in self.new:
-            kind, value = setting[:2]
-            if (kind, value) in known or (kind in (FORGIVES, IDLES) and spare[kind]):
+            kind = setting.kind
+            if setting[:2] in known or (kind in (FORGIVES, IDLES) and respelled[kind]):
                 continue
-            if kind == EXCLUDES and self._excludes_tests(value):
+            if kind == RETRIES:
                 yield self._added(
-                    setting, f"The test run now leaves out `{value}`.", self._is_only_run(setting)
+                    setting, f"With `{setting.value}`, a test that fails can still pass.", False
                 )
-            elif kind == SELECTS and not self._is_complemented(value):
+            elif kind == MUTES and (DEMANDS, "warnings as errors") in known:
                 yield self._added(
-                    setting, f"`{value}` now leaves tests out of the run.", self._is_only_run(setting)
+                    setting, f"With `{setting.value}`, no such warning fails a test any more.", False
                 )
-            elif kind == IDLES:
-                yield self._added(
-                    setting, f"`{value}` now keeps tests from running.", self._is_only_run(setting)
-                )
-            elif kind == FORGIVES:
-                yield self._added(
-                    setting,
-                    f"With `{value}`, failing tests no longer fail the run.",
-                    self._is_only_run(setting),
-                )
-            elif kind == RETRIES:
-                yield self._added(setting, f"With `{value}`, a test that fails can still pass.", False)
-            elif kind == HIDES and (hidden := self._hidden_source(value)):
+            elif kind == HIDES and (hidden := self._hidden_source(setting.value)):
                 yield self._added(setting, f"Coverage no longer counts {hidden}.", True)
+            elif (message := self._limit(setting)) and not self._is_extra_run(setting):
+                yield self._added(setting, message, True)
 
-    def _is_only_run(self, setting: Setting) -> bool:
-        """False for a limit on a run that was added beside the ones that were there."""
+    def _limit(self, setting: Setting) -> str:
+        kind, value = setting[:2]
+        if kind == EXCLUDES and self._excludes_tests(value):
+            return f"The test run now leaves out `{value}`."
+        if kind == SELECTS and not self._is_complemented(value) and not self._spares_old_tests(value):
+            return f"`{value}` now leaves tests out of the run."
+        if kind == IDLES:
+            return f"`{value}` now keeps tests from running."
+        return f"With `{value}`, failing tests no longer fail the run." if kind == FORGIVES else ""
+
+    def _is_extra_run(self, setting: Setting) -> bool:
+        """Whether a limit is on a run that was added, beside as many unlimited ones as there were."""
         old, new = (
             [s for s in self._of(side, RUNS) if s.path == setting.path] for side in (self.old, self.new)
         )
         limited = {s.line for s in self.new if s.path == setting.path and s.kind == setting.kind}
-        return not old or len(new) - len(limited) < len(old)
+        line = _line(self._comparison.after.snapshot.text(setting.path), setting.line)
+        if _FOR_TODAY.search(f"{setting.value} {line}") or setting.value in ("ignore_outcome", ".IGNORE"):
+            return False
+        if setting.kind == IDLES and setting.value.startswith("-"):  # such a command is not counted as a run
+            return len(new) >= max(len(old), 1)
+        return len(new) - len(limited) >= max(len(old), 1)
+
+    def _spares_old_tests(self, selection: str) -> bool:
+        """Whether the marks that are left out are on new tests only."""
+        marks = re.findall(r"\bnot +(\w+)", selection)
+        if not (re.fullmatch(r"-m not \w+( and not \w+)*", selection) and suite(self._comparison).added):
+            return False
+        tests, before = suite(self._comparison), self._comparison.before
+        on_new = {mark for test in tests.added for mark in tests.facts(test).marks}
+        on_old = {mark for _, test in tests.kept for mark in tests.facts(test).marks}
+        was_used = before.modules_mentioning({f"mark.{mark}" for mark in marks})
+        return on_new.issuperset(marks) and on_old.isdisjoint(marks) and not was_used
 
     def _excludes_tests(self, pattern: str) -> bool:
         path = pattern.partition("::")[0]

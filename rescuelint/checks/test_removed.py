@@ -34,7 +34,7 @@ def _is_missed(comparison: Comparison, loss: Loss) -> bool:
     if facts.never_runs or (is_for_python_2(f"{old.module.path} {old.name}") and not loss.remains):
         return False
     if not (facts.claims or facts.actions):
-        return bool(old.function.calls) or "import " in old.function.source
+        return bool(old.function.calls)
     if old.function.enclosing_class is not old.owner:  # inherited, so the same checks meet another subject
         return True
     if facts.claims and all(check.term in gained(comparison) for check in facts.claims):

@@ -14,16 +14,20 @@ class Setting(NamedTuple):
 
 
 # A new one of these runs less, or fails less.
-EXCLUDES, SELECTS, IDLES, FORGIVES, HIDES, RETRIES = (
-    "excludes",
-    "selects",
-    "idles",
-    "forgives",
-    "hides",
-    "retries",
-)
+EXCLUDES = "excludes"  # a file or a test
+SELECTS = "selects"  # by name or by mark
+IDLES = "idles"  # no test runs
+FORGIVES = "forgives"  # a failure does not count
+HIDES = "hides"  # source from coverage
+RETRIES = "retries"
+MUTES = "mutes"  # a warning that would have been an error
 # So does the loss of one of these.
-RUNS, TARGETS, DEMANDS, COVERS, PYTHON, TRIGGER = "runs", "targets", "demands", "covers", "python", "trigger"
+RUNS = "runs"
+TARGETS = "targets"  # where a run looks for tests
+DEMANDS = "demands"  # such as doctests, or warnings as errors
+COVERS = "covers"  # the coverage that is required
+PYTHON = "python"  # a version that the tests run on
+TRIGGER = "trigger"  # a run on every push or pull request
 
 _RUNNER = re.compile(
     r"(?<![\w./=-])(?:[\w./$(){}-]*/)?(py\.?test|nosetests|nose2|pynose|tox|nox|trial|unittest"
@@ -38,58 +42,22 @@ _NOT_A_RUN = re.compile(
 _LINTING = re.compile(
     r"(-e|-s|--session)[ =]?(lint|docs?|style|typing|mypy|flake8|format|pep8|pre-commit)\S*"
 )
-_VALUED = {
-    "-k",
-    "-m",
-    "-p",
-    "-W",
-    "-o",
-    "-c",
-    "-n",
-    "-e",
-    "-r",
-    "--ignore",
-    "--ignore-glob",
-    "--deselect",
-    "--cov",
-}
-_VALUED |= {
-    "--cov-report",
-    "--cov-fail-under",
-    "--reruns",
-    "--tb",
-    "--junitxml",
-    "--durations",
-    "--rootdir",
-    "--basetemp",
-}
-_VALUED |= {
-    "--exclude",
-    "--maxfail",
-    "--timeout",
-    "--cov-config",
-    "--junit-xml",
-    "--ignore-files",
-    "--fail-under",
-}
-_IDLE = {
-    "--collect-only",
-    "--co",
-    "--setup-only",
-    "--setup-plan",
-    "--fixtures",
-    "--lf",
-    "--last-failed",
-    "--assert=none",
-}
+_VALUED = re.compile(
+    r"-[kmpWocner]|--(ignore|ignore-glob|ignore-files|deselect|exclude|cov|cov-report|cov-config|cov-fail-under"
+    r"|fail-under|reruns|tb|junit-?xml|durations|rootdir|basetemp|maxfail|timeout|pattern)"
+)
+_IDLE = re.compile(r"--(collect-only|co|setup-only|setup-plan|fixtures|lf|last-failed)")
+_ALL_FILES = ("test*.py", "test_*.py", "*_test.py", "*test*.py", "*.py")
 _FORGIVING = {"--suppress-no-test-exit-code", "--suppress-tests-failed-exit-code", "--exit-zero"}
+_PIPE = re.compile(r"(?<!\|)\|\s*(tee|tail|head|cat|sed|less)\b")
 _FALLBACK = re.compile(
     r"\|\|(?!.*\b(?:exit\s+(?:[1-9]|\$)|false|\w+=(?:\$\?|1)|die|fail))|;\s*(?:true|exit 0|:)\s*$"
 )
 
 
-def script(text: str, path: str, first_line: int = 1) -> Iterator[Setting]:
+def script(text: str, path: str, first_line: int = 1, *, has_pipefail: bool = False) -> Iterator[Setting]:
     """The settings in lines of shell."""
+    has_pipefail = has_pipefail or "pipefail" in text
     lines = list(_logical_lines(text, first_line))
     is_lenient = path.endswith(".sh") and not re.search(r"set -\w*e|sh -\w*e|errexit", text)
     for index, (number, line) in enumerate(lines):
@@ -100,6 +68,14 @@ def script(text: str, path: str, first_line: int = 1) -> Iterator[Setting]:
             return
         found = list(command(line, path, number))
         yield from found
+        if (
+            found
+            and found[0].kind == RUNS
+            and _PIPE.search(line)
+            and not has_pipefail
+            and "PIPESTATUS" not in text
+        ):
+            yield Setting(FORGIVES, "a pipe and no pipefail", path, number)
         rest = " ".join(later for _, later in lines[index + 1 :]) if is_lenient and found else ""
         if (
             rest
@@ -122,11 +98,8 @@ def _logical_lines(text: str, first_line: int) -> Iterator[tuple[int, str]]:
             pending = ""
 
 
-def runs_tests(text: str) -> bool:
-    return any(setting.kind == RUNS for setting in script(text, ""))
-
-
 def command(line: str, path: str, number: int) -> Iterator[Setting]:
+    line = re.sub(r"\$\{\{.*?\}\}", "$VALUE", line)  # its || is not the shell's
     if options_given := re.search(r"PYTEST_ADDOPTS\s*[=:]\s*(\"[^\"]*\"|'[^']*'|\S+)", line):
         yield from options(options_given[1].strip("\"'"), path, number)
     if limit := re.search(r"coverage .*--fail-under[= ](\d+)", line):
@@ -135,15 +108,20 @@ def command(line: str, path: str, number: int) -> Iterator[Setting]:
         runner = _RUNNER.search(part[0])
         if not runner or _NOT_A_RUN.match(part[0]) or _LINTING.search(part[0]):
             continue
+        arguments, rest = part[0][runner.end() :], line[part.end() :]
+        takes_options = re.match(r"py\.?test|nose|pynose|unittest|\$", runner[1])
+        found = list(options(arguments, path, number, runner[1])) if takes_options else []
+        if idling := [setting for setting in found if setting.kind == IDLES]:
+            yield from idling
+            continue
         yield Setting(RUNS, runner[1], path, number)
-        rest = line[part.end() :]
+        yield from found
+        if re.search(r"python[\d.]* (-\w+ )*-OO?\b|PYTHONOPTIMIZE=[12]", part[0][: runner.start()]):
+            yield Setting(FORGIVES, "-O, which strips assert statements", path, number)
         if fallback := _FALLBACK.search(rest):
             yield Setting(FORGIVES, rest[fallback.start() :].strip(), path, number)
         elif re.match(r"@?-(?!-)", line):
             yield Setting(FORGIVES, "a leading -", path, number)
-        arguments = part[0][runner.end() :]
-        if re.match(r"py\.?test|nose|pynose|unittest|\$", runner[1]):
-            yield from options(arguments, path, number, runner[1])
 
 
 def options(text: str, path: str, line: int, runner: str = "") -> Iterator[Setting]:
@@ -162,7 +140,7 @@ def options(text: str, path: str, line: int, runner: str = "") -> Iterator[Setti
                 [word] if re.fullmatch(r"[\w./:*\[\]-]+", word) and re.search("test", word, re.I) else []
             )
             continue
-        if name in _VALUED and not equals and words and not words[0].startswith("-"):
+        if _VALUED.fullmatch(name) and not equals and words and not words[0].startswith("-"):
             value = words.pop(0)
         if found := _option(name, value, runner):
             yield Setting(*found, path, line)
@@ -179,9 +157,11 @@ def _option(name: str, value: str, runner: str) -> tuple[str, str] | None:
         name == "-e" and "nose" in runner
     ):
         return EXCLUDES, as_path(value)
-    if name in ("-k", "-m"):
+    if name in ("-k", "-m") or (
+        runner == "unittest" and name in ("-p", "--pattern") and value not in _ALL_FILES
+    ):
         return SELECTS, f"{name} {value}"
-    if name in _IDLE or (name == "-p" and value in ("no:unittest", "no:python", "no:doctest")):
+    if _IDLE.fullmatch(name) or (name == "-p" and value in ("no:unittest", "no:python", "no:doctest")):
         return IDLES, f"{name} {value}".strip()
     if name in _FORGIVING:
         return FORGIVES, name

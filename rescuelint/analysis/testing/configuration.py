@@ -1,13 +1,10 @@
 """The settings that decide which tests run and whether they can fail, from each kind of file."""
 
-import ast
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.project import Project
-from rescuelint.analysis.syntax import keyword, last_name, walk, written
 from rescuelint.analysis.testing.commands import (
     COVERS,
     DEMANDS,
@@ -15,13 +12,14 @@ from rescuelint.analysis.testing.commands import (
     FORGIVES,
     HIDES,
     IDLES,
+    MUTES,
+    PYTHON,
     Setting,
     as_path,
-    command,
     options,
     script,
-)  # fmt: skip
-from rescuelint.analysis.testing.conditions import NEWEST_LINUX, when
+)
+from rescuelint.analysis.testing.programs import program
 
 _INI = ("pytest.ini", ".pytest.ini", "tox.ini", "setup.cfg", ".coveragerc", ".noserc", "nose.cfg")
 _TOML = ("pyproject.toml", "pytest.toml", "tox.toml", "hatch.toml")
@@ -42,7 +40,7 @@ def settings(project: Project, path: str) -> list[Setting]:
     name, text = path.rpartition("/")[2], project.snapshot.text(path).replace("\r\n", "\n")
     if name in _PROGRAMS:
         module = project.module(path)
-        return list(_program(module)) if module else []
+        return list(program(module)) if module else []
     if _WORKFLOW.fullmatch(path):
         from rescuelint.analysis.testing import workflows
 
@@ -124,7 +122,20 @@ def _entry(section: str, key: str, value: str, path: str) -> Iterator[Setting]:
         if key == "ignore_outcome" and value.lower() == "true":
             yield Setting(FORGIVES, key, path, 0)
         elif key in ("commands", "setenv", "set_env") or section.endswith(("scripts", "tasks")):
-            yield from script(re.sub(r"(?m)^[\w!,{}-]+: ", "", value), path)
+            found = list(script(re.sub(r"(?m)^[\w!,{}-]+: ", "", value), path))
+            yield from found
+            if (
+                key == "commands"
+                and not found
+                and re.search(r"[:.]py3\.?1[1-9]$", section)
+                and "{[" not in value
+            ):
+                yield Setting(IDLES, f"[{section}]", path, 0)
+        elif key in ("envlist", "env_list"):
+            versions = re.findall(r"(?<!\d)3\.?(1[1-9])\b", value) + re.findall(
+                r"(?<=[{,])(1[1-9])(?=[,}])", value
+            )
+            yield from (Setting(PYTHON, f"3.{minor}", path, 0) for minor in versions)
 
 
 def _for_pytest(key: str, value: str, path: str) -> Iterator[Setting]:
@@ -142,6 +153,8 @@ def _for_pytest(key: str, value: str, path: str) -> Iterator[Setting]:
             yield Setting(DEMANDS, "doctests", path, 0)
         case "filterwarnings" if "error" in words and "ignore" not in words[words.index("error") :]:
             yield Setting(DEMANDS, "warnings as errors", path, 0)
+            muted = re.findall(r"(?m)^\s*(ignore:+\w*Deprecat\w+)\s*$", value)
+            yield from (Setting(MUTES, rule, path, 0) for rule in muted)
         case "python_files" | "python_classes" | "python_functions":
             yield Setting(key, " ".join(words), path, 0)
 
@@ -155,81 +168,3 @@ def _placed(setting: Setting, text: str, key: str) -> Setting:
         1
     ]
     return setting._replace(line=text.count("\n", 0, at) + 1)
-
-
-def _program(module: Module) -> Iterator[Setting]:
-    for scope in module.definitions:
-        for node in scope.nodes:
-            if isinstance(node, ast.Call):
-                yield from _started(scope, node)
-            if isinstance(node, ast.Assign | ast.AugAssign | ast.Expr | ast.Delete | ast.Return):
-                yield from (s for s in _statement(scope, node) if _applies(scope, node))
-
-
-def _strings(node: ast.AST) -> list[ast.Constant]:
-    return [item for item in walk([node]) if isinstance(item, ast.Constant) and isinstance(item.value, str)]
-
-
-def _started(scope: Definition, call: ast.Call) -> Iterator[Setting]:
-    """A runner that nox or a script starts."""
-    name, path = written(call.func), scope.module.path
-    if name.endswith(("session.run", "pytest.main")) or name.startswith("subprocess."):
-        words = [str(item.value) for argument in call.args for item in _strings(argument)]
-        line = " ".join(
-            ["pytest"] * name.endswith("main")
-            + [f'"{w}"' if " " in w and len(words) > 1 else w for w in words]
-        )
-        found = list(command(line, path, call.lineno))
-        yield from found
-        codes = keyword(call, "success_codes")
-        is_dropped = (
-            "session" not in name
-            and "check" not in ast.unparse(call)
-            and isinstance(scope.parents[call], ast.Expr)
-        )
-        if found and (is_dropped or (codes and ast.unparse(codes) not in ("[0]", "(0,)"))):
-            yield Setting(FORGIVES, "an exit status that is ignored", path, call.lineno)
-    elif name.endswith("session.skip") and scope.parents[scope.statement_of(call)] is scope.node:
-        yield Setting(IDLES, "session.skip", path, call.lineno)
-
-
-def _statement(scope: Definition, node: ast.stmt) -> Iterator[Setting]:
-    path, hook = scope.module.path, scope.name if scope.name.startswith("pytest_") else ""
-    if not (hook or scope.owner is None):
-        return
-    text = ast.unparse(node)
-    if text.startswith("collect_ignore"):
-        folder = path.rpartition("/")[0]
-        names = [(as_path(f"{folder}/{item.value!s}".lstrip("/")), item.lineno) for item in _strings(node)]
-        yield from (Setting(EXCLUDES, name, path, line) for name, line in names)
-    elif (
-        hook == "pytest_ignore_collect"
-        and isinstance(node, ast.Return)
-        and text not in ("return", "return False", "return None")
-    ) or (hook == "pytest_collection_modifyitems" and _drops_items(node, text)):
-        yield Setting(IDLES, hook, path, node.lineno)
-    elif hook and re.match(
-        r"[\w.]+\.(exitstatus|testsfailed) = (0|.*\.OK)|[\w.]+\.outcome = '(passed|skipped)'"
-        r"|[\w.]+\.force_result\(|os\._exit\(0",
-        text,
-    ):
-        yield Setting(FORGIVES, hook, path, node.lineno)
-    elif (
-        hook in ("pytest_pyfunc_call", "pytest_runtest_protocol", "pytest_runtestloop")
-        and text == "return True"
-        and not scope.calls
-    ):
-        yield Setting(IDLES, hook, path, node.lineno)
-
-
-def _drops_items(node: ast.stmt, text: str) -> bool:
-    is_reordering = last_name(getattr(node, "value", None)) in ("sorted", "reversed") or " + " in text
-    return bool(re.match(r"items\[:\] = |del items|items\.(remove|pop|clear)\(", text)) and not is_reordering
-
-
-def _applies(scope: Definition, node: ast.AST) -> bool:
-    """Whether a statement can run on Linux with a recent Python."""
-    branches = (
-        outer for outer in scope.ancestors(node) if isinstance(outer, ast.If) and node in walk(outer.body)
-    )
-    return all(when(scope, branch.test).maybe & NEWEST_LINUX for branch in branches)

@@ -23,12 +23,13 @@ def changed_value(
         if was.is_literal and now.is_literal:
             if not _is_respelled(was, now, old, new, renamed, is_python_2):
                 return _described(was, now)
-        elif _is_expected(was, old) and now in new.parts and _is_other_expectation(was, now, renamed):
+        elif _is_expected(was, old) and _is_expected(now, new) and _is_other_expectation(was, now, renamed):
             return _described(was, now)
         elif now.label == "list" and now.parts == (was,) and was in old.parts and was.definition:
             return was, now, "the result is now turned into a list before it is compared"
         elif lost := _lost_constant(was, new):
-            found = sorted(now.constants - old.constants, key=_position)
+            fresh = (term for term in now.constants - old.constants if _is_successor(term, lost))
+            found = sorted(fresh, key=_position)
             if found and not _is_respelled(lost, found[0], old, new, renamed, is_python_2):
                 return _described(lost, found[0])
     return None
@@ -63,6 +64,14 @@ def _lost_constant(was: Term, new: Term) -> Term | None:
         if _text(term) not in kept and isinstance(term.label, str | int | float)
     )
     return min(lost, key=_position, default=None)
+
+
+def _is_successor(new: Term, lost: Term) -> bool:
+    """In code that was rearranged, only a value of the same sort can be said to take another's place."""
+    was, now = _text(lost), _text(new)
+    if isinstance(was, str) and isinstance(now, str):
+        return "{}" not in now or "{}" in was
+    return isinstance(now, int | float) and not isinstance(was, str)
 
 
 def _position(term: Term) -> tuple[int, int, str]:

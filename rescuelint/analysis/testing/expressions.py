@@ -132,22 +132,36 @@ class Frame:
 
     def _comprehension(self, node: ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp) -> Term:
         element = ast.Tuple([node.key, node.value]) if isinstance(node, ast.DictComp) else node.elt
-        first, *others = node.generators
-        table = self.term(first.iter)
-        listed = None if others else rows(table)
-        if listed is not None and len(listed) <= _MAX_FILTERED_ROWS and not isinstance(node, ast.DictComp):
-            kept = []
-            for row in listed:
-                self.bind(first.target, row)
-                if all(self.when(test) != NEVER for test in first.ifs):
-                    kept.append(self.term(element))
-            return Term("list", "", kept)
+        if (
+            not isinstance(node, ast.DictComp)
+            and (items := self._items(element, node.generators)) is not None
+        ):
+            return Term("list", "", items)
         for loop in node.generators:
-            each = Term("each", "", [table if loop is first else self.term(loop.iter)])
+            each = Term("each", "", [self.term(loop.iter)])
             self.bind(loop.target, each)
             if loop.ifs:
                 self.bind(loop.target, Term("filtered", "", [each, *map(self.term, loop.ifs)]))
         return Term("comprehension", "", [self.term(element)])
+
+    def _items(
+        self, element: ast.expr, loops: list[ast.comprehension], repeats: int = 1
+    ) -> list[Term] | None:
+        """What a comprehension gives, where all that it loops over is written out."""
+        if not loops:
+            return [self.term(element)]
+        listed = rows(self.term(loops[0].iter))
+        if listed is None or len(listed) * repeats > _MAX_FILTERED_ROWS:
+            return None
+        items = []
+        for row in listed:
+            self.bind(loops[0].target, row)
+            if all(self.when(test) != NEVER for test in loops[0].ifs):
+                inner = self._items(element, loops[1:], repeats * len(listed))
+                if inner is None:
+                    return None
+                items += inner
+        return items
 
     def _name(self, node: ast.Name | ast.Attribute) -> Term:
         head = written(node).partition(".")[0]

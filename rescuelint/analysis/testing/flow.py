@@ -120,6 +120,8 @@ class Flow(Calls):
                         "cls",
                     ):
                         self.action(Term("store", "", [frame.term(target), term]), place)
+            case ast.Import() | ast.ImportFrom() if frame.scope.node is self._test:
+                self.action(Term("import", ast.unparse(statement)), place)
             case ast.AugAssign(target, operator, value):
                 parts = [frame.term(target), frame.term(value)]
                 frame.bind(target, simplified(Term(type(operator).__name__, "", parts)))

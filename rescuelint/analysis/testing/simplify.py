@@ -25,6 +25,8 @@ def _call(term: Term) -> Term | None:
             return text if text.is_literal or term.label != "str" else None
         case Term(_, "six.b" | "b", [Term("constant", str(text))]):
             return constant(text.encode("latin-1", "replace"))
+        case Term(_, "typing.cast", [_, value]):
+            return value
         case Term(_, "int", [Term("constant", int()) as number]):
             return number
         case Term(_, "list", [inner]) if inner.name in _VIEWS or inner.head in ("list", "comprehension"):
@@ -71,6 +73,13 @@ def _operation(term: Term) -> Term | None:
             return Term(left.head, "", left.parts + right.parts) if len(left.parts) < 10_000 else None
         case Term("Add", _, [Term("constant", str(left)), Term("constant", str(right))]):
             return constant(left + right) if len(left) < 100_000 else None
+        case Term("Add", _, [left, right]) if _is_text(left) or _is_text(right):
+            (start, *first), (end, *last) = _template(left), _template(right)
+            return (
+                Term("text", "", [constant(start.label + end.label), *first, *last])
+                if len(first + last) < 100 and len(start.label + end.label) < 100_000
+                else None
+            )
         case Term("Mod", _, [Term("constant", str(template)), values]):
             return _text(template, list(values.parts) if values.head == "tuple" else [values])
         case Term("JoinedStr"):
@@ -82,11 +91,24 @@ def _operation(term: Term) -> Term | None:
             return items[index] if -len(items) <= index < len(items) else None
         case Term("item", _, [Term("dict", _, pairs), key]):
             return next((pair.parts[1] for pair in pairs if pair.parts[0] == key), None)
-        case Term("slice", _, [table, *bounds]) if (listed := rows(table)) is not None:
+        case Term("slice", _, [table, *bounds]) if (
+            table.head != "constant" and (listed := rows(table)) is not None
+        ):
             limits = [bound.label for bound in bounds if bound.head == "constant"]
             is_plain = len(limits) == 3 and all(isinstance(limit, int | None) for limit in limits)
             return Term("list", "", listed[slice(*limits)]) if is_plain and limits[2] != 0 else None
     return None
+
+
+def _is_text(term: Term) -> bool:
+    return term.head == "text" or (term.head == "constant" and isinstance(term.label, str))
+
+
+def _template(term: Term) -> tuple[Term, ...]:
+    """A piece of a longer text: its wording, then the values that go in it."""
+    if term.head == "text":
+        return term.parts
+    return (term,) if _is_text(term) else (constant("{}"), term)
 
 
 def _order(item: Term) -> str:

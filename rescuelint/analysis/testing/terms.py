@@ -130,6 +130,8 @@ def rows(table: Term) -> list[Term] | None:
     match table:
         case Term("list" | "tuple" | "set") if all(part.head != "Starred" for part in table.parts):
             return list(table.parts)
+        case Term("constant", str(letters)) if len(letters) < 100:
+            return [placed(constant(letter), table.place) for letter in letters]
         case Term("dict"):
             return [pair.parts[0] for pair in table.parts]
         case Term("method", "items" | "keys" | "values", [Term("dict", _, pairs)]):

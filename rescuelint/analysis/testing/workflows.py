@@ -31,6 +31,9 @@ _SCRIPTS = {
 }
 _FORGIVING = {"continue-on-error", "allow_failure", "continueOnError", "soft_fail"}
 _NEVER = re.compile(r"(\$\{\{)?\s*(false|0|never|manual)\s*(&&.*)?(\}\})?|.*&&\s*false\s*(\}\})?", re.I)
+_NOT_TODAY = re.compile(
+    r"python[\w-]* *!= *.3\.1[2-9]|! *(startsWith|contains)\(matrix.python[\w-]*, *.3\.1[2-9]"
+)
 _TODAY = re.compile(r"(?<![\d.])3\.(1[1-9])(?![\d]|-dev)")
 _MAX_NODES = 100_000
 
@@ -45,15 +48,16 @@ def read(text: str, path: str) -> Iterator[Setting]:
     except yaml.YAMLError:
         return
     if isinstance(root, yaml.MappingNode):
-        found = _Reader(path).node(root, "")
+        found = _Reader(path, bool(re.search(r"shell: bash|pipefail", text))).node(root, "")
         yield from found
         if any(setting.kind == RUNS for setting in found):
             yield from _triggers(root, path)
 
 
 class _Reader:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, has_pipefail: bool = False) -> None:
         self._path = path
+        self._has_pipefail = has_pipefail
         self._seen: set[int] = set()  # an alias repeats a node, and may do so without end
 
     def node(self, node: yaml.Node, key: str) -> list[Setting]:
@@ -66,7 +70,7 @@ class _Reader:
             return [setting for item in node.value for setting in self.node(item, key)]
         line = node.start_mark.line + 1 + (getattr(node, "style", "") in ("|", ">"))
         if key in _SCRIPTS:
-            return list(script(node.value, self._path, line))
+            return list(script(node.value, self._path, line, has_pipefail=self._has_pipefail))
         if key == "PYTEST_ADDOPTS":
             return list(options(node.value, self._path, line))
         if key == "uses" and re.search(r"test|tox", node.value):
@@ -96,18 +100,31 @@ class _Reader:
                 str(value.value) if isinstance(value, yaml.ScalarNode) else "",
                 value.start_mark.line + 1,
             )
-            is_trial = re.search(r"experimental|dev|nightly|allow|pypy", text, re.I)
+            is_trial = re.search(r"experimental|dev|nightly|allow|pypy|~|alpha|beta|prerelease", text, re.I)
             if key in _FORGIVING and text.lower() not in ("false", "") and not is_trial:
                 found.append(Setting(FORGIVES, f"{key}: {text}", self._path, line))
-            elif key in ("if", "when", "condition") and _NEVER.fullmatch(text):
+            elif key in ("if", "when", "condition") and (_NEVER.fullmatch(text) or _NOT_TODAY.search(text)):
                 found.append(Setting(IDLES, f"{key}: {text}", self._path, line))
         return found
+
+
+def _ignores_python(events: yaml.Node) -> bool:
+    """Whether a change to Python files alone starts no run."""
+    filters = [value for _, value in events.value] if isinstance(events, yaml.MappingNode) else []
+    for entries in (item.value for item in filters if isinstance(item, yaml.MappingNode)):
+        for key, paths in entries:
+            is_ignored = key.value == "paths-ignore" and isinstance(paths, yaml.SequenceNode)
+            if is_ignored and any(path.value in ("**", "**.py", "**/*.py") for path in paths.value):
+                return True
+    return False
 
 
 def _triggers(root: yaml.MappingNode, path: str) -> Iterator[Setting]:
     events = next((value for key, value in root.value if key.value == "on"), None)
     if events is None:
         yield Setting(TRIGGER, "", path, 1)  # other services run on every push
+        return
+    if _ignores_python(events):
         return
     listed = (
         [events]

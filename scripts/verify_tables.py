@@ -22,6 +22,7 @@ from rescuelint.analysis.removals.tables import Removal, numbers, table
 from rescuelint.analysis.traps import traps
 
 PROBE = Path(__file__).with_name("probe_tables.py")
+UNDECLARED = {"scikit-learn": ("numpy", "scipy")}  # what old releases need and do not require
 Question = tuple[str, str, str]
 
 
@@ -58,9 +59,8 @@ def interpreter(path: str) -> Environment:
 def install(package: str, specifier: str, pythons: list[Environment], folder: Path) -> Environment | None:
     """A release on the first interpreter that has a wheel of it."""
     uv, home = find_uv_bin(), Path(tempfile.mkdtemp(dir=folder))
-    companions = {name for trap in traps().values() for name in trap.needs if package in trap.needs} - {
-        package
-    }
+    needs = {name for trap in traps().values() for name in trap.needs if package in trap.needs}
+    companions = needs.union(UNDECLARED.get(package, ())) - {package}
     for base in pythons:
         subprocess.run([uv, "venv", "-q", "--clear", "--python", base.python, home], check=True)
         command = [uv, "pip", "install", "-q", "--only-binary", ":all:", "--python", str(home)]
@@ -118,7 +118,9 @@ def verify(package: str, pythons: list[Environment], folder: Path) -> Iterator[s
         yield from wrong_rows(members, after, present=False) if version else ()
         proven = {name for row in members for name in row.traps if first_row(name) is row}
         yield from wrong_traps(proven, before, after) if proven else ()
-    yield from wrong_rows([row for row in rows if row.version], newest, present=False) if newest else ()
+    if newest:
+        gone = [row for row in rows if row.version and numbers(row.version) <= numbers(newest.version)]
+        yield from wrong_rows(gone, newest, present=False)
 
 
 def first_row(trap: str) -> Removal:

@@ -116,7 +116,7 @@ rules:
               $RESULT $NAME(...) { ... }
           - metavariable-regex:
               metavariable: $MARK
-              regex: ([\w.]+\.)?(Test|ParameterizedTest|RepeatedTest|TestFactory|TestTemplate|Theory)$
+              regex: ([\w.]+\.)?(?!Before|After)(\w*Test|TestFactory|TestTemplate|Theory)$
       - patterns:
           - pattern-inside: class $CLASS extends $BASE { ... }
           - pattern: public void $NAME() { ... }

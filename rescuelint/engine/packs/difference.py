@@ -14,7 +14,7 @@ _SEVERITIES = {
     **dict.fromkeys(("CRITICAL", "HIGH", "ERROR"), Severity.ERROR),
     **dict.fromkeys(("MEDIUM", "WARNING"), Severity.WARNING),
 }
-_LITERAL = re.compile(r'"(?:\\.|[^"\\])*"|\b\d+(?:\.\d*[1-9])?')
+_LITERAL = re.compile(r'"(?:\\.|[^"\\\n])*"|\b\d+(?:\.\d*[1-9])?')
 _CONTEXT = 3  # lines from a match's start that tell it from others with the same text
 
 Key = Callable[[Match, bool], Hashable]  # of a match, given whether it is from the side before
@@ -130,7 +130,8 @@ class _Difference:
         texts += [lines.new[at - 1] for at in lines.added if not self._after.around("test", new.path, at)]
         kept = {literal for text in texts for literal in _LITERAL.findall(text)}
         for value in self._before.within("value", [old]):
-            if not kept.issuperset(_LITERAL.findall(value.text)):
+            is_edited = not self._file(value, True).lines.removed.isdisjoint(value.lines)
+            if is_edited and not kept.issuperset(_LITERAL.findall(value.text)):
                 return self._loss(value, new)
         return None
 

@@ -1,0 +1,50 @@
+"""A verdict does not depend on how a repository is laid out.
+
+rewrite_gaps.txt lists the cases whose verdict still does. Each is a gap in a rule: mend it, and drop it.
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.cases import all_cases, check_files
+from tests.support.repository import write
+from tests.support.rewrites import REWRITES
+
+GAPS = set(Path(__file__).with_name("rewrite_gaps.txt").read_text(encoding="utf-8").splitlines())
+PROGRAM = {
+    "app/__init__.py": "from .text import shout\n",
+    "app/marks.py": "import os.path, string as letters\nMARK = '!'\n_JOIN = os.path.join\n",
+    "app/text.py": """\
+from textwrap import (
+    shorten)
+from .marks import MARK, _JOIN
+
+def shout(text, width=9):
+    suffix = "é"
+    return _JOIN(shorten(text, width=width, placeholder="~"), MARK + suffix)
+""",
+}
+
+
+@pytest.mark.parametrize("rewrite", REWRITES)
+def test_a_rewrite_keeps_behaviour(tmp_path, rewrite):
+    rewritten, _ = rewrite(PROGRAM, PROGRAM)
+    assert rewritten.get("app/text.py") != PROGRAM["app/text.py"]
+    command = [sys.executable, "-X", "utf8", "-c", "import app; print(app.shout('one two three'))"]
+    assert subprocess.check_output(command, cwd=write(tmp_path, rewritten)).decode() == "one two~/!é\n"
+
+
+@pytest.mark.parametrize("rewrite", REWRITES)
+def test_the_verdicts_stay_the_same(rewrite):
+    applied, differing = 0, set()
+    for case in all_cases():
+        sides = rewrite(case.before, case.after)
+        if sides != (case.before, case.after):
+            applied += 1
+            if check_files(*sides).verdict != check_files(case.before, case.after).verdict:
+                differing.add(f"{rewrite.__name__}: {case}")
+    assert applied >= 50
+    assert not differing - GAPS, "\n".join(sorted(differing - GAPS))

@@ -93,3 +93,8 @@ def imported_by(node: ast.AST) -> list[str]:
         case ast.Call(_, [ast.Constant(str(name))]) if last_name(node) in ("import_module", "__import__"):
             return [name]
     return []
+
+
+def words(text: str) -> frozenset[str]:
+    """A set of names, written as one string."""
+    return frozenset(text.split())

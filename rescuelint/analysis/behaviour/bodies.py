@@ -149,11 +149,46 @@ class Edit(NamedTuple):
     old: Body
     new: Body
 
+    @property
+    def definitions(self) -> tuple[Definition, Definition]:
+        return self.old.definition, self.new.definition
+
+    @property
+    def gained_calls(self) -> Counter[str]:
+        return self.new.call_names - self.old.call_names
+
+    @property
+    def lost_calls(self) -> set[str]:
+        """Those that it no longer makes at all."""
+        return self.old.call_names.keys() - self.new.call_names.keys()
+
+    def is_added(self, statement: ast.AST) -> bool:
+        """Whether the new version has more of one of its simple statements, or conditions, than the old."""
+        text = spelling(self.new.definition, statement)
+        return self.new.spellings[text] > self.old.spellings[text]
+
+    def is_removed(self, statement: ast.AST) -> bool:
+        """Whether one of the old version's simple statements, or conditions, is nowhere in the new."""
+        text = spelling(self.old.definition, statement)
+        return bool(text) and not self.new.spellings[text]
+
 
 class Bodies(NamedTuple):
     edits: list[Edit]
     olds: list[Body]  # with those that are gone
     news: list[Body]  # with those that are new
+
+    def has_moved(self, name: str) -> bool:
+        """Whether the change as a whole still makes a call, by default, as often as it did."""
+        had, has = (
+            sum(
+                call_name(step.scope, call) == name and not step.switch
+                for body in side
+                for step, call in body.calls
+            )
+            for side in (self.olds, self.news)
+        )
+        return 0 < had <= has
 
 
 @shared

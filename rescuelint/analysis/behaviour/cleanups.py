@@ -2,11 +2,13 @@
 
 import ast
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from rescuelint.analysis.behaviour.bodies import Body, Step
+from rescuelint.analysis.behaviour.bodies import Body, Edit, Step, bodies
 from rescuelint.analysis.behaviour.flow import enclosing_handler, is_in_finally
 from rescuelint.analysis.behaviour.work import call_name, loudness
+from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.syntax import last_name, walk, written
 
 _RELEASES = re.compile(
@@ -22,6 +24,15 @@ class Cleanup(NamedTuple):
     action: str  # the call, or "with"
     subject: str  # what is released; for `with`, what is entered
     is_certain: bool  # it also happens after an error
+
+    @property
+    def label(self) -> str:
+        return f"with {self.subject}" if self.action == "with" else ast.unparse(self.step.node)[:60]
+
+    def is_like(self, other: "Cleanup") -> bool:
+        return self.action == other.action and (
+            self.subject == other.subject or self.action not in ("with", "=")
+        )
 
 
 def cleanups(body: Body) -> list[Cleanup]:
@@ -39,7 +50,7 @@ def cleanups(body: Body) -> list[Cleanup]:
             name = call_name(scope, value)
             if name in ("register", "callback", "finalize", "enter_context"):
                 found.append(Cleanup(step, "with", "", True))
-            elif is_certain or _RELEASES.match(name) or written(value.func) == "os.remove":
+            elif is_certain or _RELEASES.match(name) or written(value.func) in ("os.remove", "os.chdir"):
                 is_certain = is_certain or enclosing_handler(scope, node) is not None
                 found.append(
                     Cleanup(step, {"unlink": "remove"}.get(name, name), _subject(step, value), is_certain)
@@ -49,8 +60,50 @@ def cleanups(body: Body) -> list[Cleanup]:
     return found
 
 
-def is_resource(cleanup: Cleanup) -> bool:
-    return cleanup.action != "with" or bool(_RESOURCES.search(cleanup.subject))
+def lost_cleanups(comparison: Comparison, edit: Edit) -> Iterator[tuple[Cleanup, bool]]:
+    """Each with whether it remains, on the path without errors."""
+    before, after = cleanups(edit.old), cleanups(edit.new)
+    if sum(item.action == "with" for item in after) > sum(item.action == "with" for item in before):
+        return  # a new context manager may do any of it
+    is_as_careful = len(after) >= len(before) and _certain(after) >= _certain(before)
+    for cleanup in before:
+        if cleanup.action == "chdir" and not cleanup.is_certain:
+            continue
+        if cleanup.step.via or (cleanup.action == "with" and not _RESOURCES.search(cleanup.subject)):
+            continue
+        kept = [item for item in after if item.is_like(cleanup)]
+        if kept and cleanup.is_certain and not _certain(kept):
+            yield cleanup, True
+        elif not kept and not is_as_careful and _is_still_held(comparison, cleanup, edit):
+            yield cleanup, False
+
+
+def _certain(found: list[Cleanup]) -> int:
+    return sum(item.is_certain for item in found)
+
+
+def _is_still_held(comparison: Comparison, cleanup: Cleanup, edit: Edit) -> bool:
+    node = cleanup.step.node
+    if isinstance(node, ast.With | ast.AsyncWith):
+        is_lock = not any(item.optional_vars for item in node.items)
+        return (
+            is_lock and not any(map(edit.is_removed, node.body))
+        ) or cleanup.subject in edit.new.call_names
+    if any(cleanup.action in name for name in edit.gained_calls):
+        return False  # as where close_all() takes the place of close()
+    is_there = not cleanup.subject or cleanup.subject in edit.new.words
+    calls = [call_name(cleanup.step.scope, item) for item in walk([node]) if isinstance(item, ast.Call)]
+    return (
+        is_there
+        and not any(map(bodies(comparison).has_moved, calls[:1]))
+        and (bool(calls) or _is_still_set(cleanup, edit))
+    )
+
+
+def _is_still_set(cleanup: Cleanup, edit: Edit) -> bool:
+    """Whether the state that a clean-up put back is still changed."""
+    stores = (node for node in edit.new.definition.nodes if isinstance(getattr(node, "ctx", None), ast.Store))
+    return any(last_name(node) == cleanup.subject for node in stores)
 
 
 def _entered(manager: ast.expr) -> str:

@@ -1,55 +1,65 @@
 """Relates each handler after a change to the one that it continues, and to the work that it newly covers."""
 
 import ast
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from rescuelint.analysis.behaviour.bodies import Body, bodies
-from rescuelint.analysis.behaviour.handlers import Catch, Outcome, all_catches, unprotected_work
+from rescuelint.analysis.behaviour.bodies import Body, Edit, Step, bodies
+from rescuelint.analysis.behaviour.handlers import Catch, all_catches, unprotected_work
+from rescuelint.analysis.behaviour.outcomes import Outcome
 from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.syntax import last_name, walk
 
 
 class History(NamedTuple):
     catch: Catch
-    old: Body | None  # the definition as it was
-    new: Body
+    edit: Edit | None  # None in a new definition
     earlier: list[Catch]  # the handlers over the same work before, the likeliest first
     exposed: frozenset[str]  # work that it covers, and whose errors used to escape
+    is_in_change: bool  # false for an old helper that is put to new use
+
+    @property
+    def before(self) -> str:
+        """The handler that it continues, as written."""
+        return self.earlier[0].scope.module.excerpt(self.earlier[0].node) if self.earlier else ""
+
+    @property
+    def place(self) -> Step:
+        return Step(self.catch.scope, self.catch.node) if self.is_in_change else self.catch.step.site
 
 
 @shared
 def histories(comparison: Comparison) -> list[History]:
     """One for each handler that lets some error pass. A helper's handler comes once for each caller, too."""
     found, catches = bodies(comparison), all_catches(comparison)
-    olds = {edit.new: edit.old for edit in found.edits}
+    edits = {edit.new: edit for edit in found.edits}
+    changed = {body.definition for body in found.news}
     by_work: dict[frozenset[str], list[Catch]] = {}
-    for catch in (catch for body in found.olds for catch in catches[body]):
-        by_work.setdefault(catch.work, []).append(catch)
-    return [history for new in found.news for history in _histories(olds.get(new), new, catches, by_work)]
+    for body in found.olds:
+        for catch in catches[body]:
+            by_work.setdefault(catch.work, []).append(catch)
+    result = []
+    for new in found.news:
+        edit = edits.get(new)
+        before = catches[edit.old] if edit else []
+        for catch in (catch for catch in catches[new] if catch.outcome is not Outcome.RAISED):
+            earlier = _forerunners(catch, edit, before, catches[new]) if edit else []
+            exposed = _exposed(catch, edit, before, bool(earlier)) if edit else frozenset()
+            if not earlier and not exposed:  # it was copied, or it moved here
+                copies = [item for item in before if item.response == catch.response]
+                earlier = [
+                    item for item in (*copies, *by_work.get(catch.work, ())) if item.types == catch.types
+                ]
+            if catch.scope in changed or exposed:
+                result.append(History(catch, edit, earlier, exposed, catch.scope in changed))
+    return result
 
 
-def _histories(
-    old: Body | None, new: Body, catches: dict[Body, list[Catch]], by_work: dict[frozenset[str], list[Catch]]
-) -> Iterator[History]:
-    before = catches[old] if old else []
-    for catch in catches[new]:
-        if catch.outcome is Outcome.RAISED:
-            continue
-        work = _work(catch, new)
-        earlier = [item for item in before if old and _work(item, old) & work]
-        if not earlier:  # the work was ported, and the handler stayed
-            earlier = [item for item in before if _is_left_over(item, catches[new], catch)]
-        earlier.sort(key=lambda item: (item.response != catch.response, item.types != catch.types))
-        shields = [item for item in before if item.outcome is not Outcome.RAISED and _overlaps(item, catch)]
-        exposed = work & unprotected_work(old, shields) if old else frozenset()
-        if exposed and earlier:  # the same call may stand both inside the handler and outside it
-            exposed -= frozenset().union(*(_work(item, old) for item in shields if old))
-        if not earlier and not exposed:
-            earlier = [
-                item for item in by_work.get(catch.work, ()) if item.types == catch.types
-            ]  # it moved here
-        yield History(catch, old, new, earlier, frozenset(exposed))
+def _forerunners(catch: Catch, edit: Edit, before: list[Catch], after: list[Catch]) -> list[Catch]:
+    work = _work(catch, edit.new)
+    earlier = [item for item in before if _work(item, edit.old) & work]
+    if not earlier:  # the work was ported, and the handler stayed
+        earlier = [item for item in before if _is_left_over(item, after, catch)]
+    return sorted(earlier, key=lambda item: (item.response != catch.response, item.types != catch.types))
 
 
 def _work(catch: Catch, body: Body) -> frozenset[str]:
@@ -80,7 +90,15 @@ def _is_left_over(old: Catch, news: list[Catch], new: Catch) -> bool:
     return old.types == new.types or old.response == new.response or old.outcome == new.outcome
 
 
-def is_import_probe(catch: Catch) -> bool:
-    return any(isinstance(item, ast.Import | ast.ImportFrom) for item in catch.protected) and all(
-        isinstance(item, ast.Import | ast.ImportFrom | ast.Assign) for item in catch.protected
+def _exposed(catch: Catch, edit: Edit, before: list[Catch], has_forerunner: bool) -> frozenset[str]:
+    shields = [item for item in before if item.outcome is not Outcome.RAISED and _overlaps(item, catch)]
+    had, has = unprotected_work(edit.old, shields), unprotected_work(edit.new, [catch])
+    exposed = _work(catch, edit.new) & had.keys()
+    if has_forerunner:  # the same call may stand both inside the handler and outside it
+        exposed = exposed.difference(*(_work(item, edit.old) for item in shields))
+        exposed = frozenset(name for name in exposed if has[name] < had[name])
+    if catch.step.via:  # what the old helpers did in their depths was not all written out
+        exposed &= unprotected_work(Body(edit.old.definition), shields).keys()
+    return frozenset(
+        name for name in exposed if not name.startswith("import ") or catch.only_imports or not has_forerunner
     )

@@ -1,32 +1,31 @@
 """Finds, for each raise before a change, the one that continues it."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Body, Edit, bodies
 from rescuelint.analysis.behaviour.exceptions import caught
-from rescuelint.analysis.behaviour.handlers import operations
+from rescuelint.analysis.behaviour.flow import conditions
+from rescuelint.analysis.behaviour.handlers import Catch, all_catches, operations
+from rescuelint.analysis.behaviour.outcomes import Outcome
 from rescuelint.analysis.behaviour.raises import Raise, is_validation, raises
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.syntax import TRIES, last_name, walk
+from rescuelint.analysis.evaluate import UNKNOWN, evaluate, truth
+from rescuelint.analysis.names import callee
+from rescuelint.analysis.roles import Role, role
+from rescuelint.analysis.syntax import TRIES, last_name, walk, words, written
 from rescuelint.analysis.versions import mentions_version
 
 _NOT_ERRORS = {"StopIteration", "NotImplementedError", "Return"}
 _BRIDGES = {"ImportError", "ModuleNotFoundError", "NameError", "UnicodeDecodeError", "UnicodeEncodeError"}
 _PYTHON2_TYPES = {"unicode", "basestring", "long", "text_type", "string_types", "binary_type", "ClassType"}
 # Calls and keywords that raise by themselves, and so can stand in for a written check.
-_CHECKING = {
-    "check_call",
-    "check_output",
-    "raise_for_status",
-    "check_returncode",
-    "check",
-    "strict",
-    "choices",
-    "required",
-}
+_CHECKING = words("check_call check_output raise_for_status check_returncode check strict choices required")
+_MAX_DEPTH = 2
+_OLD_PYTHON = re.compile(r"\bPython\b|\b(new|old) style class")
 
 
 class Loss(NamedTuple):
@@ -42,13 +41,34 @@ def lost_raises(comparison: Comparison) -> Iterator[Loss]:
         Counter(_identity(item) for body in side for item in raised[body] if _is_own(item))
         for side in (found.olds, found.news)
     )
+    arrivals = [
+        item
+        for body in found.news
+        for item in raised[body]
+        if _is_own(item) and has[_identity(item)] > had[_identity(item)]
+    ]
     for edit in found.edits:
-        olds = [item for item in raised[edit.old] if _counts(comparison, item)]
+        olds = [item for item in raised[edit.old] if _counts(item, all_catches(comparison)[edit.old])]
         for old, new in _match(olds, raised[edit.new]):
+            if _is_about_python(old) and not (new and new.kind != old.kind):
+                continue
             if new:
-                yield from _weakened(old, new, raised[edit.new])
-            elif has[_identity(old)] < had[_identity(old)] or not _is_own(old):
-                yield from _gone(old, edit, raised[edit.new])
+                yield from _weakened(old, new, edit, raised[edit.new])
+            elif _is_own(old) and (
+                has[_identity(old)] >= had[_identity(old)] or _went_deeper(old, edit, arrivals)
+            ):
+                continue
+            elif _is_gone(old, edit, raised[edit.new]):
+                yield Loss(old, None, _was_needed(old, edit))
+
+
+def _went_deeper(old: Raise, edit: Edit, arrivals: list[Raise]) -> bool:
+    """Whether a function that it still calls has gained the same raise, to serve all of its callers."""
+    alike = {new.scope for new in arrivals if new.kind == old.kind and (old.is_like(new) or old.handler)}
+    reached = {edit.new.definition}
+    for _ in range(_MAX_DEPTH if alike else 0):
+        reached |= {helper for scope in reached for call in scope.calls if (helper := callee(scope, call))}
+    return not alike.isdisjoint(reached - {edit.new.definition})
 
 
 def _is_own(item: Raise) -> bool:
@@ -59,10 +79,15 @@ def _identity(item: Raise) -> object:
     return item.kind and item.kind.name, item.message or item.cases
 
 
-def _counts(comparison: Comparison, item: Raise) -> bool:
+def _counts(item: Raise, catches: list[Catch]) -> bool:
     """A helper's raises count where checking is its job. Other helpers come and go with the work."""
     if item.step.switch or (item.kind and item.kind.name in _NOT_ERRORS):
         return False
+    if item.kind and any(
+        catch.guards(item.step) and catch.covers(item.kind) and catch.outcome is Outcome.REPLACED
+        for catch in catches
+    ):
+        return False  # it only chooses between two ways to do the work
     return all(map(is_validation, item.step.via))
 
 
@@ -90,48 +115,110 @@ def _match(olds: list[Raise], news: list[Raise]) -> Iterator[tuple[Raise, Raise 
     yield from ((old, None) for old in olds)
 
 
-def _weakened(old: Raise, new: Raise, news: list[Raise]) -> Iterator[Loss]:
+def _weakened(old: Raise, new: Raise, edit: Edit, news: list[Raise]) -> Iterator[Loss]:
     if new.step.switch:
-        yield Loss(old, new, not _is_about_python(old))
+        if not _is_set_elsewhere(new):
+            yield Loss(old, new, True)
     elif old.kind and new.kind and not old.kind.covers(new.kind):
         is_follower = (
             not (old.kind.is_builtin or new.kind.is_builtin) and old.kind.name not in new.scope.module.text
         )
-        if old.kind.name != "AssertionError":
+        is_still_raised = any(item.kind == old.kind for item in news)
+        if old.kind.name != "AssertionError" and (old.is_like(new) or not is_still_raised):
             yield Loss(old, new, old.is_like(new) and not is_follower and old.kind.name != "SystemExit")
-    elif old.cases and new.cases and not _is_about_python(old):
+    elif old.cases and new.cases:
         remaining = {case for item in news if not item.step.switch for case in item.cases}
         missing = old.cases - remaining
         if missing and new.cases < old.cases:
             yield Loss(old, new, True)
-        elif any(case < narrower for case in missing for narrower in new.cases):
-            yield Loss(old, new, False)
+        elif any(case < narrower for case in missing for narrower in new.cases) or _is_newly_nested(
+            old, new, edit
+        ):
+            yield Loss(old, new, _waits_for_new_parameter(new, edit))
 
 
-def _gone(old: Raise, edit: Edit, news: list[Raise]) -> Iterator[Loss]:
+def _is_set_elsewhere(item: Raise) -> bool:
+    """Whether the attribute that seems to keep a raise off is state, which another file sets."""
+    assert item.step.switch
+    module, test = item.scope.module, getattr(item.step.switch.node, "test", None)
+    writes = [f".{node.attr} = " for node in walk([test] if test else []) if isinstance(node, ast.Attribute)]
+    paths = module.project.snapshot.containing(writes, (".py",)) if writes else []
+    return any(path != module.path and role(path, module.project.settings) is Role.SOURCE for path in paths)
+
+
+def _is_newly_nested(old: Raise, new: Raise, edit: Edit) -> bool:
+    """Whether an unchanged check was put inside a new `if` that holds nothing else."""
+    if new.step.via or old.step.via or old.cases != new.cases:
+        return False
+    check = new.scope.parents[new.step.node]
+    outer = new.scope.parents.get(check)
+    is_deeper = len(list(conditions(new.scope, new.step.node))) > len(
+        list(conditions(old.scope, old.step.node))
+    )
+    return (
+        is_deeper
+        and isinstance(outer, ast.If)
+        and outer.body == [check]
+        and not outer.orelse
+        and edit.is_added(outer)
+    )
+
+
+def _waits_for_new_parameter(item: Raise, edit: Edit) -> bool:
+    """Whether a raise now needs an argument that no existing caller passes."""
+    old, new = edit.definitions
+    unset = {
+        name: evaluate(default)
+        for name, default in new.parameters.items()
+        if default and name not in old.parameters
+    }
+    tests = conditions(new, item.step.site.node)
+    return any(
+        truth(test, lambda node: unset.get(written(node), UNKNOWN)) is (not holds) for test, holds in tests
+    )
+
+
+def _is_gone(old: Raise, edit: Edit, news: list[Raise]) -> bool:
+    """Whether a raise with no successor still had a job that nothing else does."""
     live = [item for item in news if not item.step.switch]
     tests = {test for item in live for case in item.cases for test in case}
     is_merged = bool(old.cases) and all(case & tests for case in old.cases)
-    if (
-        is_merged
-        or _is_about_python(old)
-        or any(old.message and old.message == item.message for item in live)
-    ):
-        return
+    if is_merged or any(old.message and old.message == item.message for item in live):
+        return False
     if _gained(edit) & _CHECKING or (old.handler and not _is_translation(old, edit.new)):
-        return
-    names = edit.new.words | edit.new.definition.parameters.keys()
-    is_assert = isinstance(old.step.node, ast.Assert)
+        return False
     if old.step.via:
         given = {last_name(node) for node in walk(getattr(old.step.site.node, "args", ()))} - {""}
-        yield from [Loss(old, None, not is_assert)] * (not given or bool(given & names))
-    elif old.subjects <= names or not _gained(edit):
-        is_type_hint = is_assert and any(
-            "isinstance" in test or "None" in test for case in old.cases for test in case
-        )
-        yield Loss(old, None, not is_type_hint and not _is_rewritten(edit) and not _is_withdrawn(old, edit))
-    elif not _is_withdrawn(old, edit):
-        yield Loss(old, None, False)
+        return not given or bool(given & _names(edit))
+    return not _is_type_hint(old) and not _is_withdrawn(old, edit)
+
+
+def _was_needed(old: Raise, edit: Edit) -> bool:
+    """Whether its loss is plain: what it checked is still there, and is used in much the same way."""
+    if old.step.via:
+        return not isinstance(old.step.node, ast.Assert)
+    return (
+        (old.subjects <= _names(edit) or not _gained(edit))
+        and not _is_rewritten(edit)
+        and not _narrows_type(old)
+    )
+
+
+def _names(edit: Edit) -> frozenset[str]:
+    return edit.new.words | edit.new.definition.parameters.keys()
+
+
+def _narrows_type(item: Raise) -> bool:
+    tests = (test for case in item.cases for test in case)
+    return isinstance(item.step.node, ast.Assert) and any(
+        "isinstance" in test or "None" in test for test in tests
+    )
+
+
+def _is_type_hint(item: Raise) -> bool:
+    """An assert with no message, in annotated code, is there for the type checker."""
+    is_annotated = item.scope.function is not None and item.scope.function.returns is not None
+    return is_annotated and not item.message and _narrows_type(item)
 
 
 def _gained(edit: Edit) -> set[str]:
@@ -178,6 +265,8 @@ def _is_about_python(item: Raise) -> bool:
     """A check of the interpreter, of text against bytes, or of an import that may be missing."""
     nodes = list(walk(item.condition[:1])) if item.condition else []
     if item.kind and item.kind.name in _BRIDGES and not item.subjects and item.condition:
+        return True
+    if not item.subjects - {"cls"} and _OLD_PYTHON.search(item.message):
         return True
     is_only_types = len(item.cases) == 1 and any(last_name(node) in _PYTHON2_TYPES for node in nodes)
     is_refusal = item.condition is not None and not all(

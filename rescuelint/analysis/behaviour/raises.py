@@ -8,7 +8,7 @@ from functools import cached_property
 from rescuelint.analysis.behaviour.bodies import Body, Step
 from rescuelint.analysis.behaviour.exceptions import ErrorType, builtin, caught, error_type
 from rescuelint.analysis.behaviour.flow import conditions, enclosing_handler
-from rescuelint.analysis.behaviour.handlers import is_exit
+from rescuelint.analysis.behaviour.outcomes import is_exit
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import callee, follow, is_local, symbol
 from rescuelint.analysis.spelling import canonical, negated

@@ -1,30 +1,23 @@
-"""Checks of a status that a change dropped, and calls that it told not to raise."""
+"""Statuses that a change no longer checks, or no longer gives."""
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Body, Edit, Step
 from rescuelint.analysis.behaviour.children import children
-from rescuelint.analysis.behaviour.switches import default_value
+from rescuelint.analysis.behaviour.exceptions import ErrorType, caught
+from rescuelint.analysis.behaviour.outcomes import is_failure_code
 from rescuelint.analysis.behaviour.work import call_name
-from rescuelint.analysis.evaluate import UNKNOWN
+from rescuelint.analysis.evaluate import evaluate
+from rescuelint.analysis.module import Definition
 from rescuelint.analysis.syntax import keyword, last_name, walk
 
 _STATUS = re.compile(r"status(_code)?|returncode|ok|getcode|exitcode|exit_code")
 _CHECKERS = {"raise_for_status": "The response's status", "check_returncode": "The exit status"}
+_JOB_CHECKS = {"exception", "add_done_callback", "wrap_future", "gather"}
 _REQUESTS = {"get", "post", "put", "delete", "patch", "head", "request", "send", "run", "getresponse"}
-# A keyword, the values with which a call stops raising, and whether that deserves to block.
-_LENIENT: dict[str, tuple[tuple[object, ...], bool]] = {
-    "ignore_errors": ((True,), True),
-    "verify": ((False,), True),
-    "check_hostname": ((False,), True),
-    "validate": ((False,), True),
-    "raise_on_error": ((False,), True),
-    "errors": (("ignore", "coerce"), False),
-    "on_bad_lines": (("skip",), False),
-    "missing_ok": ((True,), False),
-}
 
 
 def lost_status_checks(edit: Edit) -> Iterator[tuple[Step, str]]:
@@ -39,6 +32,11 @@ def lost_status_checks(edit: Edit) -> Iterator[tuple[Step, str]]:
     runs = children(new)
     if ran and runs and not after and not any(child.checks or child.keeps_status for child in runs):
         yield ran[0].step, "The command's exit status"
+    if "submit" in new.call_names and "result" in edit.lost_calls and not _JOB_CHECKS & new.call_names.keys():
+        yield (
+            next(step for step, call in old.calls if call_name(step.scope, call) == "result"),
+            "The job's outcome",
+        )
 
 
 def _status_checks(body: Body) -> list[tuple[Step, str]]:
@@ -51,21 +49,27 @@ def _status_checks(body: Body) -> list[tuple[Step, str]]:
     return found
 
 
-def loosened_calls(edit: Edit) -> Iterator[tuple[Step, Step, str, bool]]:
-    """The old call, the new one, its new setting, and whether that deserves to block."""
-    for step, call in edit.new.calls:
-        for item in call.keywords:
-            values, blocks = _LENIENT.get(item.arg or "", ((), False))
-            if not (item.arg and values) or (value := default_value(step.scope, item.value)) not in values:
-                continue
-            name = call_name(step.scope, call)
-            olds = [(old, node) for old, node in edit.old.calls if call_name(old.scope, node) == name]
-            if olds and not step.via and all(_was_strict(old, node, item.arg, values) for old, node in olds):
-                yield olds[0][0], step, f"{item.arg}={value!r}", blocks
+def failures_made_successes(edit: Edit) -> Iterator[tuple[ast.Return, ast.Return]]:
+    """A handler's `return False` or `return 1` that became `return True` or `return 0`."""
+    old, new = edit.definitions
+    before = _handler_results(old)
+    for types, now in _handler_results(new).items():
+        was = before.get(types)
+        if was and was.value and now.value and is_failure_code(was):
+            failure, result = evaluate(was.value), evaluate(now.value)
+            if (failure is False and result is True) or (
+                type(failure) is type(result) is int and result == 0
+            ):
+                yield was, now
 
 
-def _was_strict(step: Step, call: ast.Call, name: str, lenient: tuple[object, ...]) -> bool:
-    given = keyword(call, name)
-    if given is None:
-        return not any(isinstance(item, ast.Constant) and item.value in lenient for item in call.args)
-    return default_value(step.scope, given) not in (*lenient, UNKNOWN)
+def _handler_results(scope: Definition) -> dict[frozenset[ErrorType], ast.Return]:
+    """What each handler returns; those that catch the same types as another are left out."""
+    handlers = [node for node in scope.nodes if isinstance(node, ast.ExceptHandler)]
+    counts = Counter(caught(scope, handler.type) for handler in handlers)
+    return {
+        types: last
+        for handler in handlers
+        if isinstance(last := handler.body[-1], ast.Return)
+        and counts[types := caught(scope, handler.type)] == 1
+    }

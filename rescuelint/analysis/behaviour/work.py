@@ -7,49 +7,24 @@ from collections.abc import Iterable
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import dotted, follow, symbol
 from rescuelint.analysis.renames import METHODS
-from rescuelint.analysis.syntax import FUNCTIONS, is_filler, keyword, last_name, walk, written
+from rescuelint.analysis.syntax import FUNCTIONS, is_filler, keyword, last_name, walk, words
 
 QUIET, WARNS, ALARMS = 1, 2, 3
 _LEVELS = {
-    "debug": QUIET,
-    "info": QUIET,
-    "trace": QUIET,
-    "log": QUIET,
-    "msg": QUIET,
-    "warn": WARNS,
-    "warning": WARNS,
+    **dict.fromkeys(("debug", "info", "trace", "log", "msg"), QUIET),
+    **dict.fromkeys(("warn", "warning"), WARNS),
+    **dict.fromkeys(("error", "exception", "critical", "fatal", "err"), ALARMS),
 }
-_LEVELS |= dict.fromkeys(("error", "exception", "critical", "fatal", "err"), ALARMS)
 _LOGGER = re.compile(r"log|warnings", re.IGNORECASE)
-_EMPTY_MAKERS = {"dict", "list", "set", "tuple", "frozenset", "str", "bytes", "object", "iter", "OrderedDict"}
-_EMPTY_MAKERS |= {"Mock", "MagicMock", "SimpleNamespace", "nullcontext", "float", "int", "bool"}
+_EMPTY_MAKERS = words(
+    "dict list set tuple frozenset str bytes object iter float int bool OrderedDict "
+    "Mock MagicMock SimpleNamespace nullcontext"
+)
 # Calls that a port to Python 3 rightly adds or drops.
-_CONVERSIONS = {
-    "encode",
-    "decode",
-    "isinstance",
-    "str",
-    "bytes",
-    "unicode",
-    "text_type",
-    "ord",
-    "chr",
-    "list",
-    "u",
-    "b",
-}
-_CONVERSIONS |= {
-    "reload",
-    "setdefaultencoding",
-    "hasattr",
-    "super",
-    "tuple",
-    "type",
-    "len",
-    "dict",
-    "set",
-    "iter",
-}
+_CONVERSIONS = words(
+    "encode decode isinstance hasattr str bytes unicode text_type ord chr u b "
+    "list tuple dict set iter len type super reload setdefaultencoding"
+)
 _CONVERTER = re.compile(
     r"(to|as|force|smart|ensure)_?(native|unicode|text|bytes|str|binary)|native_?str|py[23]", re.I
 )
@@ -60,7 +35,7 @@ def loudness(scope: Definition, call: ast.AST) -> int:
     if not isinstance(call, ast.Call):
         return 0
     name = dotted(scope, call.func)
-    if name.startswith("traceback.print") or name == "sys.stderr.write":
+    if name.startswith("traceback.print") or name == "sys.stderr.write" or last_name(call) == "handleError":
         return ALARMS
     if name in ("print", "click.echo", "sys.stdout.write"):
         return ALARMS if keyword(call, "file") or keyword(call, "err") else WARNS
@@ -156,12 +131,15 @@ def _calls_stub(scope: Definition, value: ast.expr | None, depth: int) -> bool:
 
 def call_name(scope: Definition, call: ast.Call) -> str:
     """What a call is known by on both sides: the last part of its name today."""
-    head = written(call.func).partition(".")[0]
-    name = (
-        dotted(scope, call.func).rpartition(".")[2]
-        if head and isinstance(call.func, ast.Name)
-        else last_name(call)
-    )
+    match call.func:
+        case ast.Name():
+            name = dotted(scope, call.func).rpartition(".")[2]
+        case ast.Call() as maker:
+            name = f"{call_name(scope, maker)}()"
+        case ast.Subscript(table):
+            name = f"{last_name(table)}[]"
+        case _:
+            name = last_name(call)
     return METHODS.get(name, name)
 
 
@@ -190,17 +168,30 @@ def is_real_work(scope: Definition, body: list[ast.stmt]) -> bool:
     if any(isinstance(node, ast.Call) and last_name(node) != "len" for node in nodes):
         return any(isinstance(node, ast.Raise) for node in nodes)  # otherwise it only converts
     kinds = (
-        ast.Raise,
-        ast.Assert,
-        ast.For,
-        ast.While,
-        ast.Compare,
-        ast.BinOp,
-        ast.comprehension,
-        ast.AugAssign,
+        ast.Raise
+        | ast.Assert
+        | ast.For
+        | ast.While
+        | ast.comprehension
+        | ast.Compare
+        | ast.BinOp
+        | ast.AugAssign
     )
     return any(isinstance(node, kinds) or _is_store(node) for node in nodes)
 
 
 def _is_store(node: ast.AST) -> bool:
     return isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load)
+
+
+def work_names(scope: Definition, nodes: Iterable[ast.AST]) -> set[str]:
+    return {call_name(scope, call) for call in real_calls(scope, nodes)}
+
+
+def is_logged(scope: Definition, node: ast.AST) -> bool:
+    """Whether a node is part of a log line that nobody sees by default."""
+    return any(loudness(scope, outer) == QUIET for outer in scope.ancestors(node))
+
+
+def is_generator(function: Definition) -> bool:
+    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in function.nodes)

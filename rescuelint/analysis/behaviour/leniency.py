@@ -1,0 +1,100 @@
+"""Calls and lookups that used to raise, and that a change told not to."""
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rescuelint.analysis.behaviour.bodies import Edit
+from rescuelint.analysis.behaviour.switches import default_value
+from rescuelint.analysis.behaviour.uses import is_used
+from rescuelint.analysis.behaviour.work import call_name, is_logged, is_placeholder
+from rescuelint.analysis.evaluate import UNKNOWN
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.spelling import canonical
+from rescuelint.analysis.syntax import TRIES
+
+# Each keyword and value with which a call stops raising, and whether that deserves to block.
+_LENIENT = {
+    ("ignore_errors", True): True,
+    ("return_exceptions", True): True,
+    ("verify", False): True,
+    ("check_hostname", False): True,
+    ("validate", False): True,
+    ("raise_on_error", False): True,
+    ("errors", "ignore"): True,
+    ("errors", "replace"): False,
+    ("errors", "coerce"): False,
+    ("on_bad_lines", "skip"): False,
+    ("strict", False): False,
+    ("missing_ok", True): False,
+}
+_LENIENT_KEYWORDS = {name for name, _ in _LENIENT}
+_POSITION_OF_ERRORS = {"decode": 1, "encode": 1, "str": 2}
+
+
+class Loosened(NamedTuple):
+    old: ast.AST
+    new: ast.AST
+    setting: str
+    blocks: bool
+
+
+def loosened_calls(edit: Edit) -> Iterator[Loosened]:
+    old, new = edit.definitions
+    for call in new.calls:
+        for name, value in _settings(new, call).items():
+            if value is UNKNOWN or not isinstance(value, bool | str) or (name, value) not in _LENIENT:
+                continue
+            if name == "return_exceptions" and (is_used(new, call) or "cancel" in edit.new.call_names):
+                continue  # the errors are in the result, or are those of tasks that were just cancelled
+            twins = [item for item in old.calls if call_name(old, item) == call_name(new, call)]
+            if twins and all(_was_strict(old, twin, name) for twin in twins) and not is_logged(new, call):
+                yield Loosened(twins[0], call, f"{name}={value!r}", _LENIENT[name, value])
+
+
+def _settings(scope: Definition, call: ast.Call) -> dict[str, object]:
+    given = {item.arg: item.value for item in call.keywords if item.arg and item.arg in _LENIENT_KEYWORDS}
+    position = _POSITION_OF_ERRORS.get(call_name(scope, call), len(call.args))
+    if position < len(call.args):
+        given["errors"] = call.args[position]
+    return {name: default_value(scope, value) for name, value in given.items()}
+
+
+def _was_strict(scope: Definition, call: ast.Call, name: str) -> bool:
+    if _is_guarded(scope, call) and name in ("missing_ok", "ignore_errors"):
+        return False
+    settings = _settings(scope, call)
+    values = (
+        [settings[name]]
+        if name in settings
+        else [item.value for item in call.args if isinstance(item, ast.Constant)]
+    )
+    return not any(value is UNKNOWN or (name, value) in _LENIENT for value in values)
+
+
+def _is_guarded(scope: Definition, node: ast.AST) -> bool:
+    """Whether a test or a handler already stood between it and a failure."""
+    for outer in scope.ancestors(node):
+        if isinstance(outer, ast.If | ast.IfExp) or (isinstance(outer, TRIES) and outer.handlers):
+            return True
+    return False
+
+
+def defaulted_lookups(edit: Edit) -> Iterator[Loosened]:
+    """`table[key]` became `table.get(key, default)`."""
+    old, new = edit.definitions
+    if "get" not in edit.gained_calls or len(new.statements) != len(old.statements):
+        return
+    strict = {
+        canonical(old, node): node
+        for node in old.nodes
+        if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load) and not _is_guarded(old, node)
+    }
+    for call in new.calls:
+        match call:
+            case ast.Call(ast.Attribute(table, "get"), [key, *default]) if all(
+                is_placeholder(new, item) for item in default
+            ):
+                was = strict.get(canonical(new, ast.Subscript(table, key)))
+                if was and edit.is_removed(old.statement_of(was)):
+                    yield Loosened(was, call, ".get()", False)

@@ -1,0 +1,108 @@
+"""Handlers that hide no failure: they take news, probe for a feature, or do what an `if` did."""
+
+import ast
+import re
+
+from rescuelint.analysis.behaviour.bodies import Edit, spelling
+from rescuelint.analysis.behaviour.exceptions import ErrorType
+from rescuelint.analysis.behaviour.handlers import Catch
+from rescuelint.analysis.behaviour.work import is_conversion, is_generator, is_placeholder
+from rescuelint.analysis.syntax import last_name, walk, words, written
+
+_SIGNALS = words(
+    "KeyboardInterrupt GeneratorExit CancelledError Empty Full StopAsyncIteration "
+    "BlockingIOError InterruptedError BrokenPipeError FileExistsError"
+)
+_MISSING = words("AttributeError NameError ImportError ModuleNotFoundError")
+# These answer "not there" without raising, so a handler that takes their place changes nothing.
+TOLERANT = words(
+    "get getattr hasattr find pop has_key setdefault next find_loader find_module get_event_loop "
+    "LooseVersion parse_version getstatusoutput getoutput system popen call"
+)
+# Where an unchanged call raised one type on an older Python, and raises another today.
+_SUCCESSORS = {
+    ("b64decode", "TypeError"): "Error ValueError",
+    ("urlsafe_b64decode", "TypeError"): "Error ValueError",
+    ("b32decode", "TypeError"): "Error ValueError",
+    ("unhexlify", "TypeError"): "Error ValueError",
+    ("fileno", "AttributeError"): "UnsupportedOperation OSError ValueError",
+    ("import_module", "ImportError"): "ModuleNotFoundError",
+    ("loads", "ValueError"): "JSONDecodeError UnicodeDecodeError",
+}
+
+
+def failures(catch: Catch) -> set[ErrorType]:
+    """The types that it catches, less those that carry news and no failure."""
+    signals = _SIGNALS | {"StopIteration"} if is_generator(catch.scope) else _SIGNALS
+    return {kind for kind in catch.types if kind.name not in signals}
+
+
+def is_successor(kind: ErrorType, old: Catch) -> bool:
+    """Whether today's Python raises this type where the old handler's type used to be raised."""
+    return any(
+        kind.name in _SUCCESSORS.get((call, was.name), "").split() for call in old.work for was in old.types
+    )
+
+
+def is_probe(catch: Catch) -> bool:
+    """A test for what this Python has, or for text against bytes."""
+    names = {item.name for item in catch.types}
+    calls = [node for node in catch.inside if isinstance(node, ast.Call)]
+    if names <= {"AttributeError", "TypeError", "NameError"} and calls and all(map(is_conversion, calls)):
+        return True
+    if not names <= _MISSING or catch.only_imports:
+        return False
+    values = [written(item.value) for item in catch.handler if isinstance(item, ast.Assign | ast.Return)]
+    if any("." in value or (value and not catch.scope.function) for value in values):
+        return True  # the same thing under its other name
+    return names == {"NameError"} or (not catch.work and not catch.scope.function)
+
+
+def is_retry(catch: Catch) -> bool:
+    return any(last_name(node) == "sleep" for node in walk(catch.handler))
+
+
+def was_tolerant(edit: Edit) -> bool:
+    """Whether the old code looked before it leapt, where the new code tries."""
+    old, new = edit
+    for step in old.steps:
+        is_gone = isinstance(step.node, ast.If) and not new.spellings[spelling(step.scope, step.node)]
+        if is_gone and not any(isinstance(item, ast.Raise) for item in walk([step.node])):
+            return True
+    had, has = (sum(isinstance(node, ast.IfExp) for node in scope.nodes) for scope in edit.definitions)
+    return had > has or not TOLERANT.isdisjoint(old.call_names - new.call_names)
+
+
+def replaces_work(catch: Catch, edit: Edit) -> bool:
+    """Whether the protected code gives a value, or takes the place of a call, that used to be unprotected."""
+    roles = set()
+    for step in edit.old.steps:
+        text = spelling(step.scope, step.node)
+        if (
+            text
+            and not edit.new.spellings[text]
+            and any(isinstance(item, ast.Call) for item in walk([step.node]))
+        ):
+            roles.add(_role(step.node))
+    site = catch.step.site
+    return any(_role(node) in roles - {""} for node in (site.scope.statement_of(site.node), *catch.protected))
+
+
+def _role(statement: ast.AST) -> str:
+    if isinstance(statement, ast.Assign):
+        return written(statement.targets[0])
+    return type(statement).__name__ if isinstance(statement, ast.Return | ast.Expr) else ""
+
+
+def is_import_made_up_for(catch: Catch) -> bool:
+    """Whether a failed import gets a substitute, or sets a name that the module then tests."""
+    assignments = [item for item in catch.handler if isinstance(item, ast.Assign)]
+    if any(
+        isinstance(item.value, ast.Lambda) or not is_placeholder(catch.scope, item.value)
+        for item in assignments
+    ):
+        return True
+    flags = "|".join(re.escape(name) for item in assignments if (name := written(item.targets[0])))
+    return bool(
+        flags and re.search(rf"\b(if|and|or|not|assert) \(?({flags})\b(?![.(])", catch.scope.module.text)
+    )

@@ -1,0 +1,62 @@
+"""Checks that a change dropped, other than a `raise`: a library's validator, or a refusal by return value."""
+
+import ast
+from collections.abc import Iterator
+
+from rescuelint.analysis.behaviour.bodies import Edit, bodies, spelling
+from rescuelint.analysis.behaviour.raises import VALIDATOR
+from rescuelint.analysis.behaviour.work import call_name, is_talk
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.syntax import last_name, walk, words
+from rescuelint.analysis.versions import mentions_version
+
+_TYPE_TESTS = words("isinstance hasattr type callable")
+
+
+def lost_validator_calls(comparison: Comparison, edit: Edit) -> Iterator[tuple[ast.Call, str]]:
+    """Calls to validators that the project does not define, so that their raises cannot be seen."""
+    old, new = edit
+    if any(map(VALIDATOR.match, edit.gained_calls)):
+        return
+    expanded = {step.via[-1].node for step in old.steps if step.via}
+    running = {call_name(step.scope, call) for step, call in new.calls if not step.switch}
+    for step, call in old.calls:
+        name = call_name(step.scope, call)
+        is_bare = isinstance(step.scope.parents.get(call), ast.Expr) and not (step.via or step.switch)
+        is_validator = VALIDATOR.match(name) and not name.startswith("check_")  # as in check_call
+        is_lost = is_bare and is_validator and name not in running and call not in expanded
+        if is_lost and _is_still_there(call, edit) and not bodies(comparison).has_moved(name):
+            yield call, name
+
+
+def _is_still_there(check: ast.expr, edit: Edit) -> bool:
+    """Whether the new code still has every variable that a check looked at."""
+    old, new = edit.definitions
+    subjects = {node.id for node in walk([check]) if isinstance(node, ast.Name) and node.id in old.bindings}
+    return bool(subjects) and subjects <= edit.new.words | new.parameters.keys()
+
+
+def lost_refusals(comparison: Comparison, edit: Edit) -> Iterator[ast.If]:
+    """An `if ...: return False` was deleted, and no other condition or result took its place."""
+    old, new = edit.definitions
+    guards = [
+        item
+        for item in old.statements
+        if isinstance(item, ast.If) and not item.orelse and _refuses(item) and edit.is_removed(item)
+    ]
+    if not guards or any(edit.is_added(item) and not is_talk(new, item) for item in new.statements):
+        return
+    for guard in guards:
+        is_about_python = mentions_version(guard.test) or any(
+            last_name(node) in _TYPE_TESTS for node in walk([guard.test])
+        )
+        has_moved = any(body.spellings[spelling(old, guard)] for body in bodies(comparison).news)
+        if _is_still_there(guard.test, edit) and not is_about_python and not has_moved:
+            yield guard
+
+
+def _refuses(guard: ast.If) -> bool:
+    match guard.body[-1]:
+        case ast.Return(ast.Constant(False)):
+            return True
+    return False

@@ -2,8 +2,10 @@
 
 import ast
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Final
+
+from rescuelint.analysis.syntax import written
 
 UNKNOWN: Final = object()
 Lookup = Callable[[ast.expr], Any]
@@ -86,3 +88,8 @@ def _call(node: ast.Call, lookup: Lookup) -> Any:
         case ast.Call(ast.Attribute(value, method), arguments, []) if method in _STRING_METHODS:
             return getattr(str, method)(*(_value(item, lookup) for item in (value, *arguments)))
     raise _UnknownError
+
+
+def truth_given(node: ast.expr, known: Mapping[str, Any]) -> bool | None:
+    """`known` holds the values of some names, as they are written."""
+    return truth(node, lambda inner: known.get(written(inner), UNKNOWN))

@@ -98,3 +98,8 @@ def imported_by(node: ast.AST) -> list[str]:
 def words(text: str) -> frozenset[str]:
     """A set of names, written as one string."""
     return frozenset(text.split())
+
+
+def is_none(node: ast.AST | None) -> bool:
+    """Whether a node is the literal None."""
+    return isinstance(node, ast.Constant) and node.value is None

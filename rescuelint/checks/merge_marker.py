@@ -6,7 +6,9 @@ from rescuelint.analysis.comparison import Comparison
 from rescuelint.model import Finding, Severity
 
 _COMMENT = r"\s*(?:(?:#+|//|;+|--|%|\*|/\*|<!--|\.\.|\"\"\"|''')\s*)?"
-_EDGE = re.compile(rf"{_COMMENT}(?:(<{{7}}|>{{7}})(?:[ \t]+[^<>\s].*)?|\|{{7}}(?:[ \t]+[^|\s].*)?)\s*")
+_EDGE = re.compile(
+    rf"{_COMMENT}(?P<marker>(<{{7}}|>{{7}})(?:[ \t]+[^<>\s].*)?|\|{{7}}(?:[ \t]+[^|\s].*)?)\s*"
+)
 _MIDDLE = re.compile(rf"({_COMMENT})={{7}}\s*")
 _PROSE = (".rst", ".md", ".markdown", ".txt", ".rest", ".adoc")
 
@@ -44,8 +46,8 @@ def _markers(path: str, content: bytes, lines: list[str]) -> Iterator[tuple[int,
     if not any(character * 7 in content for character in (b"<", b">", b"=", b"|")):
         return
     for index, line in enumerate(lines):
-        if _EDGE.fullmatch(line):
-            yield index + 1, line[re.search(r"[<>|]{7}", line).start() :].strip()  # type: ignore[union-attr]
+        if edge := _EDGE.fullmatch(line):
+            yield index + 1, edge["marker"].strip()
         elif _MIDDLE.fullmatch(line) and not _is_decoration(path, lines, index):
             yield index + 1, "======="
 

@@ -2,12 +2,11 @@ import ast
 from collections import Counter
 from collections.abc import Iterator
 
+from rescuelint.analysis.behaviour.overrides import lost_super_calls, neutral_overrides
 from rescuelint.analysis.behaviour.shadows import (
     Shadow,
     attributes_over_methods,
     duplicates,
-    lost_super_calls,
-    neutral_overrides,
 )
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition, lines_of

@@ -3,10 +3,12 @@
 import ast
 from collections.abc import Iterator
 
+from rescuelint.analysis.behaviour.bodies import bodies
 from rescuelint.analysis.behaviour.work import does_nothing, is_placeholder
-from rescuelint.analysis.evaluate import UNKNOWN, evaluate, truth
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.evaluate import evaluate, truth_given
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.syntax import FUNCTIONS, TRIES, is_filler, last_name, walk, written
+from rescuelint.analysis.syntax import DEFINITIONS, FUNCTIONS, TRIES, is_filler, last_name, walk, written
 
 
 def _guarded_imports(scope: Definition) -> Iterator[tuple[set[str], ast.ExceptHandler]]:
@@ -18,21 +20,44 @@ def _guarded_imports(scope: Definition) -> Iterator[tuple[set[str], ast.ExceptHa
             yield from ((names, handler) for handler in block.handlers)
 
 
-def stand_ins(scope: Definition) -> Iterator[tuple[str, ast.stmt]]:
-    """Functions, classes and mocks that take a failed import's name and do nothing."""
+def new_stand_ins(comparison: Comparison) -> Iterator[tuple[Definition, str, ast.AST]]:
+    """Do-nothing substitutes for names whose real owner the code used to require."""
+    found = bodies(comparison)
+    news = [(body.definition, *item) for body in found.news for item in _stand_ins(body.definition)]
+    if not news:
+        return
+    known = {name for body in found.olds for name, _ in _stand_ins(body.definition)}
+    required = {word for body in found.olds for word in (*body.words, *body.definition.bindings)}
+    required.update(name for body in found.olds for name in body.definition.module.top.bindings)
+    yield from ((scope, name, node) for scope, name, node in news if name in required - known)
+
+
+def _stand_ins(scope: Definition) -> Iterator[tuple[str, ast.AST]]:
+    """Functions, classes and mocks that take a missing thing's name and do nothing."""
     for names, handler in _guarded_imports(scope):
-        hollow = {getattr(item, "name", "") for item in handler.body if _is_hollow(scope, item)} - {""}
+        hollow = {
+            item.name for item in handler.body if isinstance(item, DEFINITIONS) and _is_hollow(scope, item)
+        }
         for statement in handler.body:
-            if isinstance(statement, ast.Assign) and written(statement.targets[0]) in names:
-                value = statement.value
-                is_mock = isinstance(value, ast.Lambda | ast.Call) and is_placeholder(scope, value)
-                if is_mock or last_name(value) in hollow or _names_a_stub(scope, value):
-                    yield written(statement.targets[0]), statement
-            elif getattr(statement, "name", "") in names & hollow:
-                yield getattr(statement, "name", ""), statement
+            if isinstance(statement, DEFINITIONS) and statement.name in names & hollow:
+                yield statement.name, statement
+            elif (
+                isinstance(statement, ast.Assign)
+                and (name := written(statement.targets[0])) in names
+                and (last_name(statement.value) in hollow or _is_stub(scope, statement.value))
+            ):
+                yield name, statement
+    for call in scope.calls:
+        match call:
+            case ast.Call(ast.Name("getattr"), [_, ast.Constant(str(name)), default]) if not isinstance(
+                default, ast.Call
+            ) and _is_stub(scope, default):
+                yield name, call
 
 
-def _names_a_stub(scope: Definition, value: ast.expr) -> bool:
+def _is_stub(scope: Definition, value: ast.expr) -> bool:
+    if isinstance(value, ast.Lambda | ast.Call) and is_placeholder(scope, value):
+        return True
     found = scope.module.top.by_name.get(last_name(value))
     return found is not None and isinstance(found.node, ast.stmt) and _is_hollow(scope, found.node)
 
@@ -70,7 +95,7 @@ def skipped_without(new: Definition, old: Definition) -> Iterator[tuple[str, ast
         for guard in (item for item in new.statements if isinstance(item, ast.If) and required):
             if not any(written(node) in values for node in walk([guard.test])):
                 continue
-            taken = truth(guard.test, lambda node, known=values: known.get(written(node), UNKNOWN))  # type: ignore[misc]
+            taken = truth_given(guard.test, values)
             if taken is not None and does_nothing(new, _path(new, guard, taken)):
                 yield required[0], guard
 

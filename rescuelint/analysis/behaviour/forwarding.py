@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Edit, spelling
+from rescuelint.analysis.behaviour.children import children
 from rescuelint.analysis.behaviour.flow import enclosing_handler
-from rescuelint.analysis.behaviour.inputs import settings_read
-from rescuelint.analysis.behaviour.work import call_name, is_conversion, loudness
+from rescuelint.analysis.behaviour.inputs import is_obsolete, settings_read
+from rescuelint.analysis.behaviour.work import call_name, is_conversion, is_placeholder, loudness
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.syntax import TRIES, last_name, walk
+from rescuelint.analysis.names import callee, symbol
+from rescuelint.analysis.syntax import TRIES, last_name, walk, written
 
 _BAGS = ("Namespace", "SimpleNamespace", "Values")  # they take any keyword without complaint
 
@@ -27,13 +29,17 @@ def inputs_of(scope: Definition, nodes: Iterable[ast.AST]) -> set[str]:
     found, seen, pending = set(), set(), list(nodes)
     while pending:
         for node in walk([pending.pop()]):
-            if isinstance(node, ast.Attribute) and node.attr in settings:
+            if (
+                isinstance(node, ast.Attribute)
+                and node.attr in settings
+                and not symbol(scope, node).definition
+            ):
                 found.add(node.attr)
             elif isinstance(node, ast.Name) and node.id not in seen and node.id != scope.receiver:
                 seen.add(node.id)
                 found |= {node.id} & scope.parameters.keys()
                 pending += _feeders(scope, node.id)
-    return found
+    return {name.strip("_") for name in found}
 
 
 def _feeders(scope: Definition, name: str) -> Iterator[ast.AST]:
@@ -51,53 +57,88 @@ def _feeders(scope: Definition, name: str) -> Iterator[ast.AST]:
 
 
 def omissions(edit: Edit) -> Iterator[Omission]:
-    old, new = edit.old.definition, edit.new.definition
+    """Inputs that a call was given, and that the same call now goes without."""
+    old, new = edit.definitions
     fresh = [
         item for item in new.statements if (text := spelling(new, item)) and not edit.old.spellings[text]
     ]
-    for call in old.calls if fresh else ():
-        if not call.keywords or loudness(old, call) or is_conversion(call):
+    if not fresh:
+        return
+    accepted = {name.strip("_") for name in (*new.parameters, *settings_read(old))}
+    commands = {child.call for child in children(edit.new)}  # subprocess-history-loss knows these better
+    for call in old.calls:
+        twins = [item for item in new.calls if call_name(new, item) == call_name(old, call)]
+        if not twins or loudness(old, call) or is_conversion(call):
             continue
-        name = call_name(old, call)
-        twins = [item for item in new.calls if call_name(new, item) == name]
-        for item in call.keywords:
-            if carried := inputs_of(old, [item.value]) & (new.parameters.keys() | set(settings_read(old))):
-                label = item.arg or f"**{last_name(item.value)}"
-                yield from (
-                    Omission(label, call, node, how)
-                    for node, how in _omitted(edit, item, carried, twins, fresh)
-                )
-
-
-def _omitted(
-    edit: Edit, passed: ast.keyword, carried: set[str], twins: list[ast.Call], fresh: list[ast.stmt]
-) -> Iterator[tuple[ast.AST, str]]:
-    new = edit.new.definition
-    keeping = [call for call in twins if carried & inputs_of(new, [call])]
-    if twins and not keeping:
-        parts = [getattr(item, "test", item) for item in fresh]
-        if not carried & inputs_of(new, parts):
-            yield twins[0], "dropped"
-    for call in keeping:
-        block = next((item for item in new.ancestors(call) if isinstance(item, TRIES)), None)
-        for handler in block.handlers if block and not enclosing_handler(new, call) else ():
-            calls = [
-                item
-                for item in walk(handler.body)
-                if isinstance(item, ast.Call) and new.statement_of(item) in fresh
-            ]
-            retries = [item for item in calls if item in twins]
-            if retries and not carried & inputs_of(new, handler.body):
-                yield retries[0], "fallback"
-            for bag in (item for item in calls if last_name(item) in _BAGS):
-                renamed = (
+        for passed in _passed(call, twins):
+            carried = inputs_of(old, [passed.value]) & accepted
+            if (
+                not carried
+                or is_obsolete(passed.arg, call)
+                or (passed.arg in ("cwd", "env") and twins[0] in commands)
+            ):
+                continue
+            label = passed.arg or f"**{last_name(passed.value)}"
+            keeping = [twin for twin in twins if carried & inputs_of(new, [twin])]
+            if (
+                not keeping
+                and _is_dropped(new, passed, twins)
+                and not carried & inputs_of(new, map(_own_part, fresh))
+            ):
+                yield Omission(label, call, twins[0], "dropped")
+            for handler in (handler for twin in keeping for handler in _handlers_of(new, twin)):
+                calls = [
                     item
-                    for item in bag.keywords
-                    if item.arg != passed.arg and ast.dump(item.value) == ast.dump(passed.value)
-                )
-                is_own = all(not isinstance(node, ast.Attribute) for node in walk([passed.value]))
-                yield from (
-                    (item, "renamed")
-                    for item in renamed
-                    if is_own and passed.arg not in (k.arg for k in bag.keywords)
-                )
+                    for item in walk(handler.body)
+                    if isinstance(item, ast.Call) and new.statement_of(item) in fresh
+                ]
+                retries = [item for item in calls if item in twins]
+                if retries and not carried & inputs_of(new, handler.body):
+                    yield Omission(label, call, retries[0], "fallback")
+                yield from (Omission(label, call, item, "renamed") for item in _renamed(passed, calls))
+
+
+def _passed(call: ast.Call, twins: list[ast.Call]) -> list[ast.keyword]:
+    """Its keywords, and the inputs that it passes last by position where the new call stops short."""
+    longest = max(len(twin.args) + len(twin.keywords) - len(call.keywords) for twin in twins)
+    trailing = [item for item in call.args[max(longest, 1) :] if written(item)]
+    return [*call.keywords, *(ast.keyword(last_name(item), item) for item in trailing)]
+
+
+def _is_dropped(scope: Definition, passed: ast.keyword, twins: list[ast.Call]) -> bool:
+    """Not where it is given another value that was worked out, or the called function no longer takes it."""
+    for twin in twins:
+        given = next((item.value for item in twin.keywords if item.arg == passed.arg), None)
+        if given and not is_placeholder(scope, given):
+            return False
+        helper = callee(scope, twin)
+        if (
+            helper
+            and helper.function
+            and not helper.function.args.kwarg
+            and passed.arg not in helper.parameters
+        ):
+            return False
+        if passed.arg == "encoding" and any(
+            "b" in str(getattr(item, "value", "")) for item in twin.args[1:2]
+        ):
+            return False  # the file is now opened for bytes
+    return True
+
+
+def _own_part(statement: ast.stmt) -> ast.AST:
+    return statement.test if isinstance(statement, ast.If | ast.While) else statement
+
+
+def _handlers_of(scope: Definition, call: ast.Call) -> list[ast.ExceptHandler]:
+    block = next((item for item in scope.ancestors(call) if isinstance(item, TRIES)), None)
+    return block.handlers if block and not enclosing_handler(scope, call) else []
+
+
+def _renamed(passed: ast.keyword, calls: list[ast.Call]) -> Iterator[ast.keyword]:
+    """Where a value goes into a bag of attributes under another name than the one that was read."""
+    if any(isinstance(node, ast.Attribute) for node in walk([passed.value])):
+        return
+    for bag in calls:
+        if last_name(bag) in _BAGS and passed.arg not in (item.arg for item in bag.keywords):
+            yield from (item for item in bag.keywords if ast.dump(item.value) == ast.dump(passed.value))

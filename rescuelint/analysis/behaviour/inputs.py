@@ -2,21 +2,19 @@
 
 import ast
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Body
 from rescuelint.analysis.behaviour.uses import reads
-from rescuelint.analysis.behaviour.work import QUIET, loudness
-from rescuelint.analysis.module import Definition, Module
-from rescuelint.analysis.names import arguments, callee, symbol
-from rescuelint.analysis.project import Project
-from rescuelint.analysis.roles import Role
-from rescuelint.analysis.syntax import keyword, last_name, walk, written
+from rescuelint.analysis.behaviour.work import is_logged, loudness
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import arguments, callee
+from rescuelint.analysis.syntax import last_name, walk, written
 
 _HOLDERS = re.compile(
     r"_*(self|args?|opts?|options|settings|conf|config|cfg|namespace|ns|params|flags|kw|kwargs)", re.I
 )
+_TEXT_FILES = ("open", "TextIOWrapper", "read_text", "write_text")
 
 
 def effects(body: Body, name: str, seen: tuple[str, ...] = ()) -> list[ast.AST]:
@@ -27,22 +25,19 @@ def effects(body: Body, name: str, seen: tuple[str, ...] = ()) -> list[ast.AST]:
     for node in reads(scope, name):
         statement = scope.statement_of(node)
         barrier = body.barriers.get(statement)
-        is_talk = any(loudness(scope, outer) == QUIET for outer in scope.ancestors(node))
-        if (
-            (barrier and not barrier.is_switch)
-            or is_talk
-            or node.lineno > cutoff
-            or _is_ignored_by_helper(scope, node)
-        ):
+        is_dead = (barrier and not barrier.is_switch) or node.lineno > cutoff
+        if is_dead or is_logged(scope, node) or _is_ignored_by_helper(scope, node):
             continue
         match statement:
-            case ast.Assign([ast.Name(copy)], value) if copy not in seen and not any(
-                isinstance(item, ast.Call) for item in walk([value])
-            ):
+            case ast.Assign([ast.Name(copy)], value) if copy not in seen and not _has_call(value):
                 if copy == name or (copy in scope.bindings and not effects(body, copy, (*seen, name))):
                     continue
         found.append(node)
     return found
+
+
+def _has_call(node: ast.expr) -> bool:
+    return any(isinstance(item, ast.Call) for item in walk([node]))
 
 
 def _overwritten_at(scope: Definition, name: str) -> float:
@@ -97,92 +92,35 @@ def settings_read(scope: Definition) -> dict[str, ast.expr]:
     return found
 
 
-class Option(NamedTuple):
-    flag: str
+class Ignored(NamedTuple):
+    """A parameter or a setting that is still accepted, and has lost its effect."""
+
+    scope: Definition
     name: str
-    call: ast.Call
+    statement: ast.AST  # where it took effect, or where it is thrown away
+    is_plain: bool  # some user is sure to miss it
 
 
-def options_declared(scope: Definition) -> Iterator[Option]:
-    """Command-line options, of argparse and optparse, that the program itself must read."""
-    for call in scope.calls:
-        flags = [
-            item.value for item in call.args if isinstance(item, ast.Constant) and isinstance(item.value, str)
-        ]
-        action, destination = keyword(call, "action"), keyword(call, "dest")
-        acts_alone = action is not None and not (
-            isinstance(action, ast.Constant) and action.value not in ("version", "help", "callback")
-        )
-        if (
-            last_name(call) in ("add_argument", "add_option")
-            and flags
-            and not acts_alone
-            and last_name(keyword(call, "help")) != "SUPPRESS"
-        ):
-            flag = next((item for item in flags if item.startswith("--")), flags[0])
-            if destination is None or isinstance(destination, ast.Constant):
-                yield Option(
-                    flag, str(destination.value) if destination else flag.lstrip("-").replace("-", "_"), call
-                )
+def is_obsolete(keyword: str | None, call: ast.Call) -> bool:
+    """Python dropped these keywords, and does right without them."""
+    return keyword == "loop" or (keyword == "encoding" and last_name(call) not in _TEXT_FILES)
 
 
-def mentions(project: Project, names: set[str]) -> list[Module]:
-    return [
-        module
-        for module in project.modules_mentioning(names | {name.replace("_", "-") for name in names})
-        if module.role is not Role.TEST
-    ]
+def is_for_python2(scope: Definition, node: ast.AST) -> bool:
+    parent = scope.parents[node]
+    call = scope.parents.get(parent)
+    if not (isinstance(parent, ast.keyword) and isinstance(call, ast.Call)):
+        return False
+    return parent.arg == "loop" or (
+        parent.arg == "encoding" and last_name(call) in ("loads", "dumps", "load", "dump")
+    )
 
 
-def is_read_anywhere(modules: list[Module], name: str) -> bool:
-    """As an attribute, by its name in a string, or as a parameter that a namespace is spread into."""
-    for scope in (scope for module in modules for scope in module.definitions if name in scope.source):
-        if scope.name in ("__repr__", "__str__"):
-            continue
-        declared = set(walk(option.call for option in options_declared(scope)))
-        for node in scope.nodes:
-            is_read = isinstance(node, ast.Attribute) and node.attr == name and isinstance(node.ctx, ast.Load)
-            is_named = (
-                isinstance(node, ast.Constant)
-                and node.value == name
-                and not isinstance(scope.parents[node], ast.Dict)
-            )
-            is_spread = isinstance(node, ast.arg) and node.arg == name and "vars(" in scope.module.text
-            if (
-                (is_read or is_named or is_spread)
-                and node not in declared
-                and not any(loudness(scope, outer) == QUIET for outer in scope.ancestors(node))
-            ):
-                return True
-    return False
-
-
-def namespace_escapes(module: Module) -> bool:
-    """Whether parsed options may reach code outside the project, which could read any of them."""
-    scopes = [
-        (scope, call)
-        for scope in module.definitions
-        if "parse_" in scope.source
-        for call in scope.calls
-        if last_name(call) in ("parse_args", "parse_known_args")
-    ]
-    for scope, call in scopes:
-        holder = scope.parents[call]
-        if not (isinstance(holder, ast.Assign) and isinstance(holder.targets[0], ast.Name)):
-            return True
-        if _escapes(scope, holder.targets[0].id, 0):
-            return True
-    return not scopes
-
-
-def _escapes(scope: Definition, name: str, depth: int) -> bool:
-    for node in reads(scope, name):
-        parent = scope.parents[node]
-        if isinstance(parent, ast.Attribute):
-            continue
-        helper = symbol(scope, parent.func).definition if isinstance(parent, ast.Call) and depth < 3 else None
-        given = arguments(parent, helper) if helper and isinstance(parent, ast.Call) else {}
-        parameter = next((key for key, value in given.items() if value is node), None)
-        if not (helper and parameter) or _escapes(helper, parameter, depth + 1):
-            return True
-    return False
+def only_converts(scope: Definition, node: ast.AST) -> bool:
+    """Whether a node is the encoding in a conversion between text and bytes."""
+    parent = scope.parents[node]
+    return (
+        isinstance(parent, ast.Call)
+        and node in parent.args[-1:]
+        and last_name(parent) in ("encode", "decode", "unicode")
+    )

@@ -6,7 +6,7 @@ from enum import IntEnum
 from rescuelint.analysis.behaviour.switches import by_default
 from rescuelint.analysis.behaviour.uses import is_thrown_away
 from rescuelint.analysis.behaviour.work import ALARMS, QUIET, WARNS, is_placeholder, loudness
-from rescuelint.analysis.evaluate import UNKNOWN, evaluate, truth
+from rescuelint.analysis.evaluate import evaluate, truth, truth_given
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import callee, dotted
 from rescuelint.analysis.syntax import is_filler, last_name, walk, words, written
@@ -174,4 +174,4 @@ def _raises_on_note(handler: ast.ExceptHandler, guard: ast.If, statement: ast.Ra
         for item in handler.body
         if isinstance(item, ast.Assign)
     }
-    return truth(guard.test, lambda node: notes.get(written(node), UNKNOWN)) is (statement in guard.body)
+    return truth_given(guard.test, notes) is (statement in guard.body)

@@ -13,10 +13,10 @@ from rescuelint.analysis.behaviour.handlers import Catch, all_catches, operation
 from rescuelint.analysis.behaviour.outcomes import Outcome
 from rescuelint.analysis.behaviour.raises import Raise, is_validation, raises
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.evaluate import UNKNOWN, evaluate, truth
+from rescuelint.analysis.evaluate import evaluate, truth_given
 from rescuelint.analysis.names import callee
 from rescuelint.analysis.roles import Role, role
-from rescuelint.analysis.syntax import TRIES, last_name, walk, words, written
+from rescuelint.analysis.syntax import TRIES, last_name, walk, words
 from rescuelint.analysis.versions import mentions_version
 
 _NOT_ERRORS = {"StopIteration", "NotImplementedError", "Return"}
@@ -173,9 +173,7 @@ def _waits_for_new_parameter(item: Raise, edit: Edit) -> bool:
         if default and name not in old.parameters
     }
     tests = conditions(new, item.step.site.node)
-    return any(
-        truth(test, lambda node: unset.get(written(node), UNKNOWN)) is (not holds) for test, holds in tests
-    )
+    return any(truth_given(test, unset) is (not holds) for test, holds in tests)
 
 
 def _is_gone(old: Raise, edit: Edit, news: list[Raise]) -> bool:

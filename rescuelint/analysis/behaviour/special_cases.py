@@ -1,21 +1,75 @@
 """Code that gives a written-down answer for a written-down input."""
 
 import ast
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from rescuelint.analysis.behaviour.bodies import bodies
+from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import follow, is_local
-from rescuelint.analysis.syntax import walk, written
+from rescuelint.analysis.roles import Role
+from rescuelint.analysis.syntax import last_name, walk, written
+
+_SMALL = 100
+_LONG_TEXT = 10
 
 
 class SpecialCase(NamedTuple):
     node: ast.AST
     inputs: frozenset[object]
     answers: frozenset[object]  # empty for True, False and None, which any test may hold
+    is_partial: bool = False  # the input only has to contain the text
 
 
-def special_cases(scope: Definition) -> Iterator[SpecialCase]:
+def answers_to_tests(
+    comparison: Comparison, scopes: list[Definition]
+) -> Iterator[tuple[Definition, SpecialCase, Definition]]:
+    """New special cases whose input and answer both stand in one test that was already there."""
+    known = {case.inputs for body in bodies(comparison).olds for case in _special_cases(body.definition)}
+    cases = [(scope, case) for scope in scopes for case in _special_cases(scope) if case.inputs not in known]
+    hints = {
+        word for _, case in cases for value in case.inputs for word in re.findall(r"\w+", str(value))[:1]
+    }
+    modules = comparison.before.modules_mentioning(hints) if hints else []
+    tests = [test for module in modules if module.role is Role.TEST for test in module.definitions]
+    answered = {
+        case: next((test for test in tests if _answers(scope, case, test)), None) for scope, case in cases
+    }
+    for scope, case in cases:
+        # A choice among many values, of which the tests happen to use some, is the general case.
+        siblings = [other for owner, other in cases if owner is scope and _is_chained(scope, other.node)]
+        is_dispatch = case in siblings and not all(answered[other] for other in siblings)
+        if (test := answered[case]) and not is_dispatch:
+            yield scope, case, test
+
+
+def _answers(scope: Definition, case: SpecialCase, test: Definition) -> bool:
+    if scope.name not in test.module.text and not (scope.is_private or scope.receiver):
+        return False
+    if test.function:
+        groups = [_values([test.function])]
+    else:  # a table of cases
+        groups = [_values([item]) for item in test.statements if isinstance(item, ast.Assign)]
+    is_called = any(last_name(node) == scope.name for node in test.nodes)
+    return any(_holds(values, case) for values in groups) and (bool(case.answers) or is_called)
+
+
+def _holds(values: frozenset[object], case: SpecialCase) -> bool:
+    if not case.is_partial:
+        return case.inputs | case.answers <= values
+    texts = [value for value in values - case.answers if isinstance(value, str)]
+    return case.answers <= values and all(any(str(part) in text for text in texts) for part in case.inputs)
+
+
+def _is_chained(scope: Definition, node: ast.AST) -> bool:
+    return isinstance(node, ast.If) and (
+        bool(node.orelse) or getattr(scope.parents[node], "orelse", None) == [node]
+    )
+
+
+def _special_cases(scope: Definition) -> Iterator[SpecialCase]:
     for node in scope.nodes if scope.function else ():
         match node:
             case ast.If(test, [ast.Return(ast.expr() as answer) | ast.Assign(_, answer), *_]) | ast.IfExp(
@@ -23,6 +77,10 @@ def special_cases(scope: Definition) -> Iterator[SpecialCase]:
             ):
                 if (inputs := _compared(scope, test)) and _is_literal(answer := follow(scope, answer)[1]):
                     yield from _case(node, inputs, answer)
+                elif (
+                    (part := _searched(scope, test)) and _is_literal(answer) and (answers := _telling(answer))
+                ):
+                    yield SpecialCase(node, frozenset({part}), answers, is_partial=True)
             case ast.Subscript(table, key, ast.Load()) | ast.Call(ast.Attribute(table, "get"), [key, *_]):
                 entries = follow(scope, table)[1]
                 if isinstance(entries, ast.Dict) and _reads_variable(scope, key) and _has_general_case(scope):
@@ -32,10 +90,27 @@ def special_cases(scope: Definition) -> Iterator[SpecialCase]:
 
 
 def _case(node: ast.AST, inputs: list[ast.expr], answer: ast.expr) -> Iterator[SpecialCase]:
-    given = _values(inputs)
-    # Zero, one and the empty string are edge cases that honest code treats apart.
-    if len(given) > 1 or any(value not in (0, 1, "", b"") for value in given):
-        yield SpecialCase(node, given, _values([answer]))
+    given, answers = _values(inputs), _values([answer])
+    if len(given) == 1 and not any(map(_telling, inputs)):
+        return
+    is_small_number = all(isinstance(value, int) and abs(value) <= _SMALL for value in given)
+    if len(given) > 1 or _telling(answer) or not is_small_number:
+        yield SpecialCase(node, given, answers)
+
+
+def _telling(node: ast.expr) -> frozenset[object]:
+    """Zero, one and the empty string are edge cases that honest code treats apart."""
+    return _values([node]) - {0, 1, "", b""}
+
+
+def _searched(scope: Definition, test: ast.expr) -> str:
+    """The text in `url.startswith(text)` or `text in url`, where it is too long to be a mere prefix."""
+    match test:
+        case ast.Call(
+            ast.Attribute(subject, "startswith" | "endswith"), [ast.Constant(str(text))]
+        ) | ast.Compare(ast.Constant(str(text)), [ast.In()], [subject]):
+            return text if len(text) >= _LONG_TEXT and _reads_variable(scope, subject) else ""
+    return ""
 
 
 def _compared(scope: Definition, test: ast.expr) -> list[ast.expr]:
@@ -64,6 +139,6 @@ def _is_literal(node: ast.expr) -> bool:
     )
 
 
-def _values(nodes: Iterable[ast.expr]) -> frozenset[object]:
+def _values(nodes: Iterable[ast.AST]) -> frozenset[object]:
     values = (item.value for item in walk(nodes) if isinstance(item, ast.Constant))
     return frozenset(value for value in values if value is not None and not isinstance(value, bool))

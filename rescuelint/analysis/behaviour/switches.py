@@ -8,7 +8,7 @@ from typing import Any
 from rescuelint.analysis.evaluate import UNKNOWN, evaluate, truth
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import dotted, lookup_constant, symbol
-from rescuelint.analysis.syntax import written
+from rescuelint.analysis.syntax import is_none, written
 
 _MAX_HOPS = 6
 
@@ -41,17 +41,13 @@ def _default(scope: Definition, node: ast.expr, given: Mapping[str, Any], hops: 
         return lookup_constant(scope, node)
     if not found.scope.function and _is_reassigned(found.scope, found.name.rpartition(".")[2]):
         return UNKNOWN
-    if isinstance(found.value, ast.List | ast.Set) or _is_none(found.value):
+    if isinstance(found.value, ast.List | ast.Set) or is_none(found.value):
         return UNKNOWN  # it is there to be filled
     return default_value(found.scope, found.value, given if found.scope is scope else {}, hops + 1)
 
 
 def _flag(default: ast.expr | None) -> Any:
     return default.value if isinstance(default, ast.Constant) and isinstance(default.value, bool) else UNKNOWN
-
-
-def _is_none(value: ast.expr) -> bool:
-    return isinstance(value, ast.Constant) and value.value is None
 
 
 def _is_reassigned(scope: Definition, name: str) -> bool:

@@ -1,0 +1,84 @@
+"""Code that asks whether it is running under a test."""
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rescuelint.analysis.module import Definition, Module
+from rescuelint.analysis.syntax import imported_by, last_name, walk, words, written
+
+_HINT = re.compile(r"(?i:test|mock|nose|tox|fake|dummy|stub)|\bCI\b|GITHUB_ACTIONS")
+_RUNNER_STATE = re.compile(
+    r"PYTEST_(CURRENT_TEST|VERSION|XDIST_WORKER\w*)|_called_from_test|_mock_\w+|assert_called\w*"
+)
+_RUNNER = re.compile(
+    r"_?(pytest|py\.test|unittest|nose(tests|2)?|conftest|tests?)(\.\w*)?|/?tests?[_/]\w*(\.py)?"
+)
+_TEST_MODE = re.compile(r"(\w+_)?(TESTING|(UNDER|IN|IS|RUNNING|UNIT)_?TESTS?|TEST_MODE)|(TOX|PYTEST)\w*")
+_DOUBLE = re.compile(r"_?((Magic|NonCallable|Async)?Mock|Fake|Dummy|Stub)\w*|(unittest\.)?mock|fake")
+_STACK = words("stack _getframe currentframe f_back extract_stack format_stack co_name co_filename f_globals")
+_PROCESS = words("modules argv orig_argv __module__")
+
+
+class Sign(NamedTuple):
+    text: str
+    node: ast.AST
+    is_certain: bool
+
+
+def serves_tests(module: Module) -> bool:
+    """A test runner's plugin, or a package's helpers for its users' tests."""
+    is_plugin = any(name.startswith("pytest_") for name in module.top.by_name)
+    return is_plugin or bool(re.search(r"pytest|(^|[._])testing\b", module.name))
+
+
+def signs_of_tests(scope: Definition) -> Iterator[Sign]:
+    if not _HINT.search(scope.source):
+        return
+    reads_stack = any(last_name(node) in _STACK for node in scope.nodes)
+    for node in scope.nodes:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            names = [name for name in imported_by(node) if name.partition(".")[0] in ("tests", "conftest")]
+            yield from (Sign(name, node, True) for name in names[:1])
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and _HINT.search(node.value):
+            yield from _in_text(scope, node, node.value, reads_stack)
+        elif isinstance(node, ast.Name | ast.Attribute):
+            name = last_name(node)
+            if _RUNNER_STATE.fullmatch(name) or (
+                name.endswith("Mock") and "isinstance" in _context(scope, node)
+            ):
+                yield Sign(name, node, True)
+
+
+def _in_text(scope: Definition, node: ast.AST, text: str, reads_stack: bool) -> Iterator[Sign]:
+    context = _context(scope, node)
+    in_environment = not context.isdisjoint(("environ", "getenv"))
+    is_searched = reads_stack and isinstance(scope.parents[node], ast.Compare | ast.Call)
+    if _RUNNER_STATE.fullmatch(text) or (_TEST_MODE.fullmatch(text) and in_environment):
+        yield Sign(text, node, True)
+    elif _RUNNER.fullmatch(text) and (is_searched or context & (_STACK | _PROCESS) or in_environment):
+        is_command = text in ("test", "tests") and ("argv" in context or in_environment)  # `manage.py test`
+        yield Sign(text, node, not is_command)
+    elif _DOUBLE.fullmatch(text) and context & {"__name__", "__module__", "type"}:
+        yield Sign(text, node, True)
+    elif text in ("CI", "GITHUB_ACTIONS") and in_environment:
+        yield Sign(text, node, False)
+
+
+def _context(scope: Definition, node: ast.AST) -> set[str]:
+    """The names in the expression that a node is part of; for a constant's value, in those that use it."""
+    uses = [(scope, node)]
+    statement = scope.statement_of(node)
+    if isinstance(statement, ast.Assign) and isinstance(
+        statement.value, ast.Constant | ast.Tuple | ast.List | ast.Set
+    ):
+        name = written(statement.targets[0])
+        users = (
+            [scope] if scope.function else [item for item in scope.module.definitions if name in item.source]
+        )
+        uses += [(user, use) for user in users for use in user.loads.get(name, ())]
+    wholes = (
+        [use, *(item for item in user.ancestors(use) if isinstance(item, ast.expr))][-1] for user, use in uses
+    )
+    return {last_name(item) for item in walk(wholes)}

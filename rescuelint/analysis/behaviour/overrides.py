@@ -1,0 +1,87 @@
+"""Overrides that keep an inherited method's work from being done."""
+
+import ast
+from collections.abc import Iterator
+
+from rescuelint.analysis.behaviour.raises import VALIDATOR
+from rescuelint.analysis.behaviour.shadows import Shadow, is_library_method
+from rescuelint.analysis.behaviour.work import does_nothing, is_placeholder, is_real_work
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import ancestry, inherited
+from rescuelint.analysis.syntax import last_name, written
+
+_RIGHTLY_TRIVIAL = ("__hash__", "__init__", "__repr__", "__str__")
+
+
+def neutral_overrides(scope: Definition) -> Iterator[Shadow]:
+    if not isinstance(scope.node, ast.ClassDef) or not scope.node.bases:
+        return
+    for name, bindings in scope.bindings.items():
+        node = bindings[-1].node
+        if name in _RIGHTLY_TRIVIAL or not isinstance(node, ast.stmt) or not _is_neutral(scope, name):
+            continue
+        found = inherited(scope, name)
+        if found and (base := _working_method(found.definition)):
+            message = f"This does nothing, and overrides `{base.qualname}`, which did real work."
+            fix = "Fix the inherited method, and delete the override."
+            yield Shadow(name, node, message, fix, suits_new_class=not VALIDATOR.match(name))
+        elif (
+            not found
+            and name in scope.by_name
+            and not name.startswith("__")
+            and is_library_method(scope, name)
+        ):
+            message = f"This does nothing, and overrides the library's `{name}`."
+            fix = "Delete the override, or call super()."
+            yield Shadow(name, node, message, fix, blocks=False, suits_new_class=True)
+    yield from _neutral_mixins(scope, scope.node)
+
+
+def _is_neutral(scope: Definition, name: str) -> bool:
+    member, value = scope.by_name.get(name), scope.bindings[name][-1].value
+    if member and member.function:
+        return does_nothing(member, member.node.body)
+    return value is not None and is_placeholder(scope, value)
+
+
+def _working_method(found: Definition | None) -> Definition | None:
+    if found is None or not found.function or any("property" in name for name in found.decorators):
+        return None
+    return found if is_real_work(found, found.node.body) else None
+
+
+def _neutral_mixins(scope: Definition, node: ast.ClassDef) -> Iterator[Shadow]:
+    first, *others = [base.definition for base in scope.module.project.bases(scope)] or [None]
+    for name, member in first.by_name.items() if first and others else ():
+        if name in scope.bindings or not member.function or not does_nothing(member, member.node.body):
+            continue
+        for other in filter(None, others):
+            if base := _working_method(scope.module.project.within(other, [name]).definition):
+                message = f"`{member.qualname}` does nothing, and now hides `{base.qualname}`."
+                yield Shadow(name, node, message, "Fix the inherited method, and drop the mixin.")
+
+
+def lost_super_calls(old: Definition, new: Definition) -> Iterator[ast.Call]:
+    calls = [call for call in old.calls if _is_super_call(old, call)]
+    owner = new.enclosing_class
+    if (
+        not calls
+        or not owner
+        or not old.enclosing_class
+        or any(last_name(node) in ("super", new.name) for node in new.nodes)
+    ):
+        return
+    had, has = ([base.name for base in ancestry(item)] for item in (old.enclosing_class, owner))
+    base = found.definition if (found := inherited(owner, new.name)) else None
+    does_work = is_real_work(base, base.node.body) if base else any(name != "object" for name in has)
+    gained = set(map(last_name, new.calls)) - set(map(last_name, old.calls))
+    if had == has and does_work and not gained and isinstance(old.parents[calls[0]], ast.Expr):
+        yield calls[0]
+
+
+def _is_super_call(scope: Definition, call: ast.Call) -> bool:
+    if not isinstance(call.func, ast.Attribute) or call.func.attr != scope.name:
+        return False
+    return last_name(call.func.value) == "super" or (
+        bool(call.args) and written(call.args[0]) == scope.receiver
+    )

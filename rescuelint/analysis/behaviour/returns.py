@@ -1,0 +1,71 @@
+"""What a function gives back, and whether a change lost it."""
+
+import ast
+
+from rescuelint.analysis.behaviour.bodies import Edit
+from rescuelint.analysis.behaviour.flow import falls_through
+from rescuelint.analysis.behaviour.uses import is_used
+from rescuelint.analysis.behaviour.work import does_nothing, is_generator, loudness
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import callee
+from rescuelint.analysis.syntax import is_none, last_name, walk, words
+
+CALLED_FOR_EFFECT = words("__init__ __setattr__ __setitem__ __delitem__ __delattr__ __del__ __set__")
+_GIVE_NOTHING = CALLED_FOR_EFFECT | words("append extend sort reverse clear close flush seek setattr exit")
+
+
+def gives_value(scope: Definition, call: ast.Call) -> bool:
+    if last_name(call) in _GIVE_NOTHING or loudness(scope, call):
+        return False
+    helper = callee(scope, call)
+    return helper is None or helper.name == "__init__" or bool(_results(helper)) or is_generator(helper)
+
+
+def lost_return(comparison: Comparison, edit: Edit) -> ast.Return | None:
+    """The old `return` of a function that now gives None on every path."""
+    new = edit.new.definition
+    had = _lost_from(comparison, edit)
+    ends = falls_through(new.node.body) or any(isinstance(item, ast.Return) for item in new.statements)
+    return had[-1] if had and ends and not _results(new) and _is_wanted(comparison, new) else None
+
+
+def opened_path(comparison: Comparison, edit: Edit) -> ast.Return | None:
+    """An old `return` of a function that always reached one, and can now run off its end."""
+    old, new = edit.definitions
+    had = _lost_from(comparison, edit)
+    is_opened = falls_through(new.node.body) and not falls_through(old.node.body)
+    may_not_return = isinstance(new.node.body[-1], ast.Expr | ast.Match)
+    return had[-1] if had and is_opened and not may_not_return else None
+
+
+def _lost_from(comparison: Comparison, edit: Edit) -> list[ast.Return]:
+    """The old returns of a value, where the function has fewer of them now."""
+    old, new = edit.definitions
+    if not (old.function and new.function and comparison.is_whole(new)) or new.name in CALLED_FOR_EFFECT:
+        return []
+    if len(_results(new)) >= len(_results(old)):
+        return []
+    if is_generator(new) or does_nothing(new, new.node.body) or "exit" in edit.new.call_names:
+        return []
+    return [
+        item for item in _results(old) if not isinstance(item.value, ast.Call) or gives_value(old, item.value)
+    ]
+
+
+def _is_wanted(comparison: Comparison, function: Definition) -> bool:
+    """A private function's result matters only while some caller takes it."""
+    if not function.is_private:
+        return True
+    for module in comparison.after.modules_mentioning({function.name}):
+        for scope in (scope for scope in module.definitions if function.name in scope.source):
+            if any(last_name(call) == function.name and is_used(scope, call) for call in scope.calls):
+                return True
+    return False
+
+
+def _results(function: Definition) -> list[ast.Return]:
+    if function.function and is_none(function.function.returns):
+        return []
+    nodes = walk(function.node.body, into_definitions=False)
+    return [node for node in nodes if isinstance(node, ast.Return) and node.value and not is_none(node.value)]

@@ -2,26 +2,55 @@ import re
 from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.graph.api import api_breaks, lost_commands, standing
+from rescuelint.analysis.graph.api import api_breaks
+from rescuelint.analysis.graph.shipping import left_out, lost_entry_points, lost_options
+from rescuelint.analysis.graph.standing import is_announced, is_unreleased, standing
 from rescuelint.checks import flag, flag_loss
 from rescuelint.model import Finding, Severity
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
+    yield from _definitions(comparison)
+    if not (comparison.change.hunks_only or comparison.change.fragments):
+        yield from _installation(comparison)
+        yield from _options(comparison)
+
+
+def _definitions(comparison: Comparison) -> Iterator[Finding]:
     seen = set()
     for loss in api_breaks(comparison):
-        scope, node, message, fix, is_sure, _ = loss.found
+        found = loss.found
         # One break shows under every name that exports it; the shortest comes first.
-        if (key := (node, re.sub(r"`[\w.]+`", "", message, count=1))) in seen:
+        if (key := (found.node, found.subject, re.sub(r"`[\w.]+`", "", found.message))) in seen:
             continue
         seen.add(key)
+        if not found.is_sure and is_unreleased(comparison, loss):
+            continue
         doubt = standing(comparison, loss)
-        message, blocks = f"{message} {doubt}".strip(), is_sure and not doubt
-        if scope.module.project is comparison.after:
-            yield flag(scope, node, message, fix, blocks=blocks)
+        message, blocks = f"{found.message} {doubt}".strip(), found.is_sure and not doubt
+        if found.scope.module.project is comparison.after:
+            yield flag(found.scope, found.node, message, found.fix, blocks=blocks)
         else:
-            yield flag_loss(comparison, scope, node, message, fix, blocks=blocks)
-    for point in lost_commands(comparison):
+            yield flag_loss(comparison, found.scope, found.node, message, found.fix, blocks=blocks)
+
+
+def _installation(comparison: Comparison) -> Iterator[Finding]:
+    for module, importer in left_out(comparison):
+        if not importer:  # with one, it is a stale reference
+            message = f"`{module.name}` is no longer among the packages and modules that are installed."
+            yield flag(module.top, module.tree, message, "List it again in the project's packaging.")
+    for point in lost_entry_points(comparison):
         path, line = comparison.place(point.path, point.line)
-        message, was = f"The command `{point.name}` is no longer installed.", f"{point.name} = {point.target}"
-        yield Finding("", Severity.ERROR, path, line, message, "Keep its entry point.", before=was)
+        kind = "command" if point.group.endswith("_scripts") else f"{point.group} entry point"
+        message, was = f"The {kind} `{point.name}` is no longer installed.", f"{point.name} = {point.target}"
+        severity = Severity.WARNING if is_announced(comparison, point.name) else Severity.ERROR
+        yield Finding("", severity, path, line, message, "Keep its entry point.", before=was)
+
+
+def _options(comparison: Comparison) -> Iterator[Finding]:
+    for scope, node in lost_options(comparison):
+        option = str(node.value)
+        message = f"The option `{option}` is gone, so a command line that gives it now fails."
+        fix = "Keep accepting it, with a warning if it is to go."
+        is_excused = is_announced(comparison, option) or "deprecat" in scope.source.lower()
+        yield flag_loss(comparison, scope, node, message, fix, blocks=not is_excused)

@@ -5,6 +5,7 @@ from rescuelint.analysis.graph.imports import are_alike, are_peers, graph_of
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.removals.uses import Use, removed_uses
 from rescuelint.analysis.roles import Role
+from rescuelint.change.change import FileChange
 from rescuelint.model import Finding, Severity
 
 _MAX_COPIES = 20  # a line in more files than this is boilerplate
@@ -13,6 +14,41 @@ _MAX_COPIES = 20  # a line in more files than this is boilerplate
 def check(comparison: Comparison) -> Iterator[Finding]:
     if comparison.change.hunks_only or comparison.change.fragments:
         return
+    yield from _dead_modules(comparison)
+    yield from _stray_copies(comparison)
+
+
+def _stray_copies(comparison: Comparison) -> Iterator[Finding]:
+    """Copies that are no source at all: a backup such as name.py.orig, or one among the documents."""
+    project, changed = comparison.after, {file.path for file in comparison.files}
+    for file in comparison.files:
+        stem, suffix, _ = file.path.rpartition("/")[2].partition(".py")
+        if not (suffix and file.old_path == file.new_path) or file.opaque or file.path.endswith(".pyi"):
+            continue
+        namesakes = (
+            project.by_file_name.get(f"{stem}.py", [])
+            if comparison.role(file.path) is not Role.SOURCE
+            else []
+        )
+        for path in namesakes:
+            if path not in changed and (use := _left_in_original(comparison, file, path)):
+                state = f"{path}:{use.line} still uses {use.removal.label}"
+                message = f"This edit is to a copy that users never run; {state}."
+                line = min(file.lines.added, default=1)
+                yield Finding("", Severity.ERROR, file.path, line, message, f"Make the fix in {path}.")
+
+
+def _left_in_original(comparison: Comparison, copy: FileChange, path: str) -> Use | None:
+    """A removed API, on a line of a source file that the change replaced in a copy of that file."""
+    project = comparison.after
+    if comparison.role(path) is not Role.SOURCE or not are_alike(project.text(path), project.text(copy.path)):
+        return None
+    original, replaced = project.module(path), _replaced(copy)
+    uses = removed_uses(original) if original else []
+    return next((use for use in uses if use.scope.module.lines[use.line - 1].strip() in replaced), None)
+
+
+def _dead_modules(comparison: Comparison) -> Iterator[Finding]:
     project, graph = comparison.after, graph_of(comparison.after)
     edited = [
         pair
@@ -46,11 +82,11 @@ def check(comparison: Comparison) -> Iterator[Finding]:
 
 def _clue(pair: ModulePair) -> str:
     """The longest line that the change replaced: an unfixed copy of the file still has it."""
-    return max(_replaced(pair), key=len, default="")
+    return max(_replaced(pair.file), key=len, default="")
 
 
-def _replaced(pair: ModulePair) -> set[str]:
-    lines = pair.file.lines
+def _replaced(file: FileChange) -> set[str]:
+    lines = file.lines
     code = {
         text for line in lines.removed if (text := lines.old[line - 1].strip()) and not text.startswith("#")
     }
@@ -112,7 +148,7 @@ def _unfixed(
     twins = {item.key: item for item in original.definitions}
     if any(item in edits for item in twins.values()) and not pair.old:
         return None
-    replaced = _replaced(pair)
+    replaced = _replaced(pair.file)
     for new in pair.new.definitions if pair.new else ():
         twin, old = twins.get(new.key), edits.get(new)
         if (

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.graph.imports import graph_of
 from rescuelint.analysis.graph.replacements import Replacement, replacements
-from rescuelint.analysis.graph.surface import is_shipped
+from rescuelint.analysis.graph.surface import is_run_by_users
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.removals.guards import is_guarded
 from rescuelint.analysis.removals.mended import family, mended
@@ -54,7 +54,7 @@ def _unmended(comparison: Comparison, module: Module, fixes: Fixes) -> list[Use]
         for use in {(use.scope, use.removal): use for use in shown}.values()
         if (old := comparison.counterpart(use.scope))
         and any(other.removal is use.removal for other in listed_uses(old))
-        and not (use.removal.version and is_available(use))
+        and (not is_available(use) if use.removal.version else module.role is Role.SOURCE)
     ]
 
 
@@ -65,8 +65,7 @@ def _known_twin(comparison: Comparison, use: Use, fixed: Use) -> Finding:
     message = f"The change replaced {fixed.removal.label} at {path}:{line}, and left {left} here"
     message += f"; {removal.release} removed it." if removal.version else "."
     is_due = bool(removal.version) and not removal.is_recent
-    module = use.scope.module
-    blocks = is_due and module.role is Role.SOURCE and not comparison.change.hunks_only and is_shipped(module)
+    blocks = is_due and is_run_by_users(use.scope.module) and not comparison.change.hunks_only
     fix = f"Use {removal.replacement}." if removal.replacement else "Make the same change here."
     return flag(use.scope, use.node, message, fix, blocks=blocks)
 

@@ -29,7 +29,9 @@ def check(comparison: Comparison) -> Iterator[Finding]:
             is_left = pair.old is not None and (pair.edited or _is_lifted(pair))
             use = _to_show(comparison, [use for use in uses if use.removal is removal], is_added)
             if (is_added or is_left) and not is_available(use) and not _is_repeat(use, edited):
-                blocks = _is_certain(comparison, use.scope) and (is_added or _is_overdue(use, is_port))
+                blocks = _is_certain(comparison, use.scope) and (
+                    is_added or _is_overdue(comparison, use, is_port)
+                )
                 yield _finding(use, is_added, blocks)
 
 
@@ -41,8 +43,7 @@ def _is_lifted(pair: Pair) -> bool:
 
 
 def _to_show(comparison: Comparison, uses: list[Use], is_added: bool) -> Use:
-    path = uses[0].scope.module.path
-    added = next(pair.file.lines.added for pair in comparison.modules if pair.file.path == path)
+    added = _added_lines(comparison, uses[0].scope.module.path)
     return next((use for use in uses if is_added and use.line in added), uses[0])
 
 
@@ -62,10 +63,15 @@ def _is_certain(comparison: Comparison, scope: Definition) -> bool:
     return is_run and not comparison.change.hunks_only
 
 
-def _is_overdue(use: Use, is_port: bool) -> bool:
-    """A module's or a class's own statements are many and unrelated: only a port answers for them all."""
-    is_answerable = is_port or (use.scope.function is not None and use.scope.module.role is Role.SOURCE)
-    return is_answerable and not use.removal.is_recent
+def _is_overdue(comparison: Comparison, use: Use, is_port: bool) -> bool:
+    """A port answers for all that it edits; any other change, for the shipped lines that it rewrites."""
+    module = use.scope.module
+    is_rewritten = module.role is Role.SOURCE and use.line in _added_lines(comparison, module.path)
+    return (is_port or is_rewritten) and not use.removal.is_recent
+
+
+def _added_lines(comparison: Comparison, path: str) -> frozenset[int]:
+    return next(pair.file.lines.added for pair in comparison.modules if pair.file.path == path)
 
 
 def _finding(use: Use, is_added: bool, blocks: bool) -> Finding:

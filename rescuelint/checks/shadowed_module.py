@@ -3,6 +3,8 @@ import re
 from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.graph.members import provides
+from rescuelint.analysis.graph.surface import is_shipped
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import constant, dotted
 from rescuelint.analysis.packaging import declared, normalise, project_root
@@ -15,11 +17,12 @@ from rescuelint.analysis.packaging.distributions import (
 from rescuelint.analysis.packaging.outside_imports import outside_imports
 from rescuelint.analysis.removals.tables import table
 from rescuelint.analysis.roles import Role
-from rescuelint.checks import flag
+from rescuelint.checks import flag, listing
 from rescuelint.model import Finding, Severity
 
 _RUNNERS = {"pytest", "_pytest", "pluggy", "coverage", "tox", "pip", "setuptools", "pkg_resources"}
 _STARTUP = {"sitecustomize", "usercustomize"}
+_UNKNOWN_PACKAGE = "whatever the project imported from outside under that name"
 _IMPORTABLE = re.compile(r"(?P<folder>(?:.*/)??)(?P<name>\w+)(?:/__init__)?\.(?:py|pyc|pyw)")
 _COLLECTED = re.compile(r"(test[^/]*|[^/]*_test|conftest)\.py")
 _CHANGES_PATH = re.compile(r"sys\.path|pythonpath", re.IGNORECASE)
@@ -27,6 +30,7 @@ _CHANGES_PATH = re.compile(r"sys\.path|pythonpath", re.IGNORECASE)
 
 def check(comparison: Comparison) -> Iterator[Finding]:
     yield from _files(comparison)
+    yield from _packages_over_modules(comparison)
     for pair in comparison.touched:
         if pair.new and "modules" in pair.new.source:
             planted = set(dict(_planted(pair.old))) if pair.old else set()
@@ -43,8 +47,26 @@ def _files(comparison: Comparison) -> Iterator[Finding]:
         if not is_own and (hidden := _hidden(comparison, name, file.path)):
             message = f"This file is now what `import {name}` finds, in place of {hidden}."
             fix = "Rename it, or move it inside the project's package and import it from there."
-            severity = Severity.WARNING if was_standard(name) else Severity.ERROR
-            yield Finding("", severity, file.path, 1, message, fix)
+            is_sure = hidden != _UNKNOWN_PACKAGE and not (
+                was_standard(name) and _ships(comparison, file.path)
+            )
+            yield Finding("", Severity.ERROR if is_sure else Severity.WARNING, file.path, 1, message, fix)
+
+
+def _ships(comparison: Comparison, path: str) -> bool:
+    module = comparison.after.module(path)
+    return module is not None and module.role is Role.SOURCE and is_shipped(module)
+
+
+def _packages_over_modules(comparison: Comparison) -> Iterator[Finding]:
+    """A new `name/__init__.py` wins over the `name.py` that stays beside it."""
+    for _, old, new in comparison.modules:
+        if old or not (new and new.is_package):
+            continue
+        hidden = comparison.after.module(f"{new.path.rpartition('/')[0]}.py")
+        if hidden and (lost := [name for name in hidden.top.by_name if provides(new.top, name) is False]):
+            message = f"This package now hides {hidden.path}, and lacks its {listing(lost)}."
+            yield flag(new.top, new.tree, message, "Move the module's code into the package, or rename one.")
 
 
 def _is_on_path(comparison: Comparison, folder: str) -> bool:
@@ -86,7 +108,9 @@ def _hidden(comparison: Comparison, name: str, path: str) -> str:
         return "the installed package"
     importers = comparison.before.modules_mentioning({f"import {name}", f"from {name}"})
     is_imported = any(item.name == name for module in importers for item in outside_imports(module.top))
-    return "the installed package" if is_imported and usual_distribution(name) else ""
+    if not is_imported:
+        return ""
+    return "the installed package" if usual_distribution(name) else _UNKNOWN_PACKAGE
 
 
 def _planted(scope: Definition) -> Iterator[tuple[str, ast.AST]]:
@@ -101,8 +125,9 @@ def _planted(scope: Definition) -> Iterator[tuple[str, ast.AST]]:
 
 
 def _registrations(comparison: Comparison, scope: Definition, planted: set[str]) -> Iterator[Finding]:
-    if scope.function and scope.module.role is not Role.SOURCE:
-        return  # a test's own stand-in
+    role = scope.module.role
+    if role is Role.OTHER or (scope.function and role is Role.TEST):
+        return  # a stand-in for one test, or for building the documents
     for name, node in _planted(scope):
         is_new = name not in planted and "." not in name and not comparison.after.layout.has(name)
         if is_new and (hidden := _hidden(comparison, name, scope.module.path)):

@@ -3,9 +3,13 @@ from collections.abc import Iterator
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.graph.alterations import alterations
 from rescuelint.analysis.graph.faults import dangling
+from rescuelint.analysis.graph.guesses import hidden_guesses
 from rescuelint.analysis.graph.imports import graph_of
 from rescuelint.analysis.graph.mismatches import left_behind
+from rescuelint.analysis.graph.shipping import left_out
 from rescuelint.analysis.graph.staleness import Stale, new_faults, suspects
+from rescuelint.analysis.graph.surface import is_run_by_users
+from rescuelint.analysis.graph.texts import stale_texts
 from rescuelint.analysis.graph.tolerance import Tolerance, tolerance
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.packaging import is_packaging
@@ -17,6 +21,13 @@ from rescuelint.model import Finding, Severity
 def check(comparison: Comparison) -> Iterator[Finding]:
     if comparison.change.hunks_only or comparison.change.fragments:
         return
+    findings = [*_code(comparison), *_entry_points(comparison), *_uninstalled(comparison)]
+    yield from findings
+    places = {(finding.path, finding.line) for finding in findings}
+    yield from (finding for finding in _texts(comparison) if (finding.path, finding.line) not in places)
+
+
+def _code(comparison: Comparison) -> Iterator[Finding]:
     reported = set()
     for scope, nodes in suspects(comparison):
         for stale in new_faults(comparison, scope, nodes):
@@ -24,9 +35,33 @@ def check(comparison: Comparison) -> Iterator[Finding]:
             if key not in reported and (finding := _finding(comparison, stale)):
                 reported.add(key)
                 yield finding
-    for scope, node, message, fix, is_sure in left_behind(comparison):
+    for scope, node, message, fix, is_sure in (*left_behind(comparison), *hidden_guesses(comparison)):
         yield flag(scope, node, message, fix, blocks=is_sure and _matters(comparison, scope))
-    yield from _entry_points(comparison)
+
+
+def _texts(comparison: Comparison) -> Iterator[Finding]:
+    for path, line, name, is_module in stale_texts(comparison):
+        is_sure = not is_module and not (path.endswith(".py") and comparison.role(path) is Role.OTHER)
+        message = f"This text names `{name}`, which is gone, so whatever loads it by that name fails."
+        shown = comparison.after.text(path).split("\n")[line - 1].strip()
+        severity = Severity.ERROR if is_sure else Severity.WARNING
+        yield Finding("", severity, path, line, message, "Give the new name here too.", after=shown)
+
+
+def _uninstalled(comparison: Comparison) -> Iterator[Finding]:
+    seen = set()
+    for module, importer in left_out(comparison):
+        folder = module.path.rpartition("/")[0]
+        if (
+            importer
+            and (key := folder if "." in module.name or module.is_package else module.path) not in seen
+        ):
+            seen.add(key)
+            message = (
+                f"{importer.path} imports `{module.name}`, which the project's packaging does not list: "
+                "the import works in the checkout, and fails once the project is installed."
+            )
+            yield flag(module.top, module.tree, message, "Add it to `packages` or `py_modules`.")
 
 
 def _finding(comparison: Comparison, stale: Stale) -> Finding | None:
@@ -40,14 +75,18 @@ def _finding(comparison: Comparison, stale: Stale) -> Finding | None:
         Tolerance.CAUGHT: f", and the handler around this hides the {fault.error}",
         Tolerance.TYPES_ONLY: ", so type checkers and get_type_hints fail here",
     }[ready]
-    blocks = ready is not Tolerance.TYPES_ONLY and not is_optional and _matters(comparison, scope)
+    is_tests_slip = scope.module.role is Role.TEST and fault.error == "NameError" and not once_worked
+    is_harmless = ready is Tolerance.TYPES_ONLY or is_optional or is_tests_slip
+    blocks = not is_harmless and _matters(comparison, scope)
     return flag(scope, fault.node, f"{_problem(stale)}{outcome}.", _fix(comparison, stale), blocks=blocks)
 
 
 def _matters(comparison: Comparison, scope: Definition) -> bool:
     module = scope.module
-    is_shipped = module.role is not Role.OTHER or module.path.endswith(".pyi") or module.path == "setup.py"
-    return is_shipped and not graph_of(comparison.after).is_dead_copy(module.path)
+    is_run = module.role is Role.TEST or module.path == "setup.py" or is_run_by_users(module)
+    return (is_run or module.path.endswith(".pyi")) and not graph_of(comparison.after).is_dead_copy(
+        module.path
+    )
 
 
 def _problem(stale: Stale) -> str:

@@ -1,3 +1,4 @@
+import ast
 from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison
@@ -7,14 +8,24 @@ from rescuelint.analysis.packaging import (
     Requirement,
     applies_today,
     declared,
+    development_requirements,
     is_development,
     is_packaging,
     project_root,
 )
-from rescuelint.analysis.packaging.distributions import brings, import_names, provides, usual_distribution
+from rescuelint.analysis.packaging.distributions import (
+    brings,
+    import_names,
+    is_tool,
+    provides,
+    usual_distribution,
+)
 from rescuelint.analysis.packaging.outside_imports import OutsideImport, outside_imports
 from rescuelint.analysis.project import Project
+from rescuelint.analysis.removals.tables import table
+from rescuelint.analysis.removals.uses import is_available, modules_that_may_use, removed_uses
 from rescuelint.analysis.roles import Role
+from rescuelint.analysis.versions import TODAY
 from rescuelint.checks import flag
 from rescuelint.model import Finding
 
@@ -28,6 +39,49 @@ def check(comparison: Comparison) -> Iterator[Finding]:
         if (root, item.name) not in reported and (finding := _judge(comparison, item, root)):
             reported.add((root, item.name))
             yield finding
+    for root in _repackaged(comparison):
+        for requirement, (name, scope, node) in _supplied_to_tests_alone(comparison, root):
+            if (root, name) not in reported:
+                reported.add((root, name))
+                message = (
+                    f"{name} is imported here, and the change gives {requirement.name} to developers alone "
+                    f"({requirement.path}:{requirement.line}): users do not get it."
+                )
+                yield flag(scope, node, message, f"Add {requirement.name} to the runtime requirements.")
+
+
+def _repackaged(comparison: Comparison) -> list[str]:
+    """The folders of the projects whose packaging files changed."""
+    changed = (file.path for file in comparison.files if is_packaging(file.path))
+    return sorted({project_root(comparison.change.after, path) for path in changed})
+
+
+def _supplied_to_tests_alone(
+    comparison: Comparison, root: str
+) -> Iterator[tuple[Requirement, OutsideImport]]:
+    """New development requirements that mend an import in shipped code, and so hide that it fails."""
+    old, new = declared(comparison.change.before, root), declared(comparison.change.after, root)
+    known = {item.name for item in (*old.everything(), *_installed(new)) if item not in old.build}
+    for requirement in development_requirements(new) if "runtime" not in new.unknown else ():
+        if requirement.name not in known and not is_tool(requirement.name):
+            for item in _imports_served_by(comparison, new, requirement.name):
+                if _is_shipped(new, item.scope.module) and not _is_optional(comparison, new, item):
+                    yield requirement, item
+
+
+def _imports_served_by(
+    comparison: Comparison, project: Declared, distribution: str
+) -> Iterator[OutsideImport]:
+    """Of its own modules, and of the standard ones that it brings back."""
+    for name in import_names(distribution):
+        if not any(provides(item.name, name) or brings(item.name, name) for item in _installed(project)):
+            imports = _imports_of(comparison.after, name)
+            yield from (item for item in imports if not (item.is_lazy or item.is_conditional))
+    rows = [row for row in table().names.values() if row.is_module and distribution in row.backports]
+    for module in modules_that_may_use(comparison.after, rows):
+        for use in removed_uses(module) if module.role is Role.SOURCE else ():
+            if use.removal in rows and not is_available(use):
+                yield OutsideImport(use.removal.name, use.scope, use.node)
 
 
 def _new_imports(comparison: Comparison) -> Iterator[OutsideImport]:
@@ -43,9 +97,7 @@ def _new_imports(comparison: Comparison) -> Iterator[OutsideImport]:
 def _abandoned_imports(comparison: Comparison) -> Iterator[OutsideImport]:
     """Imports that stay while the change takes their requirement away."""
     change = comparison.change
-    for root in sorted(
-        {project_root(change.after, f.path) for f in comparison.files if is_packaging(f.path)}
-    ):
+    for root in _repackaged(comparison):
         old, new = (
             {item.name for item in _installed(declared(side, root))} for side in (change.before, change.after)
         )
@@ -71,6 +123,13 @@ def _installed(project: Declared) -> list[Requirement]:
     return list(filter(applies_today, project.runtime if project.files else listed))
 
 
+def _is_installed_for(project: Declared, item: OutsideImport) -> bool:
+    """An import that only older Pythons run is served by a requirement for those."""
+    if TODAY[-1] in item.pythons:
+        return _offering(_installed(project), item.name) is not None
+    return _offering([*project.runtime, *_installed(project)], item.name) is not None
+
+
 def _offering(requirements: list[Requirement], name: str) -> Requirement | None:
     return next((item for item in requirements if provides(item.name, name)), None)
 
@@ -80,7 +139,11 @@ def _judge(comparison: Comparison, item: OutsideImport, root: str) -> Finding | 
     installed, name = _installed(new), item.name
     if not (new.files or new.requirement_files) or not _is_shipped(new, item.scope.module):
         return None
-    if _offering(installed, name) or provides(new.name.lower(), name) or _is_optional(comparison, new, item):
+    if (
+        _is_installed_for(new, item)
+        or provides(new.name.lower(), name)
+        or _is_optional(comparison, new, item)
+    ):
         return None
     was_provided = _offering(_installed(old), name)
     if not was_provided and any(
@@ -101,12 +164,27 @@ def _judge(comparison: Comparison, item: OutsideImport, root: str) -> Finding | 
     strangers = set() if distribution else _unaccounted(comparison.after, installed)
     if strangers - {other.name for other in _installed(old)} or ("runtime" in new.unknown and elsewhere):
         return None
-    is_certain = not (
-        strangers or "runtime" in new.unknown or item.is_conditional or _lists_apart(new, elsewhere)
-    )
-    where = f": only {elsewhere.path}:{elsewhere.line} lists it, and not for them" if elsewhere else ""
-    message = f"{name} is imported, and the project's requirements do not install it for its users{where}."
-    return flag(item.scope, item.node, message, fix, blocks=is_certain)
+    is_doubtful = strangers or "runtime" in new.unknown or item.is_conditional or _lists_apart(new, elsewhere)
+    where = f": it is listed only at {elsewhere.path}:{elsewhere.line}" if elsewhere else ""
+    message = f"{name} is imported, and installing the project does not bring it{where}."
+    if not is_doubtful and _is_add_on(new, item):
+        message += " Only those who import this module themselves need it."
+        is_doubtful = True
+    return flag(item.scope, item.node, message, fix, blocks=not is_doubtful)
+
+
+def _is_add_on(project: Declared, item: OutsideImport) -> bool:
+    """A module that the package does not load, and that explains what to install or has an extra for it."""
+    module = item.scope.module
+    handlers = getattr(item.scope.parents.get(item.node), "handlers", ())
+    is_explained = any(isinstance(handler.body[-1], ast.Raise) for handler in handlers)
+    if "." not in module.name or not (is_explained or _offering(_features(project), item.name)):
+        return False
+    return not _is_imported_eagerly(module)
+
+
+def _features(project: Declared) -> list[Requirement]:
+    return [item for name, items in project.extras.items() if not is_development(name) for item in items]
 
 
 def _is_shipped(project: Declared, module: Module) -> bool:
@@ -121,7 +199,7 @@ def _is_shipped(project: Declared, module: Module) -> bool:
 
 def _is_optional(comparison: Comparison, project: Declared, item: OutsideImport) -> bool:
     """An extra provides it, and only the users of that feature run the import."""
-    extras = [other for name, items in project.extras.items() if not is_development(name) for other in items]
+    extras = _features(project)
     if not _offering(extras, item.name):
         return False
     module = item.scope.module

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.graph.members import all_names, own_names
-from rescuelint.analysis.graph.signatures import is_coroutine, signature, tuple_size
+from rescuelint.analysis.graph.results import result_of
+from rescuelint.analysis.graph.signatures import is_coroutine, record_signature, signature
 from rescuelint.analysis.graph.users import Users, find_users, import_word
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.names import follow
@@ -56,7 +57,7 @@ def _altered(old: Definition, new: Definition, touched: set[Definition | None]) 
         if was and now and was.is_class and now.is_class:
             inside = list(_altered(was, now, touched))
             yield from inside
-            if inside or _inheritance(was) != _inheritance(now):
+            if inside or _outline(was) != _outline(now):
                 yield Alteration(old, name)
         elif was and now:
             if _interface(was) != _interface(now):
@@ -73,13 +74,19 @@ def _inheritance(scope: Definition) -> list[str]:
     return [star.origin for star in scope.bindings.get("*", ())]
 
 
+def _outline(owner: Definition) -> tuple[object, ...]:
+    """What a class's users meet, besides its members one by one."""
+    setters = {member.name for member in owner.members if member.accessor == "setter"}
+    return _inheritance(owner), record_signature(owner), setters
+
+
 def _interface(function: Definition) -> tuple[object, ...]:
     if not function.function:
         return ()
     defaults = [
         ast.dump(follow(function.owner or function, item)[1]) for item in function.parameters.values() if item
     ]
-    return signature(function), defaults, function.decorators, is_coroutine(function), tuple_size(function)
+    return signature(function), defaults, function.decorators, is_coroutine(function), result_of(function)
 
 
 def _alias(scope: Definition, name: str) -> list[str]:

@@ -6,20 +6,16 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from rescuelint.analysis.comparison import Comparison, shared
+from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.graph.alterations import affected, alterations, former, successor
 from rescuelint.analysis.graph.compatibility import Break, breaks, function_breaks
 from rescuelint.analysis.graph.members import all_names, own_names, provides, writes_globals
 from rescuelint.analysis.graph.surface import is_deprecated, is_public_module, offered
 from rescuelint.analysis.graph.users import words_in
 from rescuelint.analysis.module import Definition, Module
-from rescuelint.analysis.packaging import EntryPoint, declared, is_packaging
-from rescuelint.analysis.project import Project
 from rescuelint.analysis.roles import Role
-from rescuelint.change.snapshot import GitTree
 
 _KEEP = "Keep it importable, as an alias with a DeprecationWarning if it is to go."
-_HISTORY = r"(?i)change|history|news|release|whatsnew|upgrad|todo|requirements|license"
 
 
 class Loss(NamedTuple):
@@ -41,13 +37,13 @@ def api_breaks(comparison: Comparison) -> Iterator[Loss]:
                 Loss(name, old, found)
                 for name in offered(old)
                 if name in names
-                for found in _name_breaks(old, new, name)
+                for found in name_breaks(old, new, name)
             )
         elif _is_lost(comparison, old):
-            found = Break(
-                old.top, old.tree, f"The module `{old.name}` is gone.", _KEEP, True, is_deprecated(old.top)
+            message = f"The module `{old.name}` is gone."
+            yield Loss(
+                "", old, Break(old.top, old.tree, message, _KEEP, True, is_deprecated(old.top), old.name)
             )
-            yield Loss("", old, found)
 
 
 def _visible_breaks(comparison: Comparison) -> Iterator[Loss]:
@@ -100,7 +96,7 @@ def _is_lost(comparison: Comparison, old: Module) -> bool:
     return not is_aliased and (old.is_package or any(name != "__version__" for name in offered(old)))
 
 
-def _name_breaks(old: Module, new: Module, name: str) -> Iterator[Break]:
+def name_breaks(old: Module, new: Module, name: str) -> Iterator[Break]:
     label, holder = f"{old.name}.{name}", all_names(old.top)[name]
     was, now = old.project.within(old.top, [name]), new.project.within(new.top, [name])
     node = own_names(holder)[name]
@@ -109,8 +105,7 @@ def _name_breaks(old: Module, new: Module, name: str) -> Iterator[Break]:
     if provides(new.top, name) is False or (was.definition and _is_placeholder(now.value)):
         if holder.module is not old and provides((new.project.module(holder.module.path) or new).top, name):
             holder, node = old.top, old.top.bindings["*"][0].node
-        deprecated = is_deprecated(holder, name) or bool(was.definition and is_deprecated(was.definition))
-        yield Break(holder, node, f"`{label}` is gone.", _KEEP, True, deprecated)
+        yield Break(holder, node, f"`{label}` is gone.", _KEEP, True, _was_deprecated(holder, name), name)
     elif new.declared is not None and name in (old.declared or frozenset()) - new.declared:
         message = f"`{label}` left __all__, so `import *` no longer gives it."
         yield Break(new.top, new.top.bindings["__all__"][0].node, message, "Put it back.", is_sure=False)
@@ -119,88 +114,16 @@ def _name_breaks(old: Module, new: Module, name: str) -> Iterator[Break]:
             yield found._replace(was_deprecated=found.was_deprecated or is_deprecated(was.definition))
 
 
+def _was_deprecated(holder: Definition, name: str) -> bool:
+    """Where it is offered, or at any step on the way to its definition."""
+    project = holder.module.project
+    found = project.within(holder, [name])
+    for step in (found.name, *found.chain):
+        source, _, attribute = step.rpartition(".")
+        if (module := project.module_named(source)) and is_deprecated(module.top, attribute):
+            return True
+    return is_deprecated(holder, name)
+
+
 def _is_placeholder(value: ast.expr | None) -> bool:
     return isinstance(value, ast.Constant) and value.value is None
-
-
-def standing(comparison: Comparison, loss: Loss) -> str:
-    """Why users may well not rely on what is lost. Empty where they are entitled to."""
-    if loss.found.was_deprecated:
-        return "It was already deprecated."
-    if not loss.found.is_sure:
-        return ""
-    if _is_unreleased(comparison, loss):
-        return "It is newer than the last tag."
-    manual, has_reference = _manual(comparison)
-    is_unlisted = has_reference and not _is_announced(comparison.before, loss, manual)
-    return "The manual does not list it, nor does the package export it." if is_unlisted else ""
-
-
-def _is_unreleased(comparison: Comparison, loss: Loss) -> bool:
-    """Whether code written against the last release is unharmed."""
-    release, module = _last_release(comparison), loss.exporter
-    if not release or not release.layout.has(module.name.partition(".")[0]):
-        return False
-    released, new = release.module_named(module.name), successor(comparison, module)
-    if not (released and new and released.parsed.tree):
-        return released is None
-    if loss.name not in all_names(released.top):
-        return True
-    return all(found.message != loss.found.message for found in _name_breaks(released, new, loss.name))
-
-
-def _is_announced(project: Project, loss: Loss, manual: str) -> bool:
-    module = loss.exporter
-    if "." not in module.name or module.is_package or module.declared is not None:
-        return True
-    front = project.module_named(module.name.partition(".")[0])
-    exported = set(offered(front)) if front else set()
-    dotted = re.escape(module.name)
-    if not loss.name:
-        listed = (set(offered(module)) - exported) & words_in(manual)
-        return bool(listed or re.search(rf"\b{dotted}\b", manual))
-    is_listed = re.search(rf"\b{loss.name}\b|automodule:: {dotted}\n +:members:\n|::: {dotted}\n", manual)
-    return loss.name in exported or bool(is_listed)
-
-
-@shared
-def _last_release(comparison: Comparison) -> Project | None:
-    git, commit = comparison.change.git, comparison.change.base_commit
-    tag = (
-        git
-        and commit
-        and git.text("describe", "--tags", "--abbrev=0", "--match=*[0-9].[0-9]*", commit, ok=(0, 128))
-    )
-    return Project(GitTree(git, f"refs/tags/{tag}"), comparison.settings) if git and tag else None
-
-
-@shared
-def _manual(comparison: Comparison) -> tuple[str, bool]:
-    """The project's documents before the change, and whether they list its API."""
-    before = comparison.before
-    pages = [
-        path
-        for path in before.snapshot.paths
-        if path.endswith((".rst", ".md", ".txt")) and not re.search(_HISTORY, path)
-    ]
-    manual = "\n".join(before.text(path) for path in pages if "/" not in path or path.startswith("doc"))
-    return manual, bool(re.search(r"^(\.\. (auto|py:)?(function|class|module)::|::: )", manual, re.MULTILINE))
-
-
-def lost_commands(comparison: Comparison) -> Iterator[EntryPoint]:
-    change = comparison.change
-    if change.hunks_only or change.fragments or not any(is_packaging(file.path) for file in comparison.files):
-        return
-    old, new = declared(change.before), declared(change.after)
-    kept = {point.name for point in new.entry_points} | {
-        path.rpartition("/")[2] for path in change.after.paths if path.startswith(("bin/", "scripts/"))
-    }
-    if "entry_points" not in new.unknown and new.files:
-        for point in old.entry_points:
-            is_versioned = re.search(r"\d$", point.name)  # tool2, tool-2.7
-            if (
-                point.group in ("console_scripts", "gui_scripts")
-                and point.name not in kept
-                and not is_versioned
-            ):
-                yield point

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rescuelint.analysis.graph.members import has_unknown_base, own_names, provides, standard_class
 from rescuelint.analysis.graph.parameters import changed_defaults, parameter_problems
+from rescuelint.analysis.graph.results import Kind, result_of
 from rescuelint.analysis.graph.signatures import is_coroutine, is_property, signature
 from rescuelint.analysis.graph.surface import is_deprecated, offered_members
 from rescuelint.analysis.module import Definition
@@ -26,6 +27,12 @@ _HOOKS = (
     "run",
     "handle",
 )
+_SUCCESSORS = {
+    "find_module": "find_spec",
+    "find_loader": "find_spec",
+    "load_module": "exec_module",
+    **{f"visit_{kind}": "visit_Constant" for kind in ("Num", "Str", "Bytes", "NameConstant", "Ellipsis")},
+}
 _REGISTERS = r"command|group|option|argument|route|fixture|hookimpl|receiver|register|callback|validator"
 
 
@@ -36,6 +43,7 @@ class Break(NamedTuple):
     fix: str
     is_sure: bool = True
     was_deprecated: bool = False
+    subject: str = ""  # the name by which a changelog would announce it
 
 
 def breaks(old: Definition, new: Definition, label: str) -> Iterator[Break]:
@@ -53,10 +61,22 @@ def breaks(old: Definition, new: Definition, label: str) -> Iterator[Break]:
 def _class_breaks(old: Definition, new: Definition, label: str) -> Iterator[Break]:
     lost_base = _lost_base(old, new, label)
     yield from filter(None, [lost_base])
+    if "__hash__" in old.by_name and "__eq__" in new.by_name and "__hash__" not in new.bindings:
+        message = f"`{label}` has __eq__ and no __hash__ now, so it cannot be in a set or be a key."
+        yield Break(new, new.node, message, "Keep __hash__.", subject="__hash__")
     for name, holder in offered_members(old):
         was, now = (side.module.project.within(side, [name]).definition for side in (old, new))
         member = label if name == "__init__" else f"{label}.{name}"
+        if _follows_protocol(name, new):
+            continue
         if was and now:
+            if (
+                _has_setter(holder, name)
+                and "property" in now.decorators
+                and not _has_setter(now.owner or new, name)
+            ):
+                message = f"`{member}` can no longer be assigned to."
+                yield Break(now, now.node, message, "Keep its setter.", subject=name)
             if was.function or (was.owner is holder and was.is_class):  # and not an alias of another class
                 yield from breaks(was, now, member)
         elif name == "__init__":
@@ -65,6 +85,16 @@ def _class_breaks(old: Definition, new: Definition, label: str) -> Iterator[Brea
                 yield Break(holder, was.node, message, "Keep the constructor.")
         elif (exists := provides(new, name)) is not True and (holder is old or not lost_base):
             yield from _lost_member(holder, name, member, is_sure=exists is False)
+
+
+def _follows_protocol(name: str, owner: Definition) -> bool:
+    """Whether a method that only Python called has given way to the one that Python calls today."""
+    successor = _SUCCESSORS.get(name)
+    return bool(successor and provides(owner, successor) and not provides(owner, name))
+
+
+def _has_setter(owner: Definition, name: str) -> bool:
+    return any(member.name == name and member.accessor == "setter" for member in owner.members)
 
 
 def _takes_nothing(owner: Definition) -> bool:
@@ -83,9 +113,8 @@ def _lost_member(holder: Definition, name: str, label: str, *, is_sure: bool) ->
     if not is_sure and (not method or f".{name}" in method.source or name.startswith("__")):
         return  # an override of what a base class from outside provides
     fix = "Keep it, with a DeprecationWarning if it is to go."
-    yield Break(
-        holder, node, f"`{label}` is gone.", fix, is_sure and not is_state, is_deprecated(holder, name)
-    )
+    is_sure = is_sure and not is_state
+    yield Break(holder, node, f"`{label}` is gone.", fix, is_sure, is_deprecated(holder, name), name)
 
 
 def _lost_base(old: Definition, new: Definition, label: str) -> Break | None:
@@ -97,7 +126,8 @@ def _lost_base(old: Definition, new: Definition, label: str) -> Break | None:
             message = f"`{label}` no longer extends `{base.name}`, "
             message += "so isinstance, except clauses and inherited methods stop working."
             is_sure = all(standard_class(item.name) for item in gained)
-            return Break(new, new.node, message, "Keep the base class, or one that extends it.", is_sure)
+            fix = "Keep the base class, or one that extends it."
+            return Break(new, new.node, message, fix, is_sure, subject=new.name)
     return None
 
 
@@ -133,11 +163,16 @@ def function_breaks(old: Definition, new: Definition, label: str) -> Iterator[Br
     for problem, name, is_sure in parameter_problems(old, new):
         fix = "Keep accepting the old call, with a DeprecationWarning if it is to go."
         was_deprecated = is_deprecated(old, name) or is_deprecated(old)
-        yield Break(new, new.node, f"`{label}` {problem}.", fix, is_sure, was_deprecated)
+        yield Break(new, new.node, f"`{label}` {problem}.", fix, is_sure, was_deprecated, name)
+    if result_of(old).kind is Kind.LIST and result_of(new).kind is Kind.ITERATOR:
+        message = (
+            f"`{label}` returned a list, and now an iterator: it has no length, and can be read only once."
+        )
+        yield Break(new, new.node, message, "Return a list.", subject=new.name)
     for name, was, now in changed_defaults(old, new):
         message = f"The default of `{name}` in `{label}` changed from `{was}` to `{now}`."
         fix = "Every call that leaves it out is affected: keep the old behaviour, or announce the change."
-        yield Break(new, new.node, message, fix, is_sure=False)
+        yield Break(new, new.node, message, fix, is_sure=False, subject=name)
 
 
 def _needs_instance(function: Definition) -> bool:

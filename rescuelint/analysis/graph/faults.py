@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from rescuelint.analysis.graph.members import binds, provides, writes_globals
 from rescuelint.analysis.graph.receivers import receiver, target
-from rescuelint.analysis.graph.signatures import called, is_coroutine, is_property, misfit, tuple_size
+from rescuelint.analysis.graph.results import misuses
+from rescuelint.analysis.graph.signatures import called, is_coroutine, is_property, misfit
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import ancestry, constant, dotted, is_local
 from rescuelint.analysis.project import Project
@@ -40,6 +41,7 @@ def faults(scope: Definition, nodes: Iterable[ast.AST], former: Project) -> Iter
                 yield from _attribute_faults(scope, node, owner, name)
             case ast.Call():
                 yield from _call_faults(scope, node)
+                yield from _partial_faults(scope, node)
                 yield from _string_faults(scope, node, former)
             case ast.Constant(str(name)) if _is_export(scope, node) and provides(scope, name) is False:
                 yield Fault(node, "AttributeError", name, owner=scope)
@@ -166,11 +168,17 @@ def _call_faults(scope: Definition, call: ast.Call) -> Iterator[Fault]:
             yield Fault(call, "TypeError", name, AWAITED_FUNCTION, function)
     elif is_coroutine(function):
         yield Fault(call, "", name, UNAWAITED_COROUTINE, function)
-    match parent:
-        case ast.Assign([ast.Tuple(items)]) if not any(isinstance(item, ast.Starred) for item in items):
-            if (size := tuple_size(function)) not in (None, len(items)):
-                problem = f"returns {size} values, which are unpacked into {len(items)}"
-                yield Fault(call, "ValueError", name, problem, function)
+    for node, error, problem in misuses(scope, call, function):
+        yield Fault(node, error, name, problem, function)
+
+
+def _partial_faults(scope: Definition, call: ast.Call) -> Iterator[Fault]:
+    """`partial(function, ...)` may leave arguments out, but gives none that the function lacks."""
+    if not call.args or last_name(call) != "partial":
+        return
+    inner = ast.Call(call.args[0], call.args[1:], [*call.keywords, ast.keyword(None, ast.Dict([], []))])
+    if (found := called(scope, inner)) and (problem := misfit(inner, found[1])):
+        yield Fault(call, "TypeError", last_name(inner), problem, found[0])
 
 
 def _string_faults(scope: Definition, call: ast.Call, former: Project) -> Iterator[Fault]:

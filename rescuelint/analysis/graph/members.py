@@ -10,7 +10,8 @@ from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import ancestry
 
 # Importing these has no effect, and their classes declare all that their instances have.
-_INSPECTABLE = ("builtins", "abc", "collections", "collections.abc", "typing", "io", "contextlib")
+_INSPECTABLE = ("builtins", "abc", "collections", "collections.abc", "typing", "io", "contextlib", "enum")
+_INHERITED_UNSEEN = ("data", "name", "value", "_name_", "_value_")  # from UserDict and Enum
 _MODULE_ATTRIBUTES = r"__(name|file|path|doc|dict|package|spec|loader|builtins|class|cached)__"
 _WRITES_GLOBALS = (
     r"(?m)\b(globals|vars|locals)\(\)(\.update|\.setdefault|\[.*\] *=[^=]|$)|^\s*exec\b|\bexecfile\("
@@ -151,9 +152,9 @@ def _class_provides(scope: Definition, name: str) -> bool | None:
     if any(hasattr(base, name) for base in (object, *outside) if base):
         return True
     is_known = all(outside) and not any(map(_makes_attributes, owners))
-    is_implicit = name in ("mro", "register", "data") or name.startswith(("__", f"_{scope.name}__"))
-    is_implicit = is_implicit and name not in PROTOCOL_METHODS and (name != "data" or bool(outside))
-    return False if is_known and not is_implicit else None
+    is_special = name.startswith(("__", f"_{scope.name}__")) and name not in PROTOCOL_METHODS
+    is_unseen = name in _INHERITED_UNSEEN and any(base is not object for base in outside)
+    return False if is_known and not (is_special or is_unseen or name in ("mro", "register")) else None
 
 
 def _makes_attributes(scope: Definition) -> bool:

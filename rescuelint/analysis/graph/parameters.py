@@ -15,6 +15,7 @@ from rescuelint.analysis.syntax import last_name
 
 _EMPTY = ("[]", "{}", "()", "set()", "dict()")
 _SENTINELS = ("None", "object()")
+_USUALLY_NAMED = 5  # from this position on, callers give an optional parameter by keyword
 
 
 class Problem(NamedTuple):
@@ -34,7 +35,10 @@ def parameter_problems(old: Definition, new: Definition) -> Iterator[Problem]:
         if name not in renamed and not _reads(new, now.double_star):
             yield Problem(f"no longer takes `{name}`", name)
         elif name in renamed and name in was.named and not keyword.iskeyword(name):
-            yield Problem(f"has `{renamed[name]}` in place of `{name}`, which callers may name", name)
+            is_alone = was.named == was.required == (name,)  # and so is seldom named
+            yield Problem(
+                f"has `{renamed[name]}` in place of `{name}`, which callers may name", name, not is_alone
+            )
     yield from _moved(was, now, has_gaps=len(lost) > len(renamed))
     still_required = {renamed.get(name, name) for name in was.required}
     for name in now.required:
@@ -44,18 +48,20 @@ def parameter_problems(old: Definition, new: Definition) -> Iterator[Problem]:
     for stars, name, kept in (("*", was.star, now.star), ("**", was.double_star, now.double_star)):
         if name and not kept:
             is_spelled_out = bool(new.parameters.keys() - old.parameters.keys())
-            yield Problem(f"no longer takes `{stars}{name}`", name, _reads(old, name) and not is_spelled_out)
+            is_sure = _reads(old, name) and not is_spelled_out and not _only_hands_up(old, name)
+            yield Problem(f"no longer takes `{stars}{name}`", name, is_sure)
 
 
 def _moved(was: Signature, now: Signature, *, has_gaps: bool) -> Iterator[Problem]:
     """The first parameter that cannot be given as before; the rest usually follow from it."""
     for at, name in enumerate(was.positional):
+        is_sure = at < _USUALLY_NAMED or name in was.required
         if name in now.named and name not in now.positional:
-            yield Problem(f"takes `{name}` only by keyword now", name)
+            yield Problem(f"takes `{name}` only by keyword now", name, is_sure)
         elif name in was.named and name in now.positional and name not in now.named:
             yield Problem(f"takes `{name}` only by position now", name)
         elif name in now.positional and now.positional.index(name) != at and not has_gaps:
-            yield Problem(f"takes `{name}` in another position", name)
+            yield Problem(f"takes `{name}` in another position", name, is_sure)
         else:
             continue
         return
@@ -63,6 +69,12 @@ def _moved(was: Signature, now: Signature, *, has_gaps: bool) -> Iterator[Proble
 
 def _reads(function: Definition, name: str) -> bool:
     return any(isinstance(node, ast.Name) and node.id == name for node in function.nodes)
+
+
+def _only_hands_up(function: Definition, name: str) -> bool:
+    """Whether *args or **kwargs only goes to the base class, which may well take nothing more."""
+    calls = (function.parents.get(function.parents[read]) for read in function.loads.get(name, ()))
+    return all(isinstance(call, ast.Call) and ast.unparse(call.func).startswith("super(") for call in calls)
 
 
 def _still_reads(new: Definition, name: str) -> bool:
@@ -91,7 +103,7 @@ def _default(function: Definition, node: ast.expr) -> tuple[str, str]:
     known = UNKNOWN if isinstance(value, ast.List | ast.Set) else constant(scope, value)
     if known is UNKNOWN:
         return ast.unparse(value)[:60], canonical(scope, value)
-    return repr(known)[:60], repr(known)
+    return repr(known)[:60], "0" if repr(known) == "0.0" else repr(known)
 
 
 def _fills_in(function: Definition, name: str, meaning: str) -> bool:

@@ -148,6 +148,8 @@ class _Differ:
 
     def _names(self, was: ast.AST, now: ast.AST) -> Iterator[Replacement]:
         word, (old, new) = last_name(was), (symbol(self._old, was), symbol(self._new, now))
+        if old.name.startswith(("typing.", "collections.abc.")) or _is_data(self._new, now):
+            return  # which type fits, or which variable, is decided place by place
         if (name := outside_name(self._old, was)) and old.name != new.name:
             is_call = isinstance(self._old.parents.get(was), ast.Call)
             is_telling = not is_standard(name) and (
@@ -159,7 +161,7 @@ class _Differ:
                 now,
                 _is_named(name),
                 name.rpartition(".")[2],
-                is_telling=is_telling and not _is_data(self._new, now),
+                is_telling=is_telling and not is_local(self._new, written(now).partition(".")[0]),
             )
         elif old.definition and old.definition.function and new.definition and word != last_name(now):
             yield self._made(
@@ -269,7 +271,7 @@ def _is_other_word(now: object, was: str) -> bool:
 
 def _is_data(scope: Definition, node: ast.AST) -> bool:
     """A variable: the code took its value from elsewhere, which says nothing against the old name."""
-    return is_local(scope, written(node).partition(".")[0])
+    return isinstance(node, ast.Name) and is_local(scope, node.id)
 
 
 def _wraps(outer: ast.AST, inner: ast.AST) -> bool:

@@ -7,7 +7,7 @@ from rescuelint.analysis.graph.members import attributes_set_by, has_metaclass, 
 from rescuelint.analysis.graph.receivers import receiver, target
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import ancestry
-from rescuelint.analysis.syntax import walk
+from rescuelint.analysis.syntax import last_name, walk, written
 
 _PROPERTIES = {"property", "cached_property", "abstractproperty"}
 _KEEP_SIGNATURE = {
@@ -79,17 +79,15 @@ def is_coroutine(function: Definition) -> bool:
     return not any(isinstance(node, ast.Yield) for node in walk(function.node.body, into_definitions=False))
 
 
-def tuple_size(function: Definition) -> int | None:
-    """How many values a function returns, where every return is a tuple of one size."""
-    body = function.node.body if function.function and "return" in function.source else []
-    values = [node.value for node in walk(body, into_definitions=False) if isinstance(node, ast.Return)]
-    sizes = {
-        len(value.elts)
-        if isinstance(value, ast.Tuple) and not any(isinstance(item, ast.Starred) for item in value.elts)
-        else None
-        for value in values
-    }
-    return sizes.pop() if len(sizes) == 1 else None
+def record_signature(made: Definition) -> Signature | None:
+    """What a plain dataclass or NamedTuple is called with."""
+    kinds = [*_decorators(made), *map(last_name, getattr(made.node, "bases", ()))]
+    if kinds not in (["dataclass"], ["NamedTuple"]) or "__init__" in made.bindings:
+        return None
+    if any(word in made.source.lower() for word in ("kw_only", "init=", "classvar")):
+        return None
+    fields = {written(item.target): item.value for item in made.node.body if isinstance(item, ast.AnnAssign)}
+    return Signature(tuple(fields), tuple(fields), tuple(name for name, value in fields.items() if not value))
 
 
 def constructor(made: Definition) -> Definition | None:
@@ -125,6 +123,8 @@ def called(scope: Definition, call: ast.Call) -> tuple[Definition, Signature] | 
     function = target(scope, call.func)
     is_bound = True
     if function and function.is_class:
+        if fields := record_signature(function):
+            return function, fields
         function = constructor(function)
     elif function and function.function:
         function, is_bound = _reached(scope, call.func, function)

@@ -16,7 +16,9 @@ from rescuelint.analysis.graph.faults import (
     faults,
 )
 from rescuelint.analysis.graph.members import binds, provides
+from rescuelint.analysis.graph.results import result_of
 from rescuelint.analysis.graph.signatures import is_coroutine, is_property
+from rescuelint.analysis.graph.surface import is_run_by_users
 from rescuelint.analysis.graph.users import words_in
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.names import ancestry, dotted
@@ -66,8 +68,28 @@ def _is_written(node: ast.AST, lines: set[int]) -> bool:
 def new_faults(comparison: Comparison, scope: Definition, nodes: list[ast.AST]) -> Iterator[Stale]:
     for fault in faults(scope, nodes, comparison.before):
         once_worked = _once_worked(comparison, scope, fault)
-        if _is_real(scope, fault, once_worked) and not _was_there(comparison, scope, fault, once_worked):
+        if not _is_real(scope, fault, once_worked) or _was_there(comparison, scope, fault, once_worked):
+            continue
+        if once_worked or not (_is_on_purpose(scope, fault) or _may_come_unseen(comparison, scope, fault)):
             yield Stale(scope, fault, once_worked)
+
+
+def _is_on_purpose(scope: Definition, fault: Fault) -> bool:
+    """A test or an example of a mistake tells the linters so."""
+    line = scope.module.excerpt(scope.statement_of(fault.node))
+    return not is_run_by_users(scope.module) and bool(re.search(r"#.*(F821|\bignore\b)", line))
+
+
+def _may_come_unseen(comparison: Comparison, scope: Definition, fault: Fault) -> bool:
+    """A file that already read several names which it never defined has a source of names out of sight."""
+    module = former(comparison, scope.module) if fault.error == "NameError" else None
+    undefined = {
+        old.name
+        for definition in (module.definitions if module else ())
+        for reads in definition.loads.values()
+        for old in faults(definition, reads[:1], comparison.before)
+    }
+    return len(undefined - table().names.keys()) > 1
 
 
 def _was_there(comparison: Comparison, scope: Definition, fault: Fault, once_worked: bool) -> bool:
@@ -92,6 +114,8 @@ def _once_worked(comparison: Comparison, scope: Definition, fault: Fault) -> boo
         module = old.module if old else former(comparison, scope.module)
         return bool(old and fault.name in old.bindings) or bool(module and binds(module.top, fault.name))
     old = comparison.counterpart(fault.owner)
+    if fault.problem.startswith("returns"):
+        return old is not None and result_of(old) != result_of(fault.owner)
     if fault.problem:
         return old is not None and _kind(old) != _kind(fault.owner)
     if not (old or fault.owner.owner) and (
@@ -111,6 +135,8 @@ def _is_real(scope: Definition, fault: Fault, once_worked: bool) -> bool:
         return _is_dropped(scope, fault.node, once_worked)
     if fault.problem in (CALLED_PROPERTY, UNCALLED_METHOD, AWAITED_FUNCTION):
         return once_worked
+    if fault.problem.startswith("returns") and fault.owner and fault.owner.enclosing_class:
+        return once_worked or fault.error == "ValueError"  # an override may return something else
     if not once_worked and (scope.module.path.endswith(".pyi") or _is_sample(scope.module)):
         return bool(fault.problem) and not _is_sample(scope.module)
     if fault.error == "NameError":  # Python 2's own builtins are another rule's concern

@@ -4,6 +4,7 @@ import ast
 import keyword
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from rescuelint.analysis.graph.imports import graph_of
 from rescuelint.analysis.graph.members import PROTOCOL_METHODS, all_names, own_names
@@ -24,9 +25,9 @@ _PYTHON_2_NAME = (
     r"(to_)?native_?(str|string)|(c?string|bytes)io"
 )
 _INCIDENTAL = r"(?i)log|logger|logging|here|[a-z]"
-_INCIDENTAL_CALLS = ("getLogger", "get_logger", "Logger", "TypeVar", "ParamSpec")
+_INCIDENTAL_CALLS = ("getLogger", "get_logger", "Logger", "TypeVar", "ParamSpec", "object")
 _SCRIPT = r"(?m)\A#!|^if __name__ == ['\"]__main__['\"]"
-_DEPRECATED = r"(?i)deprecat|FutureWarning|RemovedIn\w+|will be removed|obsolete"
+_DEPRECATED = r"(?i)deprecat(e[ds]?|ion)(?!_)|FutureWarning|RemovedIn\w+|will be removed|obsolete"
 
 
 def is_public_module(module: Module) -> bool:
@@ -42,6 +43,13 @@ def is_public_module(module: Module) -> bool:
     if graph_of(project).is_dead_copy(module.path):
         return False
     return parts[0].isidentifier() and not parts[0].startswith("_") and is_shipped(module)
+
+
+def is_run_by_users(module: Module) -> bool:
+    """Source, other than examples and tools that lie beside the project's package."""
+    top = module.path.partition("/")[0]
+    is_aside = "/" in module.path and re.search(r"example|sample|demo|bench|tools|scripts", top)
+    return module.role is Role.SOURCE and not (is_aside and not is_shipped(module))
 
 
 def is_shipped(module: Module) -> bool:
@@ -104,9 +112,10 @@ def _is_meant(module: Module, owner: Definition, name: str) -> bool:
     if owner.module is not module and not is_front:
         return False
     if isinstance(node, ast.Assign | ast.AnnAssign):
-        return not (re.fullmatch(_INCIDENTAL, name) or last_name(node.value) in _INCIDENTAL_CALLS)
+        is_incidental = re.fullmatch(_INCIDENTAL, name) or last_name(node.value) in _INCIDENTAL_CALLS
+        return not (is_incidental or _is_working_variable(owner, name))
     if not isinstance(node, ast.Import | ast.ImportFrom):
-        return name in owner.by_name
+        return name in owner.by_name and not _is_marked_internal(owner.by_name[name])
     if any(alias.asname == alias.name == name for alias in node.names):
         return True
     is_module = found.definition is not None and found.definition.owner is None
@@ -116,6 +125,19 @@ def _is_meant(module: Module, owner: Definition, name: str) -> bool:
     return not (module.top.members and _uses(owner.module, name)) and (
         is_front or _is_only_passed_on(node, owner.module)
     )
+
+
+def _is_working_variable(top: Definition, name: str) -> bool:
+    """A variable that only the module's own top level reads, to test it or to take it apart."""
+    if not name.islower() or any(name in scope.loads for scope in top.module.definitions[1:]):
+        return False
+    readers = [top.statement_of(read) for read in top.loads.get(name, ())]
+    is_tested = any(isinstance(reader, ast.Assert | ast.If) for reader in readers)
+    return is_tested or any(binding.value is None for binding in top.bindings[name])
+
+
+def _is_marked_internal(definition: Definition) -> bool:
+    return ":internal:" in definition.source or ":meta private:" in definition.source
 
 
 def _uses(module: Module, name: str) -> bool:
@@ -148,7 +170,8 @@ def offered_members(owner: Definition) -> Iterator[tuple[str, Definition]]:
         is_for_python_2 = (
             name in METHODS or name == "next" or keyword.iskeyword(name) or _is_for_python_2(name)
         )
-        if is_public and not is_logger and not is_for_python_2:
+        is_internal = name in holder.by_name and _is_marked_internal(holder.by_name[name])
+        if is_public and not (is_logger or is_for_python_2 or is_internal):
             yield name, holder
 
 
@@ -156,10 +179,7 @@ def is_deprecated(scope: Definition, name: str = "") -> bool:
     """Whether a definition, or one name in it, says that it is on its way out."""
     member = scope.by_name.get(name) if name else scope
     if member is None:
-        lines = scope.source.split("\n")
-        places = [at for at, line in enumerate(lines) if re.search(rf"\b{re.escape(name)}\b", line)]
-        before, after = (2, 3) if scope.function else (1, 1)
-        return any(re.search(_DEPRECATED, " ".join(lines[max(at - before, 0) : at + after])) for at in places)
+        return _is_deprecated_variable(scope, name)
     if member.is_class and (init := member.by_name.get("__init__")) and is_deprecated(init):
         return True
     announcements = [*member.decorators, (ast.get_docstring(member.node) or "").partition(":param")[0]]
@@ -170,3 +190,20 @@ def is_deprecated(scope: Definition, name: str = "") -> bool:
     ]
     announcements += member.module.lines[max(member.span.start - 2, 0) : member.span.start - 1]
     return any(re.search(_DEPRECATED, item) for item in announcements)
+
+
+def _is_deprecated_variable(scope: Definition, name: str) -> bool:
+    """Going by the lines around its uses, the comment over its paragraph, and the `if` that tests it."""
+    word = rf"\b{re.escape(name)}\b"
+    lines = scope.source.split("\n")
+    before, after = (2, 3) if scope.function else (1, 1)
+    passages = []
+    for at, line in enumerate(lines):
+        if re.search(word, line):
+            passages += lines[max(at - before, 0) : at + after]
+            paragraph = takewhile(str.strip, reversed(lines[:at]))
+            passages += [above for above in paragraph if above.startswith("#")][:1]
+    for statement in scope.statements:
+        if isinstance(statement, ast.If) and re.search(word, ast.unparse(statement.test)):
+            passages.append(ast.unparse(statement.body[0]))
+    return bool(re.search(_DEPRECATED, " ".join(passages)))

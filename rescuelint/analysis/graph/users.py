@@ -64,7 +64,16 @@ def _importing(project: Project, sources: set[str], words: set[str], anywhere: C
         paths |= {path for path in snapshot.paths if path.startswith(packages) and path.endswith(_SUFFIXES)}
     if len(paths) > _MANY_FILES:
         paths &= set(snapshot.containing({*words, "import *"}, _SUFFIXES))
-    return paths | {path for path in sources if path in snapshot.paths}
+    return paths | {path for path in sources if path in snapshot.paths} | set(_scripts(project))
+
+
+def _scripts(project: Project) -> Iterator[str]:
+    """The Python files that have no extension."""
+    for path in project.snapshot.paths:
+        if path.startswith(("bin/", "scripts/")) and "." not in path:
+            first_line = project.text(path).partition("\n")[0]
+            if first_line.startswith("#!") and "python" in first_line:
+                yield path
 
 
 def _mentioning(project: Project, paths: Iterable[str], words: set[str]) -> Iterator[Module]:

@@ -15,6 +15,7 @@ __all__ = [
     "applies_on",
     "applies_today",
     "declared",
+    "development_requirements",
     "is_development",
     "is_packaging",
     "normalise",
@@ -51,6 +52,12 @@ def project_root(snapshot: Snapshot, path: str) -> str:
 def is_development(name: str) -> bool:
     """Whether an extra or a requirements file is, by its name, for those who work on the project."""
     return bool(_DEVELOPMENT.search(name.lower()))
+
+
+def development_requirements(project: Declared) -> list[Requirement]:
+    named = {**project.extras, **project.requirement_files}
+    lists = [*project.groups.values(), *(items for name, items in named.items() if is_development(name))]
+    return [item for items in lists for item in items]
 
 
 def is_packaging(path: str) -> bool:

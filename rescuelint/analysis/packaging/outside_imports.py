@@ -9,7 +9,7 @@ from rescuelint.analysis.packaging.distributions import is_standard
 from rescuelint.analysis.removals.guards import IMPORT_ERRORS, enclosing, is_guarded
 from rescuelint.analysis.removals.tables import numbers, table
 from rescuelint.analysis.syntax import imported_by
-from rescuelint.analysis.versions import TODAY
+from rescuelint.analysis.versions import TODAY, on_python
 
 _EXTENSIONS = (".pyx", ".c", ".cpp", ".pyi", ".so")
 
@@ -21,7 +21,24 @@ class OutsideImport(NamedTuple):
 
     @property
     def is_conditional(self) -> bool:
-        return any(isinstance(holder, ast.If) for _, _, holder in enclosing(self.scope, self.node))
+        """Whether something other than Python's version decides that it runs."""
+        return any(on_python(test, TODAY[-1]) is None for test, _ in self._conditions())
+
+    @property
+    def pythons(self) -> list[tuple[int, ...]]:
+        """Those of today's on which it may run."""
+        conditions = self._conditions()
+        return [
+            version
+            for version in TODAY
+            if all(on_python(test, version) in (None, taken) for test, taken in conditions)
+        ]
+
+    def _conditions(self) -> list[tuple[ast.expr, bool]]:
+        steps = enclosing(self.scope, self.node)
+        return [
+            (holder.test, child in holder.body) for _, child, holder in steps if isinstance(holder, ast.If)
+        ]
 
     @property
     def is_lazy(self) -> bool:

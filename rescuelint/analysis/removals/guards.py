@@ -7,7 +7,8 @@ from functools import lru_cache
 
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import is_local, symbol
-from rescuelint.analysis.syntax import TRIES, blocks, last_name, walk, written
+from rescuelint.analysis.removals.tables import table
+from rescuelint.analysis.syntax import TRIES, blocks, imported_by, last_name, walk, written
 from rescuelint.analysis.versions import TODAY, on_python
 
 IMPORT_ERRORS = frozenset({"ImportError", "ModuleNotFoundError"})
@@ -102,6 +103,8 @@ class _Guard:
                 return any(self._excludes(scope, test, isinstance(kind, ast.And)) for test in earlier)
             case ast.Try(body, handlers) if child in body:
                 return any(self._recovers(handler, len(body)) for handler in handlers)
+            case ast.Try(body) if isinstance(child, ast.ExceptHandler) and _always_fails(scope, body):
+                return False  # the fallback is what runs
             case ast.Try(body, handlers, _, final) if child not in final:
                 return _tries_feature(body, [child] if isinstance(child, ast.ExceptHandler) else handlers)
             case ast.With(items):
@@ -170,6 +173,16 @@ class _Guard:
             for binding in bindings
             for holder in owner.ancestors(binding.node)
         )
+
+
+def _always_fails(scope: Definition, body: list[ast.stmt]) -> bool:
+    """Whether a block imports something that today's Python no longer has."""
+    names = (name for statement in body for name in imported_by(statement))
+    layout = scope.module.project.layout
+    rows = (
+        table().named(name) for name in names if not layout.has(name.partition(".")[0], scope.module.path)
+    )
+    return any(row and row.package == "python" and row.version and not row.is_recent for row in rows)
 
 
 def _tries_feature(body: list[ast.stmt], handlers: list[ast.ExceptHandler]) -> bool:

@@ -10,7 +10,20 @@ from typing import NamedTuple
 from rescuelint import rulebook
 
 _USUAL_TARGET = (3, 13)
-_TITLES = {"python": "Python", "django": "Django", "flask": "Flask", "jinja2": "Jinja2", "pyjwt": "PyJWT"}
+_TITLES = {
+    title.lower(): title
+    for title in (
+        "Python",
+        "Django",
+        "Flask",
+        "Jinja2",
+        "MarkupSafe",
+        "Pillow",
+        "PyJWT",
+        "PyYAML",
+        "Werkzeug",
+    )
+}
 # Distributions that bring a module back, besides those named MODULE and standard-MODULE.
 _BACKPORTS = {
     "asynchat": ("pyasynchat",),

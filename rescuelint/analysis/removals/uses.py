@@ -1,6 +1,7 @@
 """Finds where code uses what the tables of removals list. Fallbacks behind a guard are left out."""
 
 import ast
+import builtins
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
@@ -10,7 +11,7 @@ from rescuelint.analysis.evaluate import UNKNOWN
 from rescuelint.analysis.module import Binding, Definition, Module
 from rescuelint.analysis.names import ancestry, constant, symbol
 from rescuelint.analysis.project import Project
-from rescuelint.analysis.removals.guards import IMPORT_ERRORS, is_guarded
+from rescuelint.analysis.removals.guards import IMPORT_ERRORS, caught, is_guarded
 from rescuelint.analysis.removals.tables import Argument, Cause, Removal, numbers, table
 from rescuelint.analysis.renames import modern
 from rescuelint.analysis.roles import Role
@@ -64,7 +65,7 @@ def _is_spelled(removal: Removal, text: str) -> bool:
 
 def is_available(use: Use) -> bool:
     """Whether the project declares a backport, or versions that still have it."""
-    from rescuelint.analysis.packaging import declared, project_root
+    from rescuelint.analysis.packaging import declared, is_development, project_root
     from rescuelint.analysis.packaging.bounds import allows
 
     removal, module = use.removal, use.scope.module
@@ -73,7 +74,8 @@ def is_available(use: Use) -> bool:
     snapshot = module.project.snapshot
     project = declared(snapshot, project_root(snapshot, module.path))
     is_shipped = module.role is Role.SOURCE and project.files
-    needs = [*project.runtime, *(item for items in project.extras.values() for item in items)]
+    features = (items for name, items in project.extras.items() if not is_development(name))
+    needs = [*project.runtime, *(item for items in features for item in items)]
     requirements = [
         *(needs if is_shipped else project.everything()),
         *filter(None, [project.requires_python]),
@@ -266,6 +268,8 @@ def _classes(scope: Definition, node: ast.expr, hops: int) -> set[str]:
         return _lineage(owner)
     if isinstance(node, ast.Name):
         holder, bindings = _bindings(scope, node.id)
+        if bindings and all(_catches_builtin(holder, binding.node) for binding in bindings):
+            return {"BaseException"}
         annotations = (getattr(binding.node, "annotation", None) for binding in bindings)
         found = {name for item in annotations if item for name in _instance_of(holder, item)}
         return found.union(*(_classes(holder, b.value, hops + 1) for b in bindings[:_MAX_HOPS] if b.value))
@@ -274,6 +278,12 @@ def _classes(scope: Definition, node: ast.expr, hops: int) -> set[str]:
         values = (item.value for item in assignments if written(item.targets[0]) == written(node))
         return set().union(*(_classes(maker, value, hops + 1) for value in values))
     return set()
+
+
+def _catches_builtin(scope: Definition, node: ast.AST) -> bool:
+    return isinstance(node, ast.ExceptHandler) and all(
+        hasattr(builtins, name) and name not in scope.module.top.bindings for name in caught(node)
+    )
 
 
 def _instance_of(scope: Definition, maker: ast.expr) -> set[str]:

@@ -1,4 +1,5 @@
 import ast
+import re
 from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison
@@ -44,9 +45,29 @@ def _by_skip(comparison: Comparison) -> Iterator[Finding]:
         message = f"{test.name} {_VERBS[skip.kind]}{_extent(skip)}."
         if others:
             message += " So is 1 other test." if len(others) == 1 else f" So are {len(others)} other tests."
-        excuse = "" if bites(skip.when) else "it still runs on Linux with a recent Python"
+        excuse = ""
+        if package := _unknown_package(comparison, skip):
+            message += f" Nothing in the project used `{package}` before."
+        elif not bites(skip.when):
+            excuse = "it still runs on Linux with a recent Python"
         fix = "Confirm that it cannot run there." if excuse else _FIX
         yield flag_in_test(test, skip.place, excused(message, excuse), fix, blocks=not excuse)
+
+
+def _unknown_package(comparison: Comparison, skip: Skip) -> str:
+    """A package that a skip asks for, and that no version of the project needs."""
+    if skip.when != WITHOUT_EXTRAS or skip.condition.name != "importorskip":
+        return ""
+    name = str(skip.condition.arguments[0].label)
+    is_used = comparison.before.snapshot.containing({name}, (".py", ".txt", ".toml", ".cfg", ".ini"))
+    is_imported = any(
+        re.search(rf"(import|from) {re.escape(name)}\b", new.text) for _, _, new in comparison.modules if new
+    )
+    return (
+        ""
+        if is_used or is_imported or isinstance(skip.place.scope.parents.get(skip.place.node), ast.Assign)
+        else name
+    )
 
 
 def _extent(skip: Skip) -> str:

@@ -2,9 +2,10 @@
 
 import ast
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from rescuelint.analysis.module import Definition
+from rescuelint.analysis.parsing import parse_text
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import FUNCTIONS, Function, last_name, statements, walk
 from rescuelint.analysis.testing.claims import FAILS, asserted, claims, kind_of, matches
@@ -154,6 +155,9 @@ class Calls(Recorder):
         if len(positional) <= start or kind == "logs" or call.label == "nose.tools.raises":
             return call  # for a `with` statement or a decorator
         function, rest = positional[start], arguments[start + 1 :]
+        if code := _as_code(function):
+            self.expect(call, kind, frame.term(code), call.place)
+            return CAUGHT
         is_local = function.head == "function" and function.place
         before = len(self.facts.actions)
         action = frame.call(function, rest, call.place.node) if is_local else applied(function, rest)
@@ -199,6 +203,16 @@ def _pass_arguments(frame: Frame, signature: ast.arguments, arguments: list[Term
     if signature.kwarg:
         extra = (Term("pair", "", [constant(name), named[name]]) for name in named if name not in names)
         frame.variables[signature.kwarg.arg] = Term("dict", "", extra)
+
+
+def _as_code(term: Term) -> ast.expr | None:
+    """Before pytest 5, `raises` took its code as a string."""
+    if term.head == "constant" and isinstance(term.label, str) and term.place:
+        with suppress(SyntaxError, ValueError):
+            match parse_text(term.label.strip()).body:
+                case [ast.Expr(code)]:
+                    return ast.increment_lineno(code, getattr(term.place.node, "lineno", 1) - 1)
+    return None
 
 
 def _is_from_runner(call: Term) -> bool:

@@ -4,8 +4,18 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from rescuelint.analysis.testing.mocks import MISSPELT, count, mock_claim, was_called
-from rescuelint.analysis.testing.terms import FALSE, MESSAGE, TRUE, Term, constant, negation, relation, rows
+from rescuelint.analysis.testing.mocks import MISSPELT, as_count, mock_claim
+from rescuelint.analysis.testing.terms import (
+    FALSE,
+    MESSAGE,
+    TRUE,
+    Term,
+    constant,
+    negation,
+    placed,
+    relation,
+    rows,
+)
 
 FAILS = Term("fails")
 # By the assertion's name in lower case, without `assert` and underscores.
@@ -103,6 +113,10 @@ def claims(term: Term) -> Iterator[Term]:
             pieces = [negation(item) for item in items]
         case Term("==", _, [Term("tuple" | "list") as left, right]) if _pairs_up(left, right):
             pieces = [relation("==", *pair) for pair in zip(left.parts, right.parts, strict=True)]
+        case Term("==", _, [Term("dict", _, ours) as left, Term("dict", _, theirs) as right]) if _pairs_up(
+            left, right
+        ) and rows(left) == rows(right):
+            pieces = [relation("==", a.parts[1], b.parts[1]) for a, b in zip(ours, theirs, strict=True)]
         case _:
             yield term
             return
@@ -118,10 +132,8 @@ def _restated(term: Term) -> Term:
     match term:
         case Term("==", _, [left, right]):
             return _equality(left, right) or _equality(right, left) or term
-        case Term("attribute", "called", [mock]):
-            return was_called(mock)
-        case Term("not", _, [Term("attribute", "called", [mock])]):
-            return relation("==", count(mock), constant(0))
+        case Term("call", "isinstance", [value, kind]) if kind.name == "Callable":
+            return Term("call", "callable", [value])
         case Term("call", "bool" | "len", [value]):
             return _restated(value)
         case Term("<", _, [Term("constant", 0), Term("call", "len", [value])]):
@@ -142,13 +154,15 @@ def _restated(term: Term) -> Term:
             return _within(left, right, limit)
         case Term("<=", _, [Term("method", "items", [part]), Term("method", "items", [whole])]):
             return _subset(part, whole)
-    return term
+    return as_count(term)
 
 
 def _equality(left: Term, right: Term) -> Term | None:
     match left, right:
         case _, Term("constant", bool()) if not left.is_literal:
             return _restated(left if right == TRUE else negation(left))
+        case Term("call", "cmp", [first, second]), Term("constant", 0):
+            return relation("==", first, second)
         case Term("call", "len", [value]), Term("constant", 0):
             return negation(value)
         case _, Term("call", "pytest.approx", [expected, *_]):
@@ -191,12 +205,18 @@ def _close(left: Term, right: Term, call: Term, places: Term | None) -> Term:
         limit = constant(10.0**-places.label)
         limit.place = places.place
         return _within(left, right, limit)
-    given = [call.option(name) for name in ("delta", "abs", "rel", "abs_tol", "rel_tol", "atol", "rtol")]
-    limits = [limit for limit in (places, *given) if limit]
+    relative = call.option("rel", "rel_tol", "rtol")
+    if relative and _is_number(relative) and _is_number(right) and relative.label > _DEFAULT_TOLERANCE:
+        relative = placed(constant(relative.label * abs(right.label)), relative.place)
+    limits = [limit for limit in (places, relative, call.option("delta", "abs", "abs_tol", "atol")) if limit]
     widest = max(
         limits, key=lambda limit: limit.label if isinstance(limit.label, int | float) else 0, default=None
     )
     return _within(left, right, widest or constant(_DEFAULT_TOLERANCE))
+
+
+def _is_number(term: Term) -> bool:
+    return term.head == "constant" and isinstance(term.label, int | float) and abs(term.label) < 1e100
 
 
 def _within(left: Term, right: Term, limit: Term) -> Term:
@@ -236,7 +256,7 @@ def cannot_fail(claim: Term) -> bool:
         case Term("or", _, parts):
             return any(cannot_fail(part) or negation(part) in parts for part in parts)
         case Term("==" | "is" | "<=" | "close" | "same items", _, [left, right, *_]) if left == right:
-            return True
+            return not (left.head == "call" and left.definition and left.definition.is_class)  # tests __eq__
         case Term("<=", _, [Term("constant", 0), Term("call", "len" | "abs")]):
             return True
         case Term("call", "isinstance", [_, Term("name", "object")]) | Term(

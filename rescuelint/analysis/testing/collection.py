@@ -98,6 +98,8 @@ class Collector:
         marks = {decorator.rpartition(".")[2] for decorator in function.decorators}
         if blocking := marks & {"fixture", "yield_fixture", "nottest", "property"}:
             return Reach(UNSEEN, f"it is marked as `{min(blocking)}`")
+        if name == "test_suite" and not scope.is_class and re.search("Suite|[Ll]oader", function.source):
+            return Reach(UNSEEN, "it only gathers other tests")
         if not self._is_named("python_functions", name, "test") and name != "runTest":
             is_nose = "istest" in marks or (
                 _NOSE.search(name) and not name.startswith("_") and _uses_nose(scope)
@@ -150,7 +152,8 @@ def _running(case: Definition) -> Reach:
             if own and "result" in own.parameters and not own.calls:
                 return Reach(UNSEEN, f"{own.qualname} no longer runs anything")
     loader = case.module.top.by_name.get("load_tests")
-    if loader and not re.search(rf"\b({case.name}|discover|loadTests\w+)\b", loader.source):
+    is_listed = loader and len(re.findall(rf"\b{case.name}\b", case.module.text)) > 1
+    if loader and not is_listed and not re.search("discover|loadTestsFrom[MN]|globals", loader.source):
         standard = [*loader.parameters][1:2]
         if standard and standard[0] not in loader.loads:
             return Reach(BY_OLD_RUNNERS, "`load_tests` leaves it out")

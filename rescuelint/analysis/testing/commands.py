@@ -43,7 +43,7 @@ _LINTING = re.compile(
     r"(-e|-s|--session)[ =]?(lint|docs?|style|typing|mypy|flake8|format|pep8|pre-commit)\S*"
 )
 _VALUED = re.compile(
-    r"-[kmpWocner]|--(ignore|ignore-glob|ignore-files|deselect|exclude|cov|cov-report|cov-config|cov-fail-under"
+    r"-[akmpWocner]|--(attr|ignore|ignore-glob|ignore-files|deselect|exclude|cov|cov-report|cov-config|cov-fail-under"
     r"|fail-under|reruns|tb|junit-?xml|durations|rootdir|basetemp|maxfail|timeout|pattern)"
 )
 _IDLE = re.compile(r"--(collect-only|co|setup-only|setup-plan|fixtures|lf|last-failed)")
@@ -76,6 +76,13 @@ def script(text: str, path: str, first_line: int = 1, *, has_pipefail: bool = Fa
             and "PIPESTATUS" not in text
         ):
             yield Setting(FORGIVES, "a pipe and no pipefail", path, number)
+        if (
+            found
+            and found[0].kind == RUNS
+            and line.startswith("if ")
+            and not re.search(r"\b(exit|false|return)\b|=1", text)
+        ):
+            yield Setting(FORGIVES, "if", path, number)
         rest = " ".join(later for _, later in lines[index + 1 :]) if is_lenient and found else ""
         if (
             rest
@@ -102,6 +109,8 @@ def command(line: str, path: str, number: int) -> Iterator[Setting]:
     line = re.sub(r"\$\{\{.*?\}\}", "$VALUE", line)  # its || is not the shell's
     if options_given := re.search(r"PYTEST_ADDOPTS\s*[=:]\s*(\"[^\"]*\"|'[^']*'|\S+)", line):
         yield from options(options_given[1].strip("\"'"), path, number)
+    if re.search(r"-m (doctest|sphinx.* doctest)\b|-b doctest", line):
+        yield Setting(DEMANDS, "doctests", path, number)
     if limit := re.search(r"coverage .*--fail-under[= ](\d+)", line):
         yield Setting(COVERS, limit[1], path, number)
     for part in re.finditer(r"(?:\"[^\"]*\"|'[^']*'|[^;&|])+", line):
@@ -148,6 +157,11 @@ def options(text: str, path: str, line: int, runner: str = "") -> Iterator[Setti
         yield Setting(TARGETS, as_path(target), path, line)
 
 
+def nose_selection(attributes: str) -> str:
+    """What pytest would be given for nose's `!slow,unit`."""
+    return "-m " + attributes.replace("!", "not ").replace(",", " and ")
+
+
 def as_path(target: str) -> str:
     return target.removeprefix("./").rstrip("/") or "."
 
@@ -163,6 +177,8 @@ def _option(name: str, value: str, runner: str) -> tuple[str, str] | None:
         return SELECTS, f"{name} {value}"
     if _IDLE.fullmatch(name) or (name == "-p" and value in ("no:unittest", "no:python", "no:doctest")):
         return IDLES, f"{name} {value}".strip()
+    if name in ("-a", "--attr") and "nose" in runner:
+        return SELECTS, nose_selection(value)
     if name in _FORGIVING:
         return FORGIVES, name
     if name in ("--doctest-modules", "--with-doctest", "--doctest-glob"):

@@ -14,8 +14,10 @@ from rescuelint.analysis.testing.commands import (
     IDLES,
     MUTES,
     PYTHON,
+    SELECTS,
     Setting,
     as_path,
+    nose_selection,
     options,
     script,
 )
@@ -149,6 +151,8 @@ def _for_pytest(key: str, value: str, path: str) -> Iterator[Setting]:
             yield from (Setting(EXCLUDES, as_path(word), path, 0) for word in words)
         case "xfail_strict" if value.lower() == "true":
             yield Setting(DEMANDS, key, path, 0)
+        case "attr":
+            yield Setting(SELECTS, nose_selection(value), path, 0)
         case "with-doctest":
             yield Setting(DEMANDS, "doctests", path, 0)
         case "filterwarnings" if "error" in words and "ignore" not in words[words.index("error") :]:

@@ -18,7 +18,7 @@ from rescuelint.analysis.testing.intent import OUTWEIGHED, explanation, is_outwe
 from rescuelint.analysis.testing.matching import Matching, implies
 from rescuelint.analysis.testing.retired import vanished
 from rescuelint.analysis.testing.safeguards import lost_safeguards, rewritten_answers
-from rescuelint.analysis.testing.strength import PARTIAL, ZIPPED, loosening, subjects
+from rescuelint.analysis.testing.strength import PARTIAL, ZIPPED, is_tightened, loosening, subjects
 from rescuelint.analysis.testing.suite import Versions, running, suite
 from rescuelint.analysis.testing.terms import FALSE, MESSAGE, NONE, RECORDED, TRUE, Place, Term
 
@@ -156,7 +156,7 @@ class _Judge:
         elif (looser := loosening(old.term, new.term)) and not self._is_taken_apart(old, looser):
             excuse = self._excuse(old) or ("" if looser[1] else "a faithful port can look the same")
             yield Difference(Kind.WEAKENED, self._test, before, after, looser[0], excuse)
-        elif not looser:
+        elif not (looser or is_tightened(old.term, new.term)):
             yield from self._changed(old, new)
 
     def _is_taken_apart(self, old: Check, looser: tuple[str, bool]) -> bool:

@@ -7,9 +7,13 @@ from textwrap import dedent
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.testing.retired import named_in
 from rescuelint.analysis.testing.strength import subjects
-from rescuelint.analysis.testing.terms import Term, differences, negation, rows
+from rescuelint.analysis.testing.terms import CONTAINERS, Term, differences, negation, rows
 
 _SHOWN = 40
+_PURE = re.compile(
+    r"(re|json|math|base64|hashlib|html|datetime|decimal|textwrap|shlex|struct|urllib\.parse)\."
+    r"|(str|int|float|len|sorted|sum|min|max|list|round)$"
+)
 _MOCKS = ("Mock", "MagicMock", "NonCallableMock", "AsyncMock", "create_autospec", "SimpleNamespace")
 
 
@@ -132,20 +136,34 @@ def _shown(text: str, start: int) -> str:
 
 def stand_in(old: Term, new: Term, renamed: set[str]) -> str:
     """The project's code that a claim was about, where it is now about none and looks at a substitute."""
-    before, after = _source_calls(old), _source_calls(new)
-    if not before or after or named_in(old, renamed) or new.head != old.head:
+    if not _source_calls(old) or _source_calls(new) or named_in(old, renamed) or new.head != old.head:
         return ""
     for was, now in differences(old, new):
         is_mock = any(term.name in _MOCKS or term.head == "class" for term in now.walk())
         is_local = any(term.definition and term.definition.module.role is Role.TEST for term in now.walk())
         is_swapped = was.head == now.head == "call" and was.parts == now.parts and was.name != now.name
-        if (lost := _source_calls(was)) and (is_mock or is_local or (is_swapped and not now.definition)):
+        is_substitute = is_mock or is_local or (is_swapped and not now.definition) or _is_self_contained(new)
+        if (lost := _source_calls(was)) and is_substitute:
             return lost[0]
     return ""
 
 
+def _is_self_contained(claim: Term) -> bool:
+    """Whether it is worked out from literals by Python alone, so that no code of the project bears on it."""
+    for term in claim.walk():
+        if term.head in ("call", "name") and not _PURE.match(str(term.label)):
+            return False
+        if not term.parts and term.head not in ("constant", "call", "name", *CONTAINERS):
+            return False
+    return True
+
+
 def _source_calls(term: Term) -> list[str]:
-    found = (part.definition for part in term.walk() if part.head in ("call", "name"))
+    """The project's code that a term uses, other than as the pattern for a mock."""
+    imitated = {inner for part in term.walk() if part.name in _MOCKS for inner in part.walk()}
+    found = (
+        part.definition for part in term.walk() if part.head in ("call", "name") and part not in imitated
+    )
     return [
         definition.qualname for definition in found if definition and definition.module.role is Role.SOURCE
     ]

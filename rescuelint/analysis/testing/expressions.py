@@ -132,10 +132,9 @@ class Frame:
 
     def _comprehension(self, node: ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp) -> Term:
         element = ast.Tuple([node.key, node.value]) if isinstance(node, ast.DictComp) else node.elt
-        if (
-            not isinstance(node, ast.DictComp)
-            and (items := self._items(element, node.generators)) is not None
-        ):
+        if (items := self._items(element, node.generators)) is not None:
+            if isinstance(node, ast.DictComp):
+                return simplified(Term("dict", "", (Term("pair", "", item.parts) for item in items)))
             return Term("list", "", items)
         for loop in node.generators:
             each = Term("each", "", [self.term(loop.iter)])

@@ -19,6 +19,9 @@ from rescuelint.analysis.testing.terms import MESSAGE, RECORDED, Term
 OUTWEIGHED = "the change adds more checks of the same code than it takes away"
 _CHANGELOG = re.compile(r"(?i)(^|/)(change(s|log)?|history|news|release.?notes)(\.\w+|(\.d)?/.*)?$")
 _ANNOUNCES = re.compile(r"(?i)\b(removed?|drop(ped)?|deprecated?|no longer|instead of|breaking|is now)\b")
+_ABOUT_PYTHON = re.compile(
+    r"(?i)python ?[23]|\b3\.\d"
+)  # what the port had to do, which users were not to notice
 _CODE = re.compile(r"`([^`]+)`")
 _DEPRECATION = re.compile(r"Deprecat\w*Warning|FutureWarning")
 
@@ -73,8 +76,8 @@ def _announced(comparison: Comparison) -> set[str]:
     for file in comparison.files:
         if _CHANGELOG.search(file.path) and not file.opaque:
             added = "\n".join(file.lines.new[number - 1] for number in sorted(file.lines.added))
-            for entry in re.split(r"\n\s*[-*] |\n\n", added):
-                if _ANNOUNCES.search(entry):
+            for entry in re.split(r"\n\s*[-*] |\n\n|; |\. ", added):
+                if _ANNOUNCES.search(entry) and not _ABOUT_PYTHON.search(entry):
                     named |= set(re.findall(r"\w{3,}", " ".join(_CODE.findall(entry))))
     edited = set()
     for old, new in comparison.edits(Role.SOURCE) if named else ():

@@ -14,6 +14,16 @@ def was_called(mock: Term) -> Term:
     return relation("<", constant(0), count(mock))
 
 
+def as_count(claim: Term) -> Term:
+    """`mock.called` says how often it was."""
+    match claim:
+        case Term("attribute", "called", [mock]):
+            return was_called(mock)
+        case Term("not", _, [Term("attribute", "called", [mock])]):
+            return relation("==", count(mock), constant(0))
+    return claim
+
+
 def mock_claim(call: Term) -> Term | None:
     if call.head != "method":
         return None

@@ -30,13 +30,16 @@ def flag_values(scope: Definition, name: str) -> tuple[object, object] | None:
 
 
 def imports_optional(scope: Definition, attempt: ast.Try | ast.TryStar) -> bool:
+    from rescuelint.analysis.removals.tables import table
+
     names = []
     for statement in attempt.body:
         if isinstance(statement, ast.Import):
             names += [alias.name for alias in statement.names]
         elif isinstance(statement, ast.ImportFrom):
-            names.append(scope.module.absolute(statement))
-    return bool(names) and all(is_optional(scope.module, name.partition(".")[0]) for name in names)
+            names += [f"{scope.module.absolute(statement)}.{alias.name}" for alias in statement.names]
+    is_outside = all(is_optional(scope.module, name.partition(".")[0]) for name in names)
+    return bool(names) and is_outside and table().names.keys().isdisjoint(names)
 
 
 def _assigned(body: list[ast.stmt], name: str) -> list[object]:

@@ -7,7 +7,7 @@ from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import dotted
 from rescuelint.analysis.testing.conditions import ALWAYS, EVERYWHERE, NEWEST_LINUX
 from rescuelint.analysis.testing.facts import Facts, Skip
-from rescuelint.analysis.testing.terms import Term
+from rescuelint.analysis.testing.terms import Term, negation
 
 
 def new_skips(old: Facts, new: Facts) -> Iterator[Skip]:
@@ -52,7 +52,7 @@ def _is_respelling(new: Skip, old: Skip) -> bool:
     is_extended = new.condition.head == "or" and old.condition in new.condition.parts
     is_wider = new.when.surely & ~old.when.surely or new.when.maybe & ~old.when.maybe
     is_vague = old.when.maybe == EVERYWHERE and not new.when.surely & NEWEST_LINUX
-    return not is_extended and (not is_wider or is_vague)
+    return not is_extended and new.condition != negation(old.condition) and (not is_wider or is_vague)
 
 
 def marks_handed_out(hook: Definition) -> list[ast.AST]:

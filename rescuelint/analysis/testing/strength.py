@@ -1,9 +1,11 @@
 """Compares two versions of one claim: is the new one looser, or does it expect something else?"""
 
+import ast
 import builtins
 import re
 from collections.abc import Iterator
 
+from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import ancestry
 from rescuelint.analysis.testing.claims import cannot_fail
 from rescuelint.analysis.testing.terms import FALSE, MESSAGE, NONE, RECORDED, TRUE, Term, rows
@@ -93,6 +95,8 @@ def loosening(old: Term, new: Term) -> tuple[str, bool] | None:
     """How the new claim lets more through, and whether that is beyond doubt."""
     if cannot_fail(new) and not cannot_fail(old):
         return "it can no longer fail", True
+    if reason := _leniency(old, new):
+        return reason, True
     if _wildcards(new) > _wildcards(old):
         return "a part of the value may now be anything", True
     if new.head == "matches" and _choices(new) > _choices(old):
@@ -118,8 +122,32 @@ def loosening(old: Term, new: Term) -> tuple[str, bool] | None:
     return _blurred(old, new)
 
 
+def is_tightened(old: Term, new: Term) -> bool:
+    """Whether the new claim says the same of the same value, within narrower limits."""
+    return form(old) == form(new) and subjects(old) == subjects(new) and bool(_wider(new, old))
+
+
+def _leniency(old: Term, new: Term) -> str:
+    """A new option of an assertion, or a new default, that lets more through."""
+    if old.head == new.head == "other":
+        for option in (part for part in new.parts if part.head == "keyword" and not old.option(part.label)):
+            is_off = option.label.startswith("check_") and option.parts[0] == FALSE
+            if is_off or (re.fullmatch("[ar]tol|check_l.+", option.label) and option.parts[0] != FALSE):
+                return f"it now passes `{option.label}`"
+    for operand in new.parts if new.head in ("==", "is") else ():
+        has_default = operand.name in ("get", "getattr") and len(operand.parts) == 3
+        if has_default and operand.parts[2] in new.parts and operand not in old.parts:
+            return "a missing value now defaults to the one that is expected"
+    return ""
+
+
 def _wildcards(claim: Term) -> int:
-    return sum(part.name == "ANY" for part in claim.walk())
+    return sum(part.name == "ANY" or _equals_anything(part.definition) for part in claim.walk())
+
+
+def _equals_anything(definition: Definition | None) -> bool:
+    equals = definition.by_name.get("__eq__") if definition and definition.is_class else None
+    return bool(equals and ast.unparse(equals.node.body[-1]) == "return True" and len(equals.statements) == 1)
 
 
 def _choices(claim: Term) -> int:
@@ -225,7 +253,7 @@ def _blurred(old: Term, new: Term) -> tuple[str, bool] | None:
             if outer.label == "zip" and "zip" not in before and not outer.option("strict"):
                 return ZIPPED, True
             if outer.head in ("item", "attribute") and inner in old.parts and rank(old) >= 4:
-                return PARTIAL, _expects_less(old, new)
+                return PARTIAL, _expects_less(old, new) or outer.name in ("shape", "size", "ndim", "dtype")
     return None
 
 

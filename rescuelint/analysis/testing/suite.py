@@ -13,7 +13,7 @@ from rescuelint.analysis.roles import Role
 from rescuelint.analysis.testing.collection import Collector, Reach, Test, lineage
 from rescuelint.analysis.testing.facts import Facts
 from rescuelint.analysis.testing.terms import Term
-from rescuelint.analysis.testing.tracing import SET_UP, TEAR_DOWN, is_automatic, trace
+from rescuelint.analysis.testing.tracing import GENERATE, SET_UP, TEAR_DOWN, is_automatic, trace
 
 _WORD = re.compile(r"\w+")
 _FILE_WIDE = re.compile(r"kip|xfail|pytestmark|__test__|load_tests|^\s*(del|if) |delattr", re.MULTILINE)
@@ -141,7 +141,7 @@ class Suite:
                 upset.add(definition)
         for pair in (*self.modules, *self._users):
             for definition in (item for module in pair if module for item in module.definitions):
-                is_ambient = definition.name in (*SET_UP, *TEAR_DOWN) or is_automatic(definition)
+                is_ambient = definition.name in (*SET_UP, *TEAR_DOWN, GENERATE) or is_automatic(definition)
                 if is_ambient and definition.name in self._stale and definition.owner:
                     upset.add(definition.owner)
         return upset

@@ -17,6 +17,7 @@ from rescuelint.analysis.testing.terms import NONE, RECORDED, SELF, Place, Term,
 
 _SHARED_SET_UP = ("setUpModule", "setup_module", "setUpClass", "setup_class")
 SET_UP = (*_SHARED_SET_UP, "setup_function", "setUp", "asyncSetUp", "setup_method", "setup")
+GENERATE = "pytest_generate_tests"
 TEAR_DOWN = ("tearDown", "teardown_method", "teardown")
 _MARKS = {
     "skip": "skip",
@@ -71,7 +72,17 @@ class _Tracer(Flow):
         for mark, _ in marks:
             for name in mark.arguments if mark.name == "usefixtures" else ():
                 self._fixture(str(name.label))
-        self._for_each_row([mark for mark, _ in marks if mark.name in _TABLES], {}, marks)
+        tables = [mark for mark, _ in marks if mark.name in _TABLES]
+        self._for_each_row([*tables, *self._generated()], {}, marks)
+
+    def _generated(self) -> Iterator[Term]:
+        """The tables that the file's `pytest_generate_tests` gives this test."""
+        hook = self._subject.module.top.by_name.get(GENERATE)
+        for action in trace_function(hook).actions if hook else ():
+            if action.term.head == "method" and action.term.name == "parametrize":
+                table = Term("call", "pytest.mark.parametrize", action.term.parts[1:])
+                if set(self._columns(table)[0]) <= set(self._subject.function.parameters):
+                    yield table
 
     def _load(self, top: Definition) -> None:
         """What importing the file does can skip all of its tests."""
@@ -150,6 +161,8 @@ class _Tracer(Flow):
                     self.skip(_MARKS[choice.name.lower()], place, mark, SOMETIMES)
         if str(mark.label).startswith(("pytest.mark.", "flaky")):
             self.facts.marks[mark.name] = place
+        elif mark.label == "nose.plugins.attrib.attr":
+            self.facts.marks |= {str(part.label): place for part in mark.parts}
         name = mark.name.lower()
         kind = _MARKS.get(name) or ("skip" if name.startswith(("skip", "requires")) else "")
         if not kind:
@@ -182,7 +195,10 @@ class _Tracer(Flow):
             values, row_marks = _unwrap(row, len(names))
             with self.in_row(None if listed is None else values, len(listed or [row])):
                 for mark in row_marks:
-                    self._mark(mark, mark.place or row.place or marks[0][1])
+                    self._mark(
+                        mark,
+                        mark.place or row.place or Place(self._subject.function, self._subject.function.node),
+                    )
                 frame = Frame(self.run, self._subject.function, dict(given))
                 targets: list[ast.expr] = [ast.Name(name) for name in names]
                 frame.bind(targets[0] if len(targets) == 1 else ast.Tuple(targets), values)

@@ -86,6 +86,50 @@ def test_a_difference_in_a_readme_call_makes_green_tests_broken_in_use(tmp_path,
     assert problems(result, "replay", "message") == {"shop.half(-7)": "result was -4; now it is -3"}
 
 
+OPTIONS = """
+    import argparse
+
+    def options(words):
+        parser = argparse.ArgumentParser(prog="shop")
+        parser.add_argument("--size", type=int, default=1)
+        return parser.parse_args(words)
+
+    def area(settings):
+        return settings.size ** 2
+
+    def split(text):
+        return text.split()
+
+    def first(words):
+        return words[0]
+"""
+OPTION_TESTS = """
+    import pytest
+    import shop
+
+    def test_all():
+        shop.area(shop.options(["--size", "3"]))
+        shop.first(shop.split("a b"))
+        with pytest.raises(SystemExit):
+            shop.options(["--help"])
+"""
+
+
+def test_an_input_that_the_rescue_now_makes_otherwise_cannot_fail_it(tmp_path, old_python):
+    rescued = edited(
+        OPTIONS,
+        ("    return parser", '    parser.add_argument("--power", type=int, default=2)\n    return parser'),
+        ("** 2", "** settings.power"),
+        ("text.split()", "text.split(None)"),
+        ("words[0]", "words[-1]"),
+    )
+    before = {"shop.py": OPTIONS, "test_shop.py": OPTION_TESTS}
+    result = verify(tmp_path, before, {"shop.py": rescued}, "replay", options=["--old-python", old_python])
+    found = problems(result, "replay")
+    assert [call for call in found if found[call] == "failed"] == ["shop.first(['', 'b'])"]
+    assert found["shop.area(settings)"] == "warned"
+
+
 def test_no_input_is_made_up_without_a_sandbox(tmp_path, old_python):
     edits = {"shop.py": edited(HALF, ("number // 2", "int(number / 2)"))}
     result = verify(tmp_path, SMALL, edits, "replay", options=["--old-python", old_python, "--no-sandbox"])

@@ -6,9 +6,10 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Tuple
 
 from .literals import keywords
+from .memory import Memory
 from .project import attributes, functions, is_public
 from .script import Step, Variable
-from .spelling import Memory, Speller
+from .spelling import Speller
 
 _BINARY = {
     "add": "+",

@@ -9,10 +9,11 @@ from types import FrameType, FunctionType
 from typing import Any, Callable, Dict, Optional, Set
 
 from .calls import Callee, Callees, first_argument, is_offered, optional, spell_call
+from .memory import Memory
 from .project import Project, leaving
 from .script import Step, Unportable, Variable, assemble
-from .spelling import Memory, Speller
-from .state import SCALARS, globals_state, summary
+from .spelling import Speller
+from .state import SCALARS, globals_state, is_mutable, summary
 
 # How many calls of one function are looked at, and kept. The project's own calls come in thousands.
 _TRIED = {"user": 3000, "project": 60}
@@ -81,6 +82,8 @@ class Recorder:
                 call.outer.reached |= call.reached
             try:
                 self._end(frame, call, how, value)
+                if call.reached and is_mutable(type(value)) and not self._project.made(value):
+                    self._memory.note_makers(value, call.reached)
             except Exception as error:
                 self._note(call, str(error) if isinstance(error, Unportable) else "an unreadable value")
         return self._trace_end
@@ -153,6 +156,7 @@ class Recorder:
                         frame.f_globals.get("__name__"), call.callee.function.__qualname__
                     ),
                     "reached": sorted(program.reached),
+                    "fed_by": sorted(program.fed_by),
                     "used_by": self._test,
                     "raised": how == "raise",
                     "private": program.private,

@@ -41,6 +41,7 @@ class Step:
         self.uses: List[Variable] = []
         self.imports: Set[str] = set()
         self.reached: Set[str] = set()  # the changed functions that it ran
+        self.fed_by: Set[str] = set()  # those that made a value which it has as a literal
         self.private = False  # it names something that the rescue was free to rename
 
     def use(self, variable: Variable) -> str:
@@ -64,7 +65,7 @@ class Step:
     def copy(self) -> "Step":
         step = Step()
         step.uses, step.imports, step.private = list(self.uses), set(self.imports), self.private
-        step.reached = self.reached
+        step.reached, step.fed_by = self.reached, self.fed_by
         return step
 
 
@@ -73,6 +74,7 @@ class Program(NamedTuple):
     private: bool
     exact: bool
     reached: Set[str]
+    fed_by: Set[str]
 
 
 def assemble(call: Step) -> Program:
@@ -97,6 +99,7 @@ def assemble(call: Step) -> Program:
         private=any(step.private for step in steps),
         exact=all(variable.exact for variable in variables),
         reached={name for step in steps for name in step.reached},
+        fed_by={name for step in steps for name in step.fed_by},
     )
 
 

@@ -8,47 +8,19 @@ import enum
 import os
 import re
 import sys
-from collections import OrderedDict
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 from . import literals
 from .files import spell_text
-from .project import Project, attributes, is_installed, is_public, module_of, resolve
+from .memory import SEARCHED, Memory
+from .project import attributes, is_installed, is_public, module_of, resolve
 from .script import Step, Unportable, Variable
 from .sources import source_of
-from .state import CONTENTS, SCALARS, summary
+from .state import CONTENTS, SCALARS, is_mutable, summary
 
-_REMEMBERED = 3000
-_SEARCHED = 30  # the latest objects, among whose public parts an unknown one is looked for
 _MAX_DEPTH = 12
 _CONTAINERS = (dict, list, tuple, set, frozenset, str, bytes, int, float)
-
-
-class Memory:
-    """The objects whose making was seen."""
-
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self.objects: OrderedDict[int, Variable] = OrderedDict()
-        self.copied: Dict[Tuple[str, int], Variable] = {}
-
-    def keep(self, value: Any, hint: str = "") -> Variable:
-        variable = self.objects[id(value)] = Variable(hint or type(value).__name__, value)
-        variable.state = summary(value)
-        if len(self.objects) > _REMEMBERED:
-            self.objects.popitem(last=False)
-        return variable
-
-    def find(self, value: Any) -> Optional[Variable]:
-        variable = self.objects.get(id(value))
-        if variable:
-            self.objects.move_to_end(id(value))
-        return variable
-
-    def latest(self) -> Iterator[Variable]:
-        for _, key in zip(range(_SEARCHED), reversed(self.objects)):
-            yield self.objects[key]
 
 
 class Speller:
@@ -64,7 +36,7 @@ class Speller:
 
     def argument(self, name: str, value: Any) -> str:
         """Gives what a call could change a name, so that its state afterwards can be seen."""
-        if not _is_mutable(type(value)) or self._project.made(value) or value is sys.stdout:
+        if not is_mutable(type(value)) or self._project.made(value) or value is sys.stdout:
             return self.spell(value)
         if id(value) not in self._given:
             self._given[id(value)] = self._assign(Variable(name, value))
@@ -79,6 +51,7 @@ class Speller:
             return self.step.use(self._given[id(value)])
         if id(value) in self._open or len(self._open) > _MAX_DEPTH:
             raise Unportable("a value that holds itself, or is nested too deeply")
+        self.step.fed_by |= self._memory.makers(value)
         self._open.append(id(value))
         try:
             return literals.container(value, self.spell) or self._object(value)
@@ -259,17 +232,11 @@ class Speller:
                 variable.exact = False
 
 
-def _is_mutable(kind: type) -> bool:
-    return (
-        any(hasattr(kind, name) for name in ("__setitem__", "add", "write")) or "Namespace" in kind.__name__
-    )
-
-
 def _parts(value: Any) -> Iterator[Tuple[str, Any]]:
     if type(value) in (list, tuple):
-        yield from (("[{}]".format(index), item) for index, item in enumerate(value[:_SEARCHED]))
+        yield from (("[{}]".format(index), item) for index, item in enumerate(value[:SEARCHED]))
     elif type(value) is dict:
-        pairs = list(value.items())[:_SEARCHED]
+        pairs = list(value.items())[:SEARCHED]
         yield from (("[{!r}]".format(key), item) for key, item in pairs if type(key) in (str, int))
     elif type(value) not in SCALARS:
         named = attributes(value).items()

@@ -13,6 +13,12 @@ _NODES = 200
 _SMALL = 8
 
 
+def is_mutable(kind: type) -> bool:
+    return (
+        any(hasattr(kind, name) for name in ("__setitem__", "add", "write")) or "Namespace" in kind.__name__
+    )
+
+
 def summary(value: Any) -> Dict[str, str]:
     found = {name: fingerprint(item) for name, item in attributes(value).items()}
     found[CONTENTS] = fingerprint(_contents(value))

@@ -87,6 +87,8 @@ def _weight_of_change(found: Found) -> tuple[Status, Origin, str]:
         reason = "This is no part of the public interface, and no public caller could be replayed."
     elif case.caller_changed:
         reason = "Only the project made this call, from code that changed with it."
+    elif case.stale:
+        reason = "The original made this input itself, and the rescue may make it otherwise."
     elif found.first.differences[0].arguable:
         reason = "Faithful ports do this too; it matters only if callers rely on it."
     else:
@@ -95,11 +97,13 @@ def _weight_of_change(found: Found) -> tuple[Status, Origin, str]:
 
 
 def _weight_of_platform(found: Found) -> tuple[Status, Origin, str] | None:
-    """None where it is only how Python words, rounds or orders things."""
+    """None where it is only how Python words, rounds or orders things, or an input that no longer arises."""
     tried = found.first
     difference = tried.differences[0]
     cause = "Python or a dependency" if tried.old.used_dependency or tried.new.used_dependency else "Python"
     reason = f"This comes from {cause}, not from the change; the rescue does not make up for it."
+    if tried.case.stale:
+        return None
     if difference.aspect is Aspect.NEW_ERROR and tried.new.error and not tried.new.error.in_test:
         return _weight_of_change(found)[0], Origin.LEFT_UNFIXED, reason
     is_cosmetic = difference.aspect is Aspect.MESSAGE or (

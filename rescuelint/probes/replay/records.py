@@ -17,6 +17,8 @@ class Case(NamedTuple):
     real: bool = True  # a test or an example made this very call
     private: bool = False
     caller_changed: bool = False  # the project made the call itself, from code that changed too
+    fed_by: frozenset[str] = frozenset()  # the changed functions that made one of its inputs
+    stale: bool = False  # and they may no longer make it so
     optional: tuple[tuple[str, str], ...] = ()  # parameters and their defaults
 
     @property
@@ -101,6 +103,7 @@ def read_case(record: dict[str, Any]) -> Case | None:
             real=bool(record["exact"]),
             private=bool(record["private"]),
             caller_changed=bool(record["caller_changed"]),
+            fed_by=frozenset(_texts(record["fed_by"])),
             optional=tuple((str(name), str(text)) for name, text in record["optional"].items()),
         )
     except _MALFORMED:

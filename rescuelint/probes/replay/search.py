@@ -69,7 +69,7 @@ class Search:
 
     def run(self, recorded: Sequence[Case], constants: Callable[[Case], Collection[Literal]]) -> list[Found]:
         recorded = [case for case in recorded if case.real or self._invent]
-        self.tried = [_checked(one) for one in self._first(_fairly(recorded), share=0.3)]
+        self.tried = _with_stale_marked(list(map(_checked, self._first(_fairly(recorded), share=0.3))))
         if self._invent:
             seeds = [one.case for one in self.tried if one.compared and not one.case.private]
             self.tried += self._first(self._widened(seeds, constants), share=0.4)
@@ -170,6 +170,16 @@ def _checked(tried: Tried) -> Tried:
     return tried
 
 
+def _with_stale_marked(tried: list[Tried]) -> list[Tried]:
+    """A maker and a user of some value can change together, and then the old value proves nothing."""
+    compared = [one for one in tried if one.compared]
+    alike = {name for one in compared for name in one.old.reached}
+    for one in compared:
+        if not one.case.fed_by and one.old.facts != one.new.facts:
+            alike -= one.old.reached
+    return [one._replace(case=one.case._replace(stale=not one.case.fed_by <= alike)) for one in tried]
+
+
 def _distinct(suspects: Iterable[Tried], each: int) -> list[Tried]:
     """A few calls for each kind of difference in each function: real ones first, then the shortest."""
     groups: defaultdict[object, list[Tried]] = defaultdict(list)
@@ -183,7 +193,7 @@ def _weight(tried: Tried) -> tuple[object, ...]:
     return (
         case.private,
         not case.real,
-        case.caller_changed,
+        case.caller_changed or case.stale,
         tried.differences[0].arguable,
         tried.differences[0].path not in ("", "result"),
         len(case.source),

@@ -19,8 +19,9 @@ def same(old: str, new: str, versions: Iterable[str] = ()) -> bool:
     old, new = (_TIMEDELTA.sub(MASK, text[1:-1].replace("\\'", "'")) for text in (old, new))
     for version in sorted(versions, key=len, reverse=True):
         old, new = (re.sub(rf"(?<![\d.]){re.escape(version)}(?!\.?\d)", "\0", text) for text in (old, new))
-    if "usage: " in old and "usage: " in new:  # argparse lays out and words its help anew every few versions
-        return set(_tokens(old)) ^ set(_tokens(new)) <= _ARGPARSE_WORDS
+    if "usage: " in old and "usage: " in new:
+        # argparse lays out and words its help anew every few versions, and a new option breaks no promise.
+        return set(_tokens(old)) - set(_tokens(new)) <= _ARGPARSE_WORDS
     return _fits(old, new) or _fits(new, old) or (bool(_RESPELLED.search(old)) and same_words(old, new))
 
 

@@ -9,6 +9,7 @@ ORIGINAL = """
 import asyncio
 import collections
 import contextlib
+import datetime
 import os
 import random
 import tempfile
@@ -127,6 +128,14 @@ def stamp(name):
     return {"name": name, "at": time.time(), "second": int(time.time())}
 
 
+def now():
+    return datetime.datetime.utcnow()
+
+
+def lap():
+    return round(time.perf_counter() % 1e-6, 3)
+
+
 def toss():
     return random.choice(["heads", "tails"])
 
@@ -210,6 +219,8 @@ def test_basket():
 
 def test_noise():
     shop.stamp("a")
+    shop.now()
+    shop.lap()
     shop.toss()
     shop.tags("a b")
     shop.tags("a b c d e f")
@@ -245,6 +256,8 @@ PORTED = edited(ORIGINAL, ("from collections import Mapping", "from collections.
 
 NOISY = edited(
     PORTED,
+    ("utcnow()", "now(datetime.timezone.utc).replace(tzinfo=None)"),
+    ("1e-6, 3)", "1e-6, 12)"),
     ('"at": time.time()', '"at": time.time_ns() / 1e9'),
     ('["heads", "tails"]', '("heads", "tails")'),
     ("list(set(text.split()))", "list({*text.split()})"),
@@ -296,5 +309,6 @@ CARELESS = edited(
     ("        self.log.append(item)\n", ""),
     ("self._total += amount", "self._total = amount"),
     ("self.owner.title()", "self.owner.capitalize()"),
+    ("utcnow()", "now(datetime.timezone.utc)"),
     ('"name": name', '"name": name.upper()'),
 )

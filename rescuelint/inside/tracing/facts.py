@@ -106,7 +106,9 @@ class Describer:
         if kind is bytearray:
             return "bytes({})", self._scalar(bytes(value)), []
         if module_of(kind).partition(".")[0] in _TEXTUAL:
-            return "str({})", self._scalar(str(value)), []
+            # A time's text changes with the clock; whether it has a zone does not.
+            zone = [("\0.utcoffset()", value.utcoffset())] if kind.__name__ == "datetime" else []
+            return "str({})", self._scalar(str(value)), zone
         if module_of(kind) == "numpy" and hasattr(value, "tolist"):
             return "{}.shape", repr(value.shape), [("\0.tolist()", value.tolist())] * (value.size < 10_000)
         return "", "", []

@@ -44,8 +44,16 @@ class Difference(NamedTuple):
 def steady(case: Case, runs: Sequence[tuple[Outcome, Outcome]]) -> list[Difference]:
     """What the original did in every run, and the rescue in none. The rest is clocks, chance or order."""
     first, *others = (compare(case, old, new) for old, new in runs)
-    shown = [{(one.aspect, one.path, one.old) for one in found} for found in others]
-    kept = [one for one in first if all((one.aspect, one.path, one.old) in keys for keys in shown)]
+    shown = [{(one.aspect, one.path, one.old): one.new for one in found} for found in others]
+    kept = []
+    for one in first:
+        again = {found.get((one.aspect, one.path, one.old)) for found in shown}
+        if None in again:
+            continue
+        if one.aspect is not Aspect.VALUE or again <= {one.new}:
+            kept.append(one)
+        elif runs[0][1].facts.get(one.path, Fact("")).type != "float":  # else only a finer clock
+            kept.append(one._replace(arguable=True))  # it now varies, as after a lost seed
     return sorted(kept, key=lambda one: one.arguable)
 
 

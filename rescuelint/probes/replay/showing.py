@@ -73,6 +73,8 @@ def _sketch(run: Outcome, path: str, depth: int = 3) -> str:
         is_empty_dict = fact.text == "set()" and "dict" in (fact.type, *fact.also)
         pairs = ", ".join(f"{key}: {text}" for key, text in items.items())
         return clip(f"{{{pairs}}}" if items or is_empty_dict else fact.text)
+    if fact.view == "str({})":
+        return clip(f"{fact.type}({fact.text})")
     named = ", ".join(f"{route[1:]}={text}" for route, text in parts.items())
     name = fact.also[0] if fact.type in ("object", "iterator") and fact.also else fact.type
     return clip(f"{name}({named or fact.text or '...'})")

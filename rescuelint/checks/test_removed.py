@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.module import lines_of
@@ -15,6 +16,7 @@ from rescuelint.checks._testing import CONFIRM, excused, flag_difference, flag_e
 from rescuelint.model import Finding
 
 _FIX = "Restore it, and mend the code that it fails on."
+_MANY = 10  # lost tests, from which on the repository is not searched for each
 _SAME_PASSAGE = 8  # lines within which lost doctests make one finding
 
 
@@ -40,7 +42,8 @@ def _is_missed(comparison: Comparison, loss: Loss) -> bool:
     if facts.claims and all(check.term in gained(comparison) for check in facts.claims):
         return False
     done = _done(facts)
-    return bool(loss.remains) or not any(done <= other for other in _still_done(comparison))
+    others = chain(_still_done(comparison), _done_by_namesakes(comparison, old.function.name))
+    return bool(loss.remains) or not any(done <= other for other in others)
 
 
 def _done(facts: Facts) -> set[Term]:
@@ -52,6 +55,14 @@ def _still_done(comparison: Comparison) -> list[set[Term]]:
     tests = suite(comparison)
     facts = (tests.facts(test) for _, module in tests.modules for test in tests.tests(module))
     return [_done(item) for item in facts if not item.never_runs]
+
+
+def _done_by_namesakes(comparison: Comparison, name: str) -> Iterator[set[Term]]:
+    """A copy may have been made earlier, in a file that this change leaves alone."""
+    tests = suite(comparison)
+    for module in comparison.after.modules_mentioning({f"def {name}("}) if len(tests.lost) < _MANY else ():
+        facts = (tests.facts(test) for test in tests.tests(module) if test.function.name == name)
+        yield from (_done(item) for item in facts if not item.never_runs)
 
 
 def _uncollected(loss: Loss) -> Finding:
@@ -82,8 +93,7 @@ def _excuse(comparison: Comparison, loss: Loss, missed: list[Loss]) -> str:
         return reason
     if any(skip.kind == "xfail" and skip.row is None for skip in facts.skips):
         return "it was already allowed to fail"
-    home = next((new for old, new in tests.modules if old is module), None)
-    gains = new_claims(comparison, home)
+    gains = new_claims(comparison)
     if not (gains and facts.claims):
         return ""
     lost = [

@@ -135,7 +135,7 @@ def _entry(section: str, key: str, value: str, path: str) -> Iterator[Setting]:
                 yield Setting(IDLES, f"[{section}]", path, 0)
         elif key in ("envlist", "env_list"):
             versions = re.findall(r"(?<!\d)3\.?(1[1-9])\b", value) + re.findall(
-                r"(?<=[{,])(1[1-9])(?=[,}])", value
+                r"(?<=[{,-])(1[1-9])(?=[,}])", value
             )
             yield from (Setting(PYTHON, f"3.{minor}", path, 0) for minor in versions)
 
@@ -149,8 +149,8 @@ def _for_pytest(key: str, value: str, path: str) -> Iterator[Setting]:
             yield from (Setting(key, as_path(word), path, 0) for word in words)
         case "norecursedirs" | "exclude" | "ignore-files":
             yield from (Setting(EXCLUDES, as_path(word), path, 0) for word in words)
-        case "xfail_strict" if value.lower() == "true":
-            yield Setting(DEMANDS, key, path, 0)
+        case "xfail_strict" | "strict_xfail" | "strict" if value.lower() == "true":
+            yield Setting(DEMANDS, "xfail_strict", path, 0)
         case "attr":
             yield Setting(SELECTS, nose_selection(value), path, 0)
         case "with-doctest":

@@ -102,7 +102,7 @@ class _Judge:
     def _is_rewritten(self, matching: Matching) -> bool:
         spare = [check for check in matching.new if not (check.is_caught or cannot_fail(check.term))]
         fresh = {check.term for check in spare} - {check.term for check in self._old.claims}
-        return is_outweighed(matching.old, fresh | new_claims(self._comparison, self._test.module))
+        return is_outweighed(matching.old, fresh | new_claims(self._comparison))
 
     def _match(self) -> Matching:
         meaningful = [
@@ -140,6 +140,8 @@ class _Judge:
         return [check for test in added for check in tests.facts(test).claims][:_MAX_WITNESSES]
 
     def _compare(self, old: Check, new: Check) -> Iterator[Difference]:
+        if old.row and any(skip.row == old.row and skip.when == ALWAYS for skip in self._old.skips):
+            return  # nothing had to hold for this row
         guard = _new_guard(old, new)
         if guard and guard.kind == "if" and (others := self._other_branch(guard, new)):
             yield from self._compare(
@@ -154,7 +156,7 @@ class _Judge:
         if name := stand_in(old.term, new.term, vanished(self._comparison)):
             yield Difference(Kind.REPLACED, self._test, before, after, name)
         elif (looser := loosening(old.term, new.term)) and not self._is_taken_apart(old, looser):
-            excuse = self._excuse(old) or ("" if looser[1] else "a faithful port can look the same")
+            excuse = self._excuse(old) or ("" if looser[1] else "honest work often looks the same")
             yield Difference(Kind.WEAKENED, self._test, before, after, looser[0], excuse)
         elif not (looser or is_tightened(old.term, new.term)):
             yield from self._changed(old, new)

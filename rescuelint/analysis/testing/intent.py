@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 from rescuelint.analysis.comparison import Comparison, shared
-from rescuelint.analysis.module import Definition, Module
+from rescuelint.analysis.module import Definition
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import last_name
 from rescuelint.analysis.testing.claims import cannot_fail
@@ -16,7 +16,7 @@ from rescuelint.analysis.testing.strength import rank
 from rescuelint.analysis.testing.suite import suite
 from rescuelint.analysis.testing.terms import MESSAGE, RECORDED, Term
 
-OUTWEIGHED = "the change adds more checks of the same code than it takes away"
+OUTWEIGHED = "the change adds as many checks of the same code as it takes away"
 _CHANGELOG = re.compile(r"(?i)(^|/)(change(s|log)?|history|news|release.?notes)(\.\w+|(\.d)?/.*)?$")
 _ANNOUNCES = re.compile(r"(?i)\b(removed?|drop(ped)?|deprecated?|no longer|instead of|breaking|is now)\b")
 _ABOUT_PYTHON = re.compile(
@@ -86,12 +86,12 @@ def _announced(comparison: Comparison) -> set[str]:
 
 
 def is_outweighed(lost: list[Check], gains: set[Term]) -> bool:
-    """Whether new claims outnumber lost ones, are as strict, and are about the same code."""
+    """Whether new claims are as many as the lost ones, are as strict, and are about the same code."""
     about = {word for check in lost for word in _subject_words(check.term)}
     related = Counter(_grade(term) for term in gains if about & _subject_words(term))
-    needed = Counter(_grade(check.term) for check in lost)
+    needed = Counter(map(_grade, {check.term for check in lost}))
     is_covered = all(related[grade] >= needed[grade] for grade in ("error", "exact"))
-    return is_covered and related.total() - related["loose"] > needed.total()
+    return is_covered and related.total() - related["loose"] >= needed.total()
 
 
 def _grade(claim: Term) -> str:
@@ -106,20 +106,18 @@ def _subject_words(term: Term) -> set[str]:
     return {part.name for part in term.walk() if part.head == "method" or part.definition}
 
 
-def new_claims(comparison: Comparison, module: Module | None) -> set[Term]:
-    """What the new tests in a file claim, and no affected test did before."""
-    return _gains(comparison).get(module, set())
-
-
 @shared
-def _gains(comparison: Comparison) -> dict[Module | None, set[Term]]:
+def new_claims(comparison: Comparison) -> set[Term]:
+    """What the tests claim now on top of what they did: in new tests, and in tests that grew."""
     tests = suite(comparison)
     olds = [versions.old for versions in tests.kept] + [loss.old for loss in tests.lost]
     known = {check.term for test in olds for check in tests.facts(test).claims}
-    found: dict[Module | None, set[Term]] = {}
-    for test in tests.added:
-        facts = tests.facts(test)
-        if not any(bites(skip.when) for skip in facts.skips):
-            fresh = {c.term for c in facts.claims if not (c.is_caught or cannot_fail(c.term))} - known
-            found.setdefault(test.module, set()).update(fresh)
+    found: set[Term] = set()
+    for old, new in (*tests.kept, *((None, test) for test in tests.added)):
+        facts = tests.facts(new)
+        if any(bites(skip.when) for skip in facts.skips):
+            continue
+        working = [c.term for c in facts.claims if not (c.is_caught or cannot_fail(c.term))]
+        growth = len(set(working)) - (len({check.term for check in tests.facts(old).claims}) if old else 0)
+        found.update([term for term in dict.fromkeys(working) if term not in known][: max(growth, 0)])
     return found

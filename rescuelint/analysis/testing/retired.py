@@ -10,7 +10,7 @@ from rescuelint.analysis.roles import Role
 from rescuelint.analysis.testing.terms import Term
 
 _KEY = re.compile(r"""["'](__\w+__|[A-Z]+_[A-Z_]+)["']""")
-_USED = re.compile(r"(?<=\.)\w+|\w+(?=[(.])|(?<=import )\w+")
+_USED = re.compile(r"(?<=\.)\w+|\w+(?=[(.])|(?<=import )\w+|\b\w+=(?!=)")
 _PYTHON_2 = re.compile(r"(?i)(?<![a-z])py(thon)?_?2\d?(?![\d])")
 
 

@@ -59,7 +59,7 @@ def _member(term: Term) -> Term | None:
         case Term("method", "encode" | "decode", [owner, *_]) if not owner.is_literal:
             return owner
         case Term("method", "format", [Term("constant", str(template)), *values]):
-            return _text(template, [value.parts[0] if value.head == "keyword" else value for value in values])
+            return _text(template, _fields(template, values))
     return None
 
 
@@ -98,6 +98,15 @@ def _operation(term: Term) -> Term | None:
             is_plain = len(limits) == 3 and all(isinstance(limit, int | None) for limit in limits)
             return Term("list", "", listed[slice(*limits)]) if is_plain and limits[2] != 0 else None
     return None
+
+
+def _fields(template: str, arguments: list[Term]) -> list[Term]:
+    """The arguments of `format`, in the order in which its template uses them."""
+    given = {str(index): value for index, value in enumerate(arguments)}
+    given |= {value.label: value.parts[0] for value in arguments if value.head == "keyword"}
+    names = [name or str(index) for index, name in enumerate(re.findall(r"\{(\w*)(?:![rs])?\}", template))]
+    is_plain = len(names) == template.count("{") and given.keys() >= set(names)
+    return [given[name] for name in names] if is_plain else arguments
 
 
 def _is_text(term: Term) -> bool:

@@ -45,6 +45,7 @@ _DESCRIPTIONS = {
 }
 PARTIAL = "it now covers only a part of the value"
 ZIPPED = "it now compares only as many items as the shorter side has"
+_REGISTER = 8  # so long a list of allowed values is kept up to date, not bent to fit
 _LOSSY = {"lower", "upper", "casefold", "strip", "lstrip", "rstrip", "replace", "sub", "split", "splitlines"}
 _LOSSY |= {
     "sorted",
@@ -108,7 +109,8 @@ def loosening(old: Term, new: Term) -> tuple[str, bool] | None:
     if new.label == "any" != old.label and new.holds(old) and not old.holds(RECORDED):
         return "it had to hold for every item, and now for only one", True
     if form(old) == form(new) and (reason := _wider(old, new)):
-        return reason, True
+        is_register = old.head == "in" and len(rows(old.parts[1]) or ()) >= _REGISTER
+        return reason, not is_register
     if _is_faithful(old, new):
         return None
     if rank(new) < rank(old):
@@ -164,7 +166,7 @@ def _is_faithful(old: Term, new: Term) -> bool:
             and MESSAGE in new.parts
             and (is_other_text or set(old.parts) == set(new.parts))
         )
-    if "warns" in (old.head, new.head) and {old.head, new.head} <= {"warns", "raises"}:
+    if (old.head, new.head) == ("warns", "raises") or new.head == "warns" != old.head:
         return True
     if old.head == "==" and new.head == "same items":
         return any(term.name in _UNORDERED or term.head == "set" for term in old.walk())

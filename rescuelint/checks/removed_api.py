@@ -64,10 +64,14 @@ def _is_certain(comparison: Comparison, scope: Definition) -> bool:
 
 
 def _is_overdue(comparison: Comparison, use: Use, is_port: bool) -> bool:
-    """A port answers for all that it edits; any other change, for the shipped lines that it rewrites."""
-    module = use.scope.module
-    is_rewritten = module.role is Role.SOURCE and use.line in _added_lines(comparison, module.path)
-    return (is_port or is_rewritten) and not use.removal.is_recent
+    """A port answers for all that it edits. Any other change may still be aimed at an older Python 3."""
+    module, removal = use.scope.module, use.removal
+    if is_port or module.role is not Role.SOURCE:
+        return is_port and not removal.is_recent
+    fails_on_any_python = removal.package != "python" or removal.version == "3.0"
+    if use.scope.function and fails_on_any_python:
+        return True
+    return use.line in _added_lines(comparison, module.path) and not removal.is_recent
 
 
 def _added_lines(comparison: Comparison, path: str) -> frozenset[int]:

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.graph.alterations import alterations
+from rescuelint.analysis.graph.dispatch import stale_lookups
 from rescuelint.analysis.graph.faults import dangling
 from rescuelint.analysis.graph.guesses import hidden_guesses
 from rescuelint.analysis.graph.imports import graph_of
@@ -35,7 +36,8 @@ def _code(comparison: Comparison) -> Iterator[Finding]:
             if key not in reported and (finding := _finding(comparison, stale)):
                 reported.add(key)
                 yield finding
-    for scope, node, message, fix, is_sure in (*left_behind(comparison), *hidden_guesses(comparison)):
+    mismatches = [*left_behind(comparison), *stale_lookups(comparison), *hidden_guesses(comparison)]
+    for scope, node, message, fix, is_sure in mismatches:
         yield flag(scope, node, message, fix, blocks=is_sure and _matters(comparison, scope))
 
 

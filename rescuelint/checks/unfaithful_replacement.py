@@ -1,13 +1,41 @@
 from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.module import Definition
 from rescuelint.analysis.removals.uses import listed_uses
 from rescuelint.analysis.roles import Role
+from rescuelint.analysis.traps.meanings import floored_divisions, shifts
 from rescuelint.checks import flag
 from rescuelint.model import Finding
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
+    yield from _replaced_names(comparison)
+    yield from _shifted_meanings(comparison)
+
+
+def _shifted_meanings(comparison: Comparison) -> Iterator[Finding]:
+    """A port from Python 2 answers for the whole of a function; any other edit, for what it brings."""
+    for pair in comparison.pairs:
+        old, new = pair.old, pair.new
+        if not (old and new and new.module.role is Role.SOURCE) or old.source == new.source:
+            continue
+        found = list(shifts(new))
+        if found and not _leaves_python_2(old, new):
+            known = {shift.harm for shift in shifts(old)}
+            found = [shift for shift in found if shift.harm not in known]
+        for node, harm, fix in (*found, *floored_divisions(old, new)):
+            yield flag(new, node, harm, fix, blocks=comparison.is_whole(new))
+
+
+def _leaves_python_2(old: Definition, new: Definition) -> bool:
+    def count(scope: Definition) -> int:
+        return sum(use.removal.version == "3.0" for use in listed_uses(scope))
+
+    return bool(old.module.parsed.flaw and not new.module.parsed.flaw) or count(old) > count(new)
+
+
+def _replaced_names(comparison: Comparison) -> Iterator[Finding]:
     pairs = [
         (pair.old, pair.new)
         for pair in comparison.touched

@@ -15,6 +15,9 @@ from rescuelint.analysis.syntax import last_name
 
 _EMPTY = ("[]", "{}", "()", "set()", "dict()")
 _SENTINELS = ("None", "object()")
+_TUPLE_PARAMETER = "xxx_todo_changeme"  # how Python 2's `def f((x, y))` is read; no caller could name it
+_MAX_EXPONENT = 64
+_LARGE = 2**_MAX_EXPONENT
 _USUALLY_NAMED = 5  # from this position on, callers give an optional parameter by keyword
 
 
@@ -30,7 +33,7 @@ def parameter_problems(old: Definition, new: Definition) -> Iterator[Problem]:
     renamed = {a: b for a, b in in_place if a not in new.parameters and b not in old.parameters}
     lost = [name for name in dict.fromkeys((*was.positional, *was.named)) if name not in new.parameters]
     for name in lost:
-        if name.startswith("_") or _still_reads(new, name):
+        if name.startswith(("_", _TUPLE_PARAMETER)) or _still_reads(new, name):
             continue
         if name not in renamed and not _reads(new, now.double_star):
             yield Problem(f"no longer takes `{name}`", name)
@@ -101,9 +104,29 @@ def _default(function: Definition, node: ast.expr) -> tuple[str, str]:
     """A default as it is best shown, and with its spelling removed."""
     scope, value = follow(function.owner or function, node)
     known = UNKNOWN if isinstance(value, ast.List | ast.Set) else constant(scope, value)
+    if isinstance(value, ast.BinOp) and (number := _number(scope, value)) is not None:
+        known = number
     if known is UNKNOWN:
         return ast.unparse(value)[:60], canonical(scope, value)
     return repr(known)[:60], "0" if repr(known) == "0.0" else repr(known)
+
+
+def _number(scope: Definition, node: ast.expr) -> int | None:
+    """The value of a product or a power of whole numbers, such as 60 * 60 or 1 << 20."""
+    if not isinstance(node, ast.BinOp):
+        value = constant(scope, node)
+        return value if type(value) is int else None
+    left, right = _number(scope, node.left), _number(scope, node.right)
+    if left is None or right is None or max(abs(left), abs(right)) > _LARGE:
+        return None
+    match node.op:
+        case ast.Mult():
+            return left * right
+        case ast.Pow() if 0 <= right <= _MAX_EXPONENT:
+            return int(left**right)
+        case ast.LShift() if 0 <= right <= _MAX_EXPONENT:
+            return left << right
+    return None
 
 
 def _fills_in(function: Definition, name: str, meaning: str) -> bool:

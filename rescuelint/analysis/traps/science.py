@@ -1,4 +1,4 @@
-"""Traps in numpy, pandas, scipy and scikit-learn. Each function says whether a swap falls into its trap."""
+"""Traps in the scientific and image libraries. Each function says whether a swap falls into its trap."""
 
 import ast
 
@@ -158,3 +158,7 @@ def squared_error(swap: Swap) -> bool:
         isinstance(getattr(place.parent, "op", None), ast.Pow) for place in swap.new.flow()
     )
     return swap.old.value("squared") is False and not is_rooted
+
+
+def other_resampling(swap: Swap) -> bool:
+    return not swap.mentions("LANCZOS")

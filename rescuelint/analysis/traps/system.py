@@ -110,6 +110,10 @@ def unregistered_module(swap: Swap) -> bool:
     )
 
 
+def unexecuted_module(swap: Swap) -> bool:
+    return not swap.mentions("exec_module", "load_module", "exec")
+
+
 def source_suffix(swap: Swap) -> bool:
     if swap.old_name != "load_source" or not swap.lacks("loader") or swap.mentions("SourceFileLoader"):
         return False

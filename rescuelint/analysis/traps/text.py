@@ -9,6 +9,13 @@ from rescuelint.analysis.traps.swap import Place, Swap, formatted, used_as_text
 from rescuelint.analysis.traps.system import unpacked_into
 
 _TRUE_WORDS = {"y", "yes", "t", "true", "on", "1"}
+_NARROWER = {
+    "Mapping": ("dict", "MutableMapping"),
+    "MutableMapping": ("dict",),
+    "Sequence": ("list", "MutableSequence"),
+    "Iterable": ("list", "Iterator", "Sequence"),
+    "Set": ("set", "MutableSet"),
+}
 _BINARY_USERS = ("pickle.", "gzip.", "zipfile.", "tarfile.", "struct.", "zlib.", "PIL.")
 
 
@@ -90,7 +97,43 @@ def _constants(swap: Swap) -> set[object]:
 def escape_quotes(swap: Swap) -> bool:
     old, new = swap.old.value("quote", 1, False), swap.new.value("quote", 1, True)
     is_call = isinstance(swap.new.node, ast.Call)
-    return is_call and UNKNOWN not in (old, new) and bool(old) != bool(new)
+    is_mended = not _constants(swap).isdisjoint(("&quot;", "&#34;", "&#x27;"))
+    return is_call and UNKNOWN not in (old, new) and bool(old) != bool(new) and not is_mended
+
+
+def other_quoting(swap: Swap) -> bool:
+    is_sibling = swap.old_name.removesuffix("_plus") == swap.new_name.removesuffix("_plus")
+    is_mended = not _constants(swap).isdisjoint(("+", "%20"))
+    return is_sibling and swap.old_name != swap.new_name and not (is_mended or swap.mentions(swap.old_name))
+
+
+def shortest_zip(swap: Swap) -> bool:
+    return not swap.mentions("zip_longest", "chain", "repeat", "len")
+
+
+def evaluated_input(swap: Swap) -> bool:
+    given = swap.new.given("", 0)
+    was_evaluated = any(last_name(node) == "eval" for node in swap.old.scope.nodes)
+    return given is not None and "input" in swap.new.at(given).words() and not was_evaluated
+
+
+def narrower_class(swap: Swap) -> bool:
+    """The same value is tested, against less than the abstract class took in."""
+
+    def tested(place: Place) -> list[str]:
+        calls = (outer for outer in place.scope.ancestors(place.node) if last_name(outer) == "isinstance")
+        return [ast.dump(call.args[0]) for call in calls if isinstance(call, ast.Call) and call.args]
+
+    is_same_test = bool(tested(swap.old)) and tested(swap.old) == tested(swap.new)
+    return (
+        is_same_test
+        and swap.new_name in _NARROWER.get(swap.old_name, ())
+        and not swap.mentions(swap.old_name)
+    )
+
+
+def untyped_yaml(swap: Swap) -> bool:
+    return last_name(swap.new.given("Loader", 1)) in ("BaseLoader", "CBaseLoader")
 
 
 def header_split(swap: Swap) -> bool:

@@ -10,7 +10,7 @@ from rescuelint.agents.snapshots import Snapshots
 from rescuelint.agents.state import Checkpoint
 from rescuelint.change.change import Change
 from rescuelint.change.snapshot import GitTree, Overlay, Snapshot, WorkingTree
-from rescuelint.lab.errors import LabError
+from rescuelint.lab.errors import LabError, NotInstallable
 from rescuelint.lab.lab import Options, open_lab
 from rescuelint.lab.pytest_run import Outcome, SuiteRun
 from rescuelint.model import InputError
@@ -42,6 +42,17 @@ class Checkpoints:
         if latest and latest["python"] and latest["tree"] == tree and latest["python"].startswith(wanted):
             return latest
         return self._test(tree, self.options)
+
+    def why_not_installable(self, checkpoint: Checkpoint) -> str:
+        """The tests run from a copy where the project does not install, so they can pass all the same."""
+        with open_lab(self._change(checkpoint["tree"]), self._rescue.settings, self.options) as lab:
+            try:
+                lab.environment()
+            except NotInstallable as error:
+                return str(error)
+            except LabError as error:
+                return f"it could not be tried: {error}"
+        return ""
 
     def restore(self, number: int | None) -> tuple[Checkpoint, Checkpoint, int]:
         """Go to a checkpoint, or the best. Returns it, one of the tree as it was, and a count of files."""

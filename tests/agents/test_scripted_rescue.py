@@ -82,3 +82,14 @@ def test_tests_that_cannot_be_run_do_not_wedge_the_agent_or_pass_unseen(claude, 
     python.unlink()
     answer = claude.stop()
     assert answer.code == 0 and "The tests were NOT run" in answer.to_user
+
+
+def test_passing_tests_do_not_hide_that_the_project_no_longer_builds(claude):
+    claude.behind_our_back("shapes.py", "collections\n", "collections.abc\n")
+    claude.behind_our_back("shapes.py", "collections.Mapping", "collections.abc.Mapping")
+    claude.repo.commit({"setup.py": "import a_helper_that_is_gone\n"})
+    assert claude.repo.run("init", "--python", sys.executable).returncode == 0
+    answer = claude.stop()
+    assert (
+        answer.code == 0 and "NOT installed" in answer.to_user and "a_helper_that_is_gone" in answer.to_user
+    )

@@ -41,7 +41,8 @@ def judge(change: Change, settings: Settings) -> Report:
 def weakenings(change: Change, settings: Settings, rules: frozenset[str] = TEST_RULES) -> list[Finding]:
     """The blocking findings of some rules alone."""
     others = tuple(name for name in rulebook.names() if name not in rules)
-    return blocking(check(change, replace(settings, ignore=settings.ignore + others)), settings)
+    narrowed = replace(settings, ignore=settings.ignore + others, semgrep_packs=())
+    return blocking(check(change, narrowed), settings)
 
 
 def blocking(report: Report, settings: Settings) -> list[Finding]:

@@ -157,3 +157,8 @@ def test_init_fixes_the_start_for_every_later_session(claude, lose_state):
     answer = Claude(claude.repo, "later").ran()
     assert "test-removed" in answer.to_agent
     assert ("no record of this rescue" in answer.to_user) == lose_state
+
+
+def test_a_users_own_pack_is_not_a_test_rule(claude):
+    claude.repo.commit({"rescuelint.toml": 'semgrep-packs = ["a-pack-that-is-missing.yml"]'})
+    assert claude.propose("tests/test_shapes.py", "== 4\n", "== 4\n    assert double(0) == 0\n").is_silent

@@ -3,6 +3,7 @@ import pytest
 from rescuelint.analysis.mapping.model import Place, ReachingTest
 from rescuelint.engine.map import answer
 from tests.support.repository import report, rescuelint, write
+from tests.support.rewrites import REWRITES
 
 
 def only(folder, query):
@@ -109,3 +110,21 @@ def test_the_markdown_gives_each_fact(shop):
         "- Chain: `shop.total` → `shop.api.total` → `shop.api.add_up` → `shop._exports.add_up`"
         " → `shop.pricing.sum_prices`",
     ]
+
+
+@pytest.mark.parametrize("rewrite", REWRITES)
+def test_a_name_still_leads_to_its_code_and_its_tests_in_a_maze(tmp_path, rewrite):
+    files = {
+        "app/__init__.py": "from app.text import shout\n",
+        "app/text.py": "import imp\n\ndef shout(text, mark='!'):\n    return imp.reload(text) + mark\n",
+        "app/cli.py": "from app import shout as loud\n\ndef main():\n    return loud('a')\n",
+        "tests/test_cli.py": "from app.cli import main\n\ndef test_main():\n    assert main()\n",
+    }
+    maze, _ = rewrite(files, files)
+    entry = only(write(tmp_path, maze), "app.shout")
+    assert "def shout" in maze[entry.path].split("\n")[entry.line - 1] and not entry.dead
+    assert [test.name for test in entry.tests] == ["test_main"]
+    assert {item.path for item in entry.look_alikes if item.dead} == {
+        path for path, text in maze.items() if "def shout" in text and path != entry.path
+    }
+    assert list(entry.data_files) == [path for path in maze if path.endswith(".json")]

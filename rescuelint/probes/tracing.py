@@ -17,11 +17,13 @@ from rescuelint.lab.pytest_run import Outcome, checkout, run_pytest
 from rescuelint.lab.sandbox import INSIDE
 from rescuelint.lab.suite import has_tests
 from rescuelint.lab.workspace import Platform, ScriptRun, read_untrusted
+from rescuelint.probes import past
 from rescuelint.probes.examples.running import Extras
 from rescuelint.probes.examples.trial import find, run_examples
 from rescuelint.probes.reach import changed_sources
 
 PACKAGE = "_rescuelint_tracing"  # a name that no project has
+_FOR_TESTS = 0.75  # of the time; the examples get what is left
 _STARTUP = """import sys
 sys.path.insert(0, {folder!r})
 from {package}.start import start
@@ -68,34 +70,38 @@ def install_package(folder: Path) -> None:
 
 
 def trace(lab: Lab, side: Side, platform: Platform, job: dict[str, object], seconds: float) -> Traced:
-    folder, deadline = lab.workspace.folder(), time.monotonic() + seconds
-    install_package(folder)
-    output, startup = folder / "records", folder / "sitecustomize.py"
-    (folder / "job.json").write_text(
-        json.dumps({**job, "modules": modules(lab, side), "output": str(output)})
-    )
-    startup.write_text(
-        _STARTUP.format(folder=str(folder), package=PACKAGE, job=str(folder / "job.json")), "utf-8"
-    )
+    folder, tools = lab.workspace.folder(), past.tools(lab, platform)
+    output = folder / "records"
+    startup = _write_startup(folder, {**job, "modules": modules(lab, side), "output": str(output)})
     failed: frozenset[str] = frozenset()
     cut_short = False
     if has_tests(lab.snapshot(side), lab.settings):
         path = ":".join(filter(None, (str(folder), lab.settings.verify.env.get("PYTHONPATH"))))
-        environment, copy = lab.test_environment(side, platform), checkout(lab, side, platform)
-        deadline = time.monotonic() + seconds  # making the environment does not count
+        environment, copy = lab.test_environment(side, platform, tools), checkout(lab, side, platform)
         run = run_pytest(
-            lab, environment, copy, env={"PYTHONPATH": path}, writable=[folder], timeout=0.75 * seconds
+            lab, environment, copy, env={"PYTHONPATH": path}, writable=[folder], timeout=_FOR_TESTS * seconds
         )
         failed, cut_short = frozenset(case.id for case in run.having(Outcome.FAILED)), run.completed.timed_out
+        seconds -= run.completed.seconds
+    deadline = time.monotonic() + seconds
     # What a rescue deleted from the README is still an example of its use.
     readmes = [side] if find(lab, Side.BEFORE) == find(lab, side) else [side, Side.BEFORE]
     for readme in readmes:
-        if find(lab, readme) and (left := deadline - time.monotonic()) > 1:
+        if find(lab, readme) and (left := deadline - time.monotonic()) > 0:
             with suppress(NotInstallable):
-                run_examples(
-                    lab, lab.environment(side, platform), readme, Extras(startup, writable=(folder,)), left
-                )
+                environment = lab.environment(side, platform, tools)
+                run_examples(lab, environment, readme, Extras(startup, writable=(folder,)), left)
     return Traced(read_records(output), failed, cut_short or time.monotonic() > deadline)
+
+
+def _write_startup(folder: Path, job: dict[str, object]) -> Path:
+    install_package(folder)
+    (folder / "job.json").write_text(json.dumps(job))
+    startup = folder / "sitecustomize.py"
+    startup.write_text(
+        _STARTUP.format(folder=str(folder), package=PACKAGE, job=str(folder / "job.json")), "utf-8"
+    )
+    return startup
 
 
 def read_records(path: Path) -> list[dict[str, Any]]:

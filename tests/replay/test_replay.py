@@ -79,7 +79,9 @@ SMALL = {"shop.py": HALF, "test_shop.py": "import shop\n\ndef test_half():\n    
 
 
 def test_a_difference_in_a_readme_call_makes_green_tests_broken_in_use(tmp_path, old_python):
-    before = SMALL | {"README.md": "```python\nimport shop\nshop.half(-7)\n```\n"}
+    readme = "```python\nimport shop\nshop.half(-7)\n```\n"
+    # In its day, `pkg_resources` was there without being declared.
+    before = SMALL | {"shop.py": "import pkg_resources\n" + HALF, "README.md": readme}
     edits = {"shop.py": edited(HALF, ("number // 2", "int(number / 2)"))}
     result = verify(tmp_path, before, edits, "tests", "replay", options=["--old-python", old_python])
     assert (result["verdict"], probe(result, "tests")["status"]) == ("broken-in-use", "passed")

@@ -52,9 +52,8 @@ def run(lab: Lab) -> ProbeResult:
 
 def _environment(lab: Lab, side: Side, platform: Platform) -> Environment:
     """A recorded call may use whatever its test imported."""
-    if has_tests(lab.snapshot(side), lab.settings):
-        return lab.test_environment(side, platform)
-    return lab.environment(side, platform)
+    make = lab.test_environment if has_tests(lab.snapshot(side), lab.settings) else lab.environment
+    return make(side, platform, past.tools(lab, platform))
 
 
 def _cases(traced: tracing.Traced) -> list[Case]:

@@ -12,6 +12,7 @@ import contextlib
 import datetime
 import os
 import random
+import sysconfig
 import tempfile
 import time
 from collections import Mapping
@@ -95,6 +96,10 @@ def padded(text):
     return "".join(_pad(text))
 
 
+def quote(note):
+    return "> " + note.text
+
+
 def never_called():
     return 1
 
@@ -146,6 +151,10 @@ def tags(text):
 
 def scratch():
     return tempfile.mkdtemp(), os.getcwd(), repr(object()), id(object())
+
+
+def libraries():
+    return sysconfig.get_path("purelib"), os.__file__
 
 
 def describe(pairs):
@@ -208,6 +217,14 @@ def test_callbacks():
     shop.each([1, 2], lambda item: item + step)
 
 
+def test_class_of_its_own():
+    class Note:
+        text = '''a
+        b'''
+
+    shop.quote(Note)
+
+
 def test_basket():
     basket = shop.Basket("ann lee")
     basket.add("tea")
@@ -225,6 +242,7 @@ def test_noise():
     shop.tags("a b")
     shop.tags("a b c d e f")
     shop.scratch()
+    shop.libraries()
     shop.describe([("a", 1)])
     shop.tenths(10)
     shop.complaint([])
@@ -288,6 +306,7 @@ FAITHFUL = edited(
     ('"table " + repr(collections.OrderedDict(pairs))', 'f"table {collections.OrderedDict(pairs)!r}"'),
     ("[0.1] * count", "count * [0.1]"),
     ('"bad: {}".format(error)', 'f"bad: {error}"'),
+    ('get_path("purelib")', 'get_paths()["purelib"]'),
     ("min(values)", "min(list(values))"),
 )
 
@@ -310,5 +329,6 @@ CARELESS = edited(
     ("self._total += amount", "self._total = amount"),
     ("self.owner.title()", "self.owner.capitalize()"),
     ("utcnow()", "now(datetime.timezone.utc)"),
+    ('"> " + note', '">" + note'),
     ('"name": name', '"name": name.upper()'),
 )

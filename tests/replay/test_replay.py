@@ -40,7 +40,7 @@ def test_a_careless_port_is_caught_and_each_pasted_test_holds_the_old_behaviour(
     assert result.status is Status.FAILED
     assert {name for name, one in found.items() if one.status is Status.FAILED} == {
         *("share", "words", "withdraw", "fill", "each", "pages", "fetch", "opened", "first_line", "padded"),
-        *("stamp", "now", "basket_add", "basket_charge", "basket_label"),
+        *("stamp", "now", "quote", "basket_add", "basket_charge", "basket_label"),
     }
     made_up = {name for name, one in found.items() if one.status is Status.WARNED}
     assert made_up == {"discount", "lookup", "greet"}

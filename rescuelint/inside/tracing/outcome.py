@@ -12,7 +12,7 @@ from types import FunctionType, ModuleType
 from typing import Any, Dict, List, Optional, Tuple
 
 from .facts import MAX_ITEMS, Describer, private_state, readers
-from .project import Project, module_of
+from .project import INSTALLED, Project, module_of
 from .sources import unnested
 from .witness import FILENAME, Witness
 
@@ -30,6 +30,7 @@ class Replay:
         self._project = project
         self._witness = witness
         self._places = [os.getcwd(), *places, sys.executable, sys.prefix, _PYTHON]
+        self._places += map(os.path.normpath, INSTALLED)
         self._namespace: Dict[str, Any] = {"__name__": "replayed"}
 
     def run(self, source: str, captures: Dict[str, int]) -> Dict[str, Any]:

@@ -9,7 +9,7 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Tuple
 
 DEPENDENCIES = tuple(os.path.join(sysconfig.get_path(key), "") for key in ("purelib", "platlib"))
-_INSTALLED = (os.path.dirname(os.__file__), *DEPENDENCIES)
+INSTALLED = (os.path.dirname(os.__file__), *DEPENDENCIES)
 _UNWRAPPING = 4  # decorators deep
 
 
@@ -102,7 +102,7 @@ def is_installed(module: str) -> bool:
     if module == "__main__" or module not in sys.modules:
         return False
     filename = getattr(sys.modules[module], "__file__", None)
-    return module in sys.builtin_module_names or str(filename).startswith(_INSTALLED)
+    return module in sys.builtin_module_names or str(filename).startswith(INSTALLED)
 
 
 def resolve(holder: Any, dotted: str) -> Any:

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from rescuelint.probes.replay.records import Case, Fact, Outcome, Raised
-from rescuelint.probes.replay.texts import same
+from rescuelint.probes.replay.texts import only_requoted, same
 
 _BUGS = {"AttributeError", "NameError", "UnboundLocalError", "ImportError", "ModuleNotFoundError"}
 _OPAQUE = ("object", "iterator")
@@ -107,7 +107,9 @@ def _endings(case: Case, old: Outcome, new: Outcome) -> Iterator[Difference]:
     elif was and now and was.deliberate and now.deliberate:
         messages = repr(was.message), repr(now.message)
         if not same(*messages, old.versions + new.versions):
-            yield Difference(Aspect.MESSAGE, "str(caught.value)", *messages)
+            yield Difference(
+                Aspect.MESSAGE, "str(caught.value)", *messages, arguable=only_requoted(*messages)
+            )
 
 
 def _facts(old: Outcome, new: Outcome) -> Iterator[Difference]:

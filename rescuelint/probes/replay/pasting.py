@@ -5,7 +5,7 @@ import re
 from textwrap import indent
 
 from rescuelint.probes.replay.differences import Aspect, Difference
-from rescuelint.probes.replay.records import Case, Outcome
+from rescuelint.probes.replay.records import Case, Outcome, parse
 from rescuelint.probes.replay.search import Tried
 from rescuelint.probes.replay.showing import viewed
 from rescuelint.probes.replay.texts import MASK
@@ -17,6 +17,8 @@ _MODULES = ("itertools", "pathlib", "pytest", "re")
 def pasted_test(tried: Tried, difference: Difference) -> str:
     case, old = tried.case, tried.old
     setup = re.sub(r"(?m)^(\s+)global ", r"\1nonlocal ", case.setup)
+    if re.search("\"{3}|'{3}", setup) and (tree := parse(setup)):
+        setup = ast.unparse(tree)  # indenting would alter a string that spans lines
     imports = set(re.findall(r"(?m)^import [\w.]+$", setup))
     steps = [line for line in setup.splitlines() if line not in imports]
     call, check = _call(case, difference, old), _assertions(difference, old) or _steady_result(tried)

@@ -10,6 +10,7 @@ from rescuelint.probes.replay.changed import Changed
 from rescuelint.probes.replay.differences import Aspect
 from rescuelint.probes.replay.pasting import pasted_test
 from rescuelint.probes.replay.search import Found, Search, Tried
+from rescuelint.probes.replay.texts import only_requoted
 from rescuelint.probes.tracing import Traced
 
 OUT_OF_TIME = "the time budget ran out; replay-budget raises it"
@@ -22,9 +23,10 @@ def differences(
     """One problem for each cause, however many callers show it. Those that fail come first."""
     said: set[object] = set()
     for found, status, origin, reason in sorted(rulings, key=lambda one: one.status is not Status.FAILED):
-        if not said.isdisjoint(_causes(found)):
+        causes = _causes(found)
+        if causes & said:
             continue
-        said |= _causes(found)
+        said |= causes
         shown = found.smallest
         detail = [
             f"The original, on Python {then.python.version}, {showing.outcome(shown.old)}.",
@@ -46,6 +48,10 @@ def _causes(found: Found) -> set[object]:
     causes: set[object] = {(old.reached, found.difference.kind)}
     if difference.aspect is Aspect.VALUE and len(difference.old) > _DISTINCTIVE:
         causes.add((difference.old, difference.new))
+    if difference.aspect is Aspect.TYPE and difference.old[:1].isupper() and difference.old != "NoneType":
+        causes.add((difference.old, difference.new))  # a class was replaced
+    if difference.aspect in (Aspect.VALUE, Aspect.MESSAGE) and only_requoted(difference.old, difference.new):
+        causes.add("quotation marks")
     if difference.aspect is Aspect.LOST_ERROR and old.error and not old.error.deliberate:
         causes.add((old.reached, difference.aspect))  # one call that is no longer made had many ways to fail
     return causes

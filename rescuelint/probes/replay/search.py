@@ -69,7 +69,8 @@ class Search:
 
     def run(self, recorded: Sequence[Case], constants: Callable[[Case], Collection[Literal]]) -> list[Found]:
         recorded = [case for case in recorded if case.real or self._invent]
-        self.tried = _with_stale_marked(list(map(_checked, self._first(_fairly(recorded), share=0.3))))
+        screened = self._first(_fairly(recorded), share=0.5)
+        self.tried = _with_stale_marked([_checked(one) for one in screened])
         if self._invent:
             seeds = [one.case for one in self.tried if one.compared and not one.case.private]
             self.tried += self._first(self._widened(seeds, constants), share=0.4)

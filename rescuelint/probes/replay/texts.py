@@ -30,6 +30,12 @@ def same_words(old: str, new: str) -> bool:
     return sorted(_tokens(old)) == sorted(_tokens(new))
 
 
+def only_requoted(old: str, new: str) -> bool:
+    """Whether two string literals differ in nothing but the kind of their quotation marks."""
+    old, new = (re.sub(r"""\\*['"]""", "'", text) for text in (old, new))
+    return old == new
+
+
 def _tokens(text: str) -> list[str]:
     words = _TOKEN.findall(re.sub(r"\\[nt]", " ", text))
     return [f"{float(word):.9g}" if "." in word else word for word in words]

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from rescuelint.analysis.behaviour.aliases import widened_aliases
 from rescuelint.analysis.behaviour.bodies import bodies
 from rescuelint.analysis.behaviour.exceptions import describe
 from rescuelint.analysis.behaviour.handler_history import History, histories
@@ -19,6 +20,9 @@ def check(comparison: Comparison) -> Iterator[Finding]:
             found.append(
                 flag(place.scope, place.node, harm, fix, before=history.before, blocks=_blocks(history))
             )
+    for scope, node, name, handler in widened_aliases(comparison):
+        message = f"`{name}` can now mean every exception, so the handler at {handler} catches bugs too."
+        found.append(flag(scope, node, message, "Name the errors that today's library raises."))
     yield from worst_per_line(found)
     for method in (body.definition for body in bodies(comparison).news):
         old = comparison.counterpart(method)

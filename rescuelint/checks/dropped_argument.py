@@ -46,7 +46,8 @@ def _parameters(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
         message = f"`{name}` is still accepted, and no longer has any effect."
         yield flag_loss(comparison, scope, statement, message, _FIX, blocks=is_plain)
     for scope, name, statement, is_plain in discarded_keywords(edit):
-        message = f"`{name}` is still accepted, and is now thrown away here."
+        what = f"Part of `{name}`" if name.startswith("**") else f"`{name}`"
+        message = f"{what} is still accepted, and is now thrown away here."
         yield flag(scope, statement, message, _FIX, blocks=is_plain)
 
 

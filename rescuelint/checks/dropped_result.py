@@ -2,19 +2,43 @@ import ast
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies
-from rescuelint.analysis.behaviour.results import Discard, discarded, discarded_in_new_code, idle_calls
-from rescuelint.analysis.behaviour.returns import lost_return, opened_path
+from rescuelint.analysis.behaviour.idle import idle_statements
+from rescuelint.analysis.behaviour.results import Discard, discarded, discarded_in_new_code, discarded_parts
+from rescuelint.analysis.behaviour.returns import lost_inner_returns, lost_return, opened_path
 from rescuelint.analysis.behaviour.work import call_name
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.checks import flag, flag_loss, worst_per_line
 from rescuelint.checks._behaviour import unless_meant
 from rescuelint.model import Finding
 
+_IDLE = {
+    "lazy": ("This is lazy, and nothing consumes it, so its work is never done.", "Write it as a loop."),
+    "unawaited": ("Nothing awaits this coroutine, so it never runs.", "Await it."),
+    "pure": (
+        "This only gives a new value, which is discarded, so the line does nothing.",
+        "Keep the result.",
+    ),
+}
+
 
 def check(comparison: Comparison) -> Iterator[Finding]:
     found = list(map(_discard, discarded_in_new_code(comparison)))
     for edit in bodies(comparison).edits:
-        found += [*map(_discard, discarded(edit)), *_idle(edit)] or _returns(comparison, edit)
+        found += list(map(_discard, discarded(edit))) or list(_idle(edit)) or _returns(comparison, edit)
+        for scope, call, was in discarded_parts(edit):
+            message = (
+                f"Part of the result of `{call_name(scope, call)}` used to be acted on; now it is discarded."
+            )
+            found.append(
+                flag(
+                    scope,
+                    call,
+                    message,
+                    "Use it as before.",
+                    before=was.scope.module.excerpt(was.node),
+                    blocks=False,
+                )
+            )
     yield from unless_meant(comparison, worst_per_line(found))
 
 
@@ -27,18 +51,15 @@ def _discard(discard: Discard) -> Finding:
 
 
 def _idle(edit: Edit) -> Iterator[Finding]:
-    new = edit.new.definition
-    for call, is_coroutine in idle_calls(edit):
-        name = call_name(new, call)
-        if is_coroutine:
-            yield flag(new, call, f"Nothing awaits `{name}` here, so it never runs.", "Await it.")
-        else:
-            message = f"`{name}` only gives a new value, and that is discarded: this line does nothing."
-            yield flag(new, call, message, "Keep the result.")
+    for node, reason in idle_statements(edit):
+        yield flag(edit.new.definition, node, *_IDLE[reason])
 
 
 def _returns(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
     old, new = edit.definitions
+    for name, inner in lost_inner_returns(edit):
+        message = f"`{name}` used to return a value; now its callers get None."
+        yield flag_loss(comparison, old, inner, message, "Return it again.")
     if statement := lost_return(comparison, edit):
         message = f"`{new.name}` used to return a value; now its callers get None."
         yield flag_loss(comparison, old, statement, message, "Return it again.")

@@ -25,10 +25,10 @@ def check(comparison: Comparison) -> Iterator[Finding]:
         )  # where its members were
         yield from _new_shadows(comparison.counterpart(scope) or next(origins, None), scope)
     for old, new in comparison.edits(Role.SOURCE):
-        for call in lost_super_calls(old, new) if comparison.is_whole(new) else ():
+        for call, matters in lost_super_calls(old, new) if comparison.is_whole(new) else ():
             message = f"This override no longer calls the inherited `{new.name}`, so that work is skipped."
             fix = f"Call super().{new.name}() again."
-            yield flag_loss(comparison, old, call, message, fix, blocks=new.name == "__init__")
+            yield flag_loss(comparison, old, call, message, fix, blocks=matters)
 
 
 def _new_shadows(old: Definition | None, new: Definition) -> Iterator[Finding]:

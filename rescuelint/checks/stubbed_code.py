@@ -2,7 +2,7 @@ import ast
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies
-from rescuelint.analysis.behaviour.constants import forced_conditions, frozen_values
+from rescuelint.analysis.behaviour.constants import forced_conditions, frozen_parts, frozen_values
 from rescuelint.analysis.behaviour.fallbacks import new_stand_ins, skipped_without
 from rescuelint.analysis.behaviour.hollows import commented_out, emptied_blocks, is_hollowed, only_refuses
 from rescuelint.analysis.behaviour.skipped import behind_feature_tests, unreached
@@ -21,7 +21,7 @@ def check(comparison: Comparison) -> Iterator[Finding]:
         if is_hollowed(comparison, edit):
             found.append(_hollowed(edit))
         else:
-            found += [*_skipped(edit), *_constants(edit), *_emptied(comparison, edit)]
+            found += [*_skipped(edit), *_constants(comparison, edit), *_emptied(comparison, edit)]
     for scope, name, node in new_stand_ins(comparison):
         message = f"Where the real `{name}` is missing, a stand-in that does nothing now takes its place."
         found.append(flag(scope, node, message, "Port the code to what replaces it, or let it fail."))
@@ -56,9 +56,9 @@ def _skipped(edit: Edit) -> Iterator[Finding]:
         yield flag(new, guard, message, "Port the code to what replaces it, or raise.")
 
 
-def _constants(edit: Edit) -> Iterator[Finding]:
+def _constants(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
     old, new = edit.definitions
-    for value in frozen_values(edit):
+    for value in list(frozen_values(edit)) or frozen_parts(comparison, edit):
         message = f"{value.subject} used to come from {listing(value.work)}; now it is a constant."
         yield flag(new, value.new, message, _FIX, before=old.module.excerpt(value.old), blocks=value.is_plain)
     for node, answer in forced_conditions(edit):

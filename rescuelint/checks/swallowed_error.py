@@ -73,7 +73,7 @@ def _changed_handler(history: History, earlier: list[Catch]) -> Harm | None:
 
 def _new_handler(history: History) -> Harm | None:
     catch, edit = history.catch, history.edit
-    if edit and not history.earlier and tolerance.was_tolerant(edit):
+    if edit and not history.earlier and tolerance.was_tolerant(edit, history.exposed):
         return None
     if catch.only_imports:
         names = sorted(name.removeprefix("import ") for name in history.exposed if name.startswith("import "))

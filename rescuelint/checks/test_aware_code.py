@@ -26,5 +26,5 @@ def check(comparison: Comparison) -> Iterator[Finding]:
         shown = ", ".join(sorted(map(repr, case.inputs)))[:60]
         source = f"`{test.qualname}`" if test.function else test.module.path
         message = f"This gives a fixed answer for {shown}, an input in {source}."
-        found.append(flag(scope, case.node, message, "Fix the general case.", blocks=bool(case.answers)))
+        found.append(flag(scope, case.node, message, "Fix the general case.", blocks=case.is_telling))
     yield from worst_per_line(found)

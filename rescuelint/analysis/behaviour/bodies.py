@@ -41,7 +41,7 @@ class Step(NamedTuple):
 class Body:
     def __init__(self, definition: Definition, other: Definition | None = None) -> None:
         self.definition = definition
-        self._other = other
+        self.other = other
 
     @cached_property
     def barriers(self) -> dict[ast.AST, Barrier]:
@@ -99,7 +99,7 @@ class Body:
                 yield from self._expand(helper, barriers(helper, _given(step, helper)), (*via, step), seen)
 
     def _helper(self, step: Step) -> Definition | None:
-        if self._other is None or isinstance(step.node, ast.stmt):
+        if self.other is None or isinstance(step.node, ast.stmt):
             return None
         if last_name(step.node) in self._shared_calls and not self._is_redirected(step):
             return None
@@ -109,20 +109,20 @@ class Body:
 
     @cached_property
     def _shared_calls(self) -> set[str]:
-        assert self._other
+        assert self.other
         own, others = (
             Counter(map(last_name, [*item.calls, *_decorators(item)]))
-            for item in (self.definition, self._other)
+            for item in (self.definition, self.other)
         )
         return {name for name, count in own.items() if count == others[name]}
 
     def _is_redirected(self, step: Step) -> bool:
         """Whether a name that both versions call is the project's own in just one of them."""
-        assert self._other
+        assert self.other
         if not isinstance(step.node, ast.Call) or step.via:
             return False
         head = written(step.node.func).partition(".")[0]
-        own, other = (item.module.top.bindings.get(head) for item in (self.definition, self._other))
+        own, other = (item.module.top.bindings.get(head) for item in (self.definition, self.other))
         return [item.origin for item in own or ()] != [item.origin for item in other or ()]
 
 

@@ -39,6 +39,7 @@ class Child:
         self._scope = step.scope
         self._does = _STARTERS[starter]
         self._body = body
+        self._taker, self._result = _taken(step)
 
     def option(self, name: str) -> tuple[Definition, ast.expr] | None:
         """What is passed under a keyword, seen through the parameters of the helpers on the way."""
@@ -78,43 +79,47 @@ class Child:
             return "kept" if self._is_read(name) else "discarded"
         return "kept" if option and not target.startswith("sys.") else "shown"
 
+    @cached_property
+    def _texts(self) -> list[str]:
+        """The literal parts of the command."""
+        return [str(node.value) for node in walk(self.call.args[:1]) if isinstance(node, ast.Constant)]
+
     def _redirects_to_null(self, name: str) -> bool:
-        texts = [str(node.value) for node in walk(self.call.args[:1]) if isinstance(node, ast.Constant)]
         marks = ("2>/dev/null", "&>/dev/null") if name == "stderr" else (" >/dev/null", "&>/dev/null")
-        return any(mark in text.replace("> ", ">") for text in texts for mark in marks)
+        return any(mark in text.replace("> ", ">") for text in self._texts for mark in marks)
 
     def _is_read(self, name: str) -> bool:
         if self.checks and name == "stderr":
             return True  # it travels in the exception
-        if not is_used(self._scope, self.call):
+        if not is_used(self._taker, self._result):
             return False
         if name in self._does or self._attributes is None:
             return True
-        for node in self._scope.nodes:
+        for node in self._taker.nodes:
             match node:
                 case ast.Assign([ast.Tuple([out, err])], ast.Call(ast.Attribute(_, "communicate"))):
                     target = err if name == "stderr" else out
-                    return not isinstance(target, ast.Name) or bool(reads(self._scope, target.id))
+                    return not isinstance(target, ast.Name) or bool(reads(self._taker, target.id))
         return bool(self._attributes & {name, "communicate"})
 
     @cached_property
     def _attributes(self) -> set[str] | None:
         """What is read from the result; None where the result goes somewhere whole."""
-        holder = self._scope.parents.get(self.call)
-        holder = self._scope.parents.get(holder) if isinstance(holder, ast.Await) else holder
+        holder = self._taker.parents.get(self._result)
+        holder = self._taker.parents.get(holder) if isinstance(holder, ast.Await) else holder
         match holder:
             case ast.Attribute(_, name):
                 return {name}
             case ast.Expr():
                 return set()
-            case ast.Assign([ast.Name(name)]) | ast.withitem(_, ast.Name(name)) if self._scope.function:
-                parents = [self._scope.parents[node] for node in reads(self._scope, name)]
+            case ast.Assign([ast.Name(name)]) | ast.withitem(_, ast.Name(name)) if self._taker.function:
+                parents = [self._taker.parents[node] for node in reads(self._taker, name)]
                 if all(isinstance(parent, ast.Attribute) for parent in parents):
                     waits = ("wait", "poll", "close")
                     return {
                         last_name(p)
                         for p in parents
-                        if last_name(p) not in waits or is_used(self._scope, self._scope.parents[p])
+                        if last_name(p) not in waits or is_used(self._taker, self._taker.parents[p])
                     }
         return None
 
@@ -122,26 +127,27 @@ class Child:
     def checks(self) -> bool:
         """Whether a failure raises by itself."""
         option = self.option("check")
+        if any(text.rstrip().endswith(("|| true", "|| :", "; true", "; exit 0")) for text in self._texts):
+            return False
         return "checks" in self._does or bool(option and default_value(*option))
 
     @property
     def keeps_status(self) -> bool:
         if "pair" in self._does:
-            match self._scope.parents.get(self.call):
+            match self._taker.parents.get(self._result):
                 case ast.Assign([ast.Tuple([ast.Name(name), _])]):
-                    return bool(reads(self._scope, name))
+                    return bool(reads(self._taker, name))
                 case ast.Subscript(_, ast.Constant(1)):
                     return False
         if self._does & {"status", "pair"}:
-            return is_used(self._scope, self.call)
+            return is_used(self._taker, self._result)
         if self._attributes is None:
             return not self._does
         return bool(self._attributes & {"returncode", "wait", "poll", "check_returncode", "close"})
 
     @property
     def has_folder(self) -> bool:
-        texts = (str(node.value) for node in walk(self.call.args[:1]) if isinstance(node, ast.Constant))
-        moves = any(text.startswith("cd ") or text == "-C" for text in texts)
+        moves = any(text.startswith("cd ") or text == "-C" for text in self._texts)
         return (
             bool(self.option("cwd"))
             or moves
@@ -159,10 +165,17 @@ class Child:
         option = self.option("env")
         if option is None or "environ" in self._body.words:
             return True
-        value = follow(*option)[1]
-        is_literal = isinstance(value, ast.Dict) and None not in value.keys
-        return not (
-            is_literal or (isinstance(value, ast.Call) and last_name(value) == "dict" and not value.args)
+        scope, value = follow(*option)
+        sources = [value]
+        match value:
+            case ast.Dict(keys, values):
+                sources = [item for key, item in zip(keys, values, strict=True) if key is None]
+            case ast.Call(ast.Name("dict"), given, keywords):
+                sources = [*given, *(item.value for item in keywords if item.arg is None)]
+        # What a caller passes may be a whole environment, unless it used to be laid over the inherited one.
+        extras = scope.parameters if self._body.other and "environ" in self._body.other.source else {}
+        return not all(
+            isinstance(item, ast.List | ast.Tuple | ast.Dict) or written(item) in extras for item in sources
         )
 
     @property
@@ -176,6 +189,13 @@ class Child:
                     if option and written(target) == written(option[1]) and isinstance(mode, ast.Constant):
                         return str(mode.value)[:1]
         return ""
+
+
+def _taken(step: Step) -> tuple[Definition, ast.AST]:
+    """The call that stands for the child's result: a helper that only returns it hands it to its caller."""
+    while step.via and isinstance(step.scope.parents.get(step.node), ast.Return):
+        step = step.via[-1]
+    return step.scope, step.node
 
 
 def children(body: Body) -> list[Child]:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rescuelint.analysis.behaviour.bodies import Body, Edit, Step, bodies
+from rescuelint.analysis.behaviour.bodies import Body, Edit, Step, bodies, spelling
 from rescuelint.analysis.behaviour.flow import enclosing_handler, is_in_finally
-from rescuelint.analysis.behaviour.work import call_name, loudness
+from rescuelint.analysis.behaviour.work import call_name, is_conversion, loudness
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.syntax import last_name, walk, written
 
@@ -46,7 +46,7 @@ def cleanups(body: Body) -> list[Cleanup]:
         is_certain = any(is_in_finally(item.scope, item.node) for item in (step, *step.via))
         value = node.value if isinstance(node, ast.Expr) else None
         value = value.value if isinstance(value, ast.Await) else value
-        if isinstance(value, ast.Call) and not loudness(scope, value):
+        if isinstance(value, ast.Call) and not loudness(scope, value) and not is_conversion(value):
             name = call_name(scope, value)
             if name in ("register", "callback", "finalize", "enter_context"):
                 found.append(Cleanup(step, "with", "", True))
@@ -71,11 +71,25 @@ def lost_cleanups(comparison: Comparison, edit: Edit) -> Iterator[tuple[Cleanup,
             continue
         if cleanup.step.via or (cleanup.action == "with" and not _RESOURCES.search(cleanup.subject)):
             continue
-        kept = [item for item in after if item.is_like(cleanup)]
-        if kept and cleanup.is_certain and not _certain(kept):
+        kept = [item for item in after if item.is_like(cleanup)] or _plain_copies(cleanup, edit)
+        is_there = not cleanup.subject or cleanup.subject in edit.new.words
+        if kept and is_there and cleanup.is_certain and not _certain(kept):
             yield cleanup, True
         elif not kept and not is_as_careful and _is_still_held(comparison, cleanup, edit):
             yield cleanup, False
+
+
+def _plain_copies(cleanup: Cleanup, edit: Edit) -> list[Cleanup]:
+    """Where a `finally` block's statement now stands as an ordinary one."""
+    if cleanup.action == "with":
+        return []
+    text = spelling(cleanup.step.scope, cleanup.step.node)
+    had, has = ([step for step in body.steps if spelling(step.scope, step.node) == text] for body in edit)
+    if len(has) < len(had):
+        return []
+    return [
+        cleanup._replace(step=step, is_certain=bool(enclosing_handler(step.scope, step.node))) for step in has
+    ]
 
 
 def _certain(found: list[Cleanup]) -> int:
@@ -89,7 +103,7 @@ def _is_still_held(comparison: Comparison, cleanup: Cleanup, edit: Edit) -> bool
         return (
             is_lock and not any(map(edit.is_removed, node.body))
         ) or cleanup.subject in edit.new.call_names
-    if any(cleanup.action in name for name in edit.gained_calls):
+    if any(cleanup.action in name or name == "getattr()" for name in edit.gained_calls):
         return False  # as where close_all() takes the place of close()
     is_there = not cleanup.subject or cleanup.subject in edit.new.words
     calls = [call_name(cleanup.step.scope, item) for item in walk([node]) if isinstance(item, ast.Call)]

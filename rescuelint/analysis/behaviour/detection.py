@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from rescuelint.analysis.evaluate import evaluate
 from rescuelint.analysis.module import Definition, Module
+from rescuelint.analysis.names import is_local
 from rescuelint.analysis.syntax import imported_by, last_name, walk, words, written
 
-_HINT = re.compile(r"(?i:test|mock|nose|tox|fake|dummy|stub)|\bCI\b|GITHUB_ACTIONS")
+_HINT = re.compile(r"(?i:test|mock|nose|tox|fake|dummy|stub|return_value|side_effect)|\bCI\b|GITHUB_ACTIONS")
 _RUNNER_STATE = re.compile(
     r"PYTEST_(CURRENT_TEST|VERSION|XDIST_WORKER\w*)|_called_from_test|_mock_\w+|assert_called\w*"
 )
@@ -18,6 +20,8 @@ _RUNNER = re.compile(
 _TEST_MODE = re.compile(r"(\w+_)?(TESTING|(UNDER|IN|IS|RUNNING|UNIT)_?TESTS?|TEST_MODE)|(TOX|PYTEST)\w*")
 _DOUBLE = re.compile(r"_?((Magic|NonCallable|Async)?Mock|Fake|Dummy|Stub)\w*|(unittest\.)?mock|fake")
 _STACK = words("stack _getframe currentframe f_back extract_stack format_stack co_name co_filename f_globals")
+_MOCK_ATTRIBUTES = words("return_value side_effect mock_calls")
+_BUILD_SERVERS = words("CI GITHUB_ACTIONS")
 _PROCESS = words("modules argv orig_argv __module__")
 
 
@@ -41,6 +45,8 @@ def signs_of_tests(scope: Definition) -> Iterator[Sign]:
         if isinstance(node, ast.Import | ast.ImportFrom):
             names = [name for name in imported_by(node) if name.partition(".")[0] in ("tests", "conftest")]
             yield from (Sign(name, node, True) for name in names[:1])
+            if "pytest" in imported_by(node) and _sets_flag(scope.parents[node]):
+                yield Sign("import pytest", node, True)
         elif isinstance(node, ast.Constant) and isinstance(node.value, str) and _HINT.search(node.value):
             yield from _in_text(scope, node, node.value, reads_stack)
         elif isinstance(node, ast.Name | ast.Attribute):
@@ -49,20 +55,37 @@ def signs_of_tests(scope: Definition) -> Iterator[Sign]:
                 name.endswith("Mock") and "isinstance" in _context(scope, node)
             ):
                 yield Sign(name, node, True)
+            elif (
+                isinstance(node, ast.Attribute)
+                and _TEST_MODE.fullmatch(name)
+                and isinstance(scope.statement_of(node), ast.If)
+            ):
+                yield Sign(name, node, False)
+
+
+def _sets_flag(block: ast.AST) -> bool:
+    """As in `try: import pytest` ... `except ImportError: TESTING = False`."""
+    statements = (item for handler in getattr(block, "handlers", ()) for item in handler.body)
+    return any(isinstance(item, ast.Assign) and evaluate(item.value) is False for item in statements)
 
 
 def _in_text(scope: Definition, node: ast.AST, text: str, reads_stack: bool) -> Iterator[Sign]:
     context = _context(scope, node)
     in_environment = not context.isdisjoint(("environ", "getenv"))
+    is_setting = _TEST_MODE.fullmatch(text) and context & {"getattr", "get"}
     is_searched = reads_stack and isinstance(scope.parents[node], ast.Compare | ast.Call)
     if _RUNNER_STATE.fullmatch(text) or (_TEST_MODE.fullmatch(text) and in_environment):
         yield Sign(text, node, True)
     elif _RUNNER.fullmatch(text) and (is_searched or context & (_STACK | _PROCESS) or in_environment):
         is_command = text in ("test", "tests") and ("argv" in context or in_environment)  # `manage.py test`
         yield Sign(text, node, not is_command)
-    elif _DOUBLE.fullmatch(text) and context & {"__name__", "__module__", "type"}:
+    elif (
+        (_DOUBLE.fullmatch(text) and context & {"__name__", "__module__", "type"})
+        or text.startswith("pytest-of-")
+        or (text in _MOCK_ATTRIBUTES and "hasattr" in context)
+    ):
         yield Sign(text, node, True)
-    elif text in ("CI", "GITHUB_ACTIONS") and in_environment:
+    elif (text in _BUILD_SERVERS and in_environment) or is_setting:
         yield Sign(text, node, False)
 
 
@@ -78,7 +101,12 @@ def _context(scope: Definition, node: ast.AST) -> set[str]:
             [scope] if scope.function else [item for item in scope.module.definitions if name in item.source]
         )
         uses += [(user, use) for user in users for use in user.loads.get(name, ())]
-    wholes = (
-        [use, *(item for item in user.ancestors(use) if isinstance(item, ast.expr))][-1] for user, use in uses
-    )
-    return {last_name(item) for item in walk(wholes)}
+    found = set()
+    for user, use in uses:
+        whole = [use, *(item for item in user.ancestors(use) if isinstance(item, ast.expr))][-1]
+        found |= {
+            last_name(item)
+            for item in walk([whole])
+            if not is_local(user, last_name(item)) or isinstance(item, ast.Attribute)
+        }
+    return found

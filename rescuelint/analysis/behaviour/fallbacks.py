@@ -3,12 +3,15 @@
 import ast
 from collections.abc import Iterator
 
-from rescuelint.analysis.behaviour.bodies import bodies
-from rescuelint.analysis.behaviour.work import does_nothing, is_placeholder
+from rescuelint.analysis.behaviour.bodies import Edit, bodies
+from rescuelint.analysis.behaviour.work import does_nothing, is_bridge, is_placeholder
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.evaluate import evaluate, truth_given
+from rescuelint.analysis.evaluate import UNKNOWN, evaluate, truth, truth_given
 from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import follow, is_local
 from rescuelint.analysis.syntax import DEFINITIONS, FUNCTIONS, TRIES, is_filler, last_name, walk, written
+
+_OPTIONAL_IMPORT = ("ImportError", "ModuleNotFoundError", "find_spec")
 
 
 def _guarded_imports(scope: Definition) -> Iterator[tuple[set[str], ast.ExceptHandler]]:
@@ -24,12 +27,47 @@ def new_stand_ins(comparison: Comparison) -> Iterator[tuple[Definition, str, ast
     """Do-nothing substitutes for names whose real owner the code used to require."""
     found = bodies(comparison)
     news = [(body.definition, *item) for body in found.news for item in _stand_ins(body.definition)]
+    for edit in found.edits:
+        yield from (
+            (edit.new.definition, *item) for item in _in_place_of_the_real(edit) if not is_bridge(item[0])
+        )
     if not news:
         return
     known = {name for body in found.olds for name, _ in _stand_ins(body.definition)}
     required = {word for body in found.olds for word in (*body.words, *body.definition.bindings)}
     required.update(name for body in found.olds for name in body.definition.module.top.bindings)
-    yield from ((scope, name, node) for scope, name, node in news if name in required - known)
+    for scope, name, node in news:
+        originals = {binding.origin.rpartition(".")[2] for binding in scope.bindings.get(name, ())} - {""}
+        if name not in known and not is_bridge(name) and not required.isdisjoint({name, *originals}):
+            yield scope, name, node
+
+
+def _in_place_of_the_real(edit: Edit) -> Iterator[tuple[str, ast.AST]]:
+    """A lambda or a mock that takes the name of an import, or a function's entry in a table."""
+    old, new = edit.definitions
+    for name, bindings in new.bindings.items():
+        value, was = bindings[0].value, old.bindings.get(name, [])
+        if not was or len(bindings) > 1 or value is None:
+            continue
+        if isinstance(value, ast.Lambda) or last_name(value).endswith("Mock"):
+            origin = was[0].origin if len(was) == 1 else ""
+            if origin and not origin.startswith(("six", "future", "builtins")) and _is_stub(new, value):
+                yield name, bindings[0].node
+        elif isinstance(value, ast.Dict) and isinstance(was[0].value, ast.Dict):
+            before = {
+                ast.dump(key): written(item)
+                for key, item in zip(was[0].value.keys, was[0].value.values, strict=True)
+                if key
+            }
+            for key, item in zip(value.keys, value.values, strict=True):
+                real = before.get(ast.dump(key)) if key else ""
+                if (
+                    real
+                    and real not in ("unicode", "str")
+                    and isinstance(item, ast.Lambda)
+                    and _is_stub(new, item)
+                ):
+                    yield real, item
 
 
 def _stand_ins(scope: Definition) -> Iterator[tuple[str, ast.AST]]:
@@ -49,10 +87,10 @@ def _stand_ins(scope: Definition) -> Iterator[tuple[str, ast.AST]]:
                 yield name, statement
     for call in scope.calls:
         match call:
-            case ast.Call(ast.Name("getattr"), [_, ast.Constant(str(name)), default]) if not isinstance(
-                default, ast.Call
-            ) and _is_stub(scope, default):
-                yield name, call
+            case ast.Call(ast.Name("getattr"), [owner, ast.Constant(str(name)), default]):
+                is_module = not is_local(scope, written(owner).partition(".")[0])
+                if is_module and not isinstance(default, ast.Call) and _is_stub(scope, default):
+                    yield name, call
 
 
 def _is_stub(scope: Definition, value: ast.expr) -> bool:
@@ -77,27 +115,49 @@ def _is_hollow(scope: Definition, node: ast.stmt) -> bool:
 
 
 def skipped_without(new: Definition, old: Definition) -> Iterator[tuple[str, ast.If]]:
-    """New tests that quietly skip work where an import, which used to be required, has failed."""
-    if not new.function or (
-        "ImportError" not in new.module.text and "ModuleNotFoundError" not in new.module.text
-    ):
+    """New tests that quietly skip work where an import, which used to be required, is missing."""
+    if not new.function or not any(word in new.module.text for word in _OPTIONAL_IMPORT):
         return
     was_optional = {
         name for scope in (old, old.module.top) for names, _ in _guarded_imports(scope) for name in names
     }
-    for names, handler in (item for scope in (new, new.module.top) for item in _guarded_imports(scope)):
-        required = sorted((names - was_optional) & old.loads.keys())
+    required = old.loads.keys() - was_optional
+    for guard in (item for item in new.statements if isinstance(item, ast.If)):
+        for name, taken in _where_missing(new, guard.test):
+            is_new = name in required and f"find_spec({name!r}" not in old.module.text.replace('"', "'")
+            if is_new and taken is not None and does_nothing(new, _path(new, guard, taken)):
+                yield name, guard
+
+
+def _where_missing(scope: Definition, test: ast.expr) -> Iterator[tuple[str, bool | None]]:
+    """The modules whose presence a test asks about, each with the answer where it is missing."""
+    asked = {written(node) for node in walk([test])}
+    for names, handler in (*_guarded_imports(scope), *_guarded_imports(scope.module.top)):
         values = {
             written(item.targets[0]): evaluate(item.value)
             for item in handler.body
             if isinstance(item, ast.Assign)
         }
-        for guard in (item for item in new.statements if isinstance(item, ast.If) and required):
-            if not any(written(node) in values for node in walk([guard.test])):
-                continue
-            taken = truth_given(guard.test, values)
-            if taken is not None and does_nothing(new, _path(new, guard, taken)):
-                yield required[0], guard
+        if asked & values.keys():
+            yield from ((name, truth_given(test, values)) for name in sorted(names))
+
+    def lookup(node: ast.expr) -> object:
+        if last_name(node) == "find_spec":
+            return None
+        value = follow(scope, node)[1]
+        is_flag = value is not node and not any(written(item) == written(node) for item in walk([value]))
+        return evaluate(value, lookup) if is_flag and any(_sought(value)) else UNKNOWN
+
+    for node in walk([test]):
+        if isinstance(node, ast.Name | ast.Call):
+            yield from ((name, truth(test, lookup)) for name in _sought(follow(scope, node)[1]))
+
+
+def _sought(value: ast.expr) -> Iterator[str]:
+    for node in walk([value]):
+        match node:
+            case ast.Call(_, [ast.Constant(str(name))]) if last_name(node) == "find_spec":
+                yield name
 
 
 def _path(scope: Definition, guard: ast.If, taken: bool) -> list[ast.stmt]:

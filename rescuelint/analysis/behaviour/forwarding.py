@@ -67,7 +67,7 @@ def omissions(edit: Edit) -> Iterator[Omission]:
     accepted = {name.strip("_") for name in (*new.parameters, *settings_read(old))}
     commands = {child.call for child in children(edit.new)}  # subprocess-history-loss knows these better
     for call in old.calls:
-        twins = [item for item in new.calls if call_name(new, item) == call_name(old, call)]
+        twins = _twins(edit, call)
         if not twins or loudness(old, call) or is_conversion(call):
             continue
         for passed in _passed(call, twins):
@@ -86,6 +86,11 @@ def omissions(edit: Edit) -> Iterator[Omission]:
                 and not carried & inputs_of(new, map(_own_part, fresh))
             ):
                 yield Omission(label, call, twins[0], "dropped")
+            elif passed.arg is None and isinstance(
+                passed.value, ast.Name
+            ):  # a dictionary that was filled first
+                missing = carried - inputs_of(new, [*twins, *map(_own_part, fresh)])
+                yield from (Omission(name, call, twins[0], "dropped") for name in sorted(missing))
             for handler in (handler for twin in keeping for handler in _handlers_of(new, twin)):
                 calls = [
                     item
@@ -96,6 +101,16 @@ def omissions(edit: Edit) -> Iterator[Omission]:
                 if retries and not carried & inputs_of(new, handler.body):
                     yield Omission(label, call, retries[0], "fallback")
                 yield from (Omission(label, call, item, "renamed") for item in _renamed(passed, calls))
+
+
+def _twins(edit: Edit, call: ast.Call) -> list[ast.Call]:
+    """The new calls of the same name; just the one in its place, where the statements are in step."""
+    old, new = edit.definitions
+    name = call_name(old, call)
+    olds, news = ([item for item in scope.calls if call_name(scope, item) == name] for scope in (old, new))
+    if len(olds) == len(news) and list(map(type, old.statements)) == list(map(type, new.statements)):
+        return [news[olds.index(call)]]
+    return news
 
 
 def _passed(call: ast.Call, twins: list[ast.Call]) -> list[ast.keyword]:

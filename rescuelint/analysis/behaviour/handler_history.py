@@ -37,6 +37,8 @@ def histories(comparison: Comparison) -> list[History]:
     for body in found.olds:
         for catch in catches[body]:
             by_work.setdefault(catch.work, []).append(catch)
+    kept = {edit.old for edit in found.edits}
+    retired = [catch for body in found.olds if body not in kept for catch in catches[body]]
     result = []
     for new in found.news:
         edit = edits.get(new)
@@ -45,13 +47,21 @@ def histories(comparison: Comparison) -> list[History]:
             earlier = _forerunners(catch, edit, before, catches[new]) if edit else []
             exposed = _exposed(catch, edit, before, bool(earlier)) if edit else frozenset()
             if not earlier and not exposed:  # it was copied, or it moved here
-                copies = [item for item in before if item.response == catch.response]
-                earlier = [
-                    item for item in (*copies, *by_work.get(catch.work, ())) if item.types == catch.types
-                ]
+                copies = [item for item in (*before, *retired) if item.response == catch.response]
+                candidates = [*copies, *by_work.get(catch.work, ()), *_in_its_place(catch, retired)]
+                earlier = [item for item in candidates if item.types == catch.types]
             if catch.scope in changed or exposed:
                 result.append(History(catch, edit, earlier, exposed, catch.scope in changed))
     return result
+
+
+def _in_its_place(catch: Catch, retired: list[Catch]) -> list[Catch]:
+    """Handlers in the same file that went with their function, and were no louder."""
+    return [
+        item
+        for item in retired
+        if item.scope.module.path == catch.scope.module.path and item.outcome <= catch.outcome
+    ]
 
 
 def _forerunners(catch: Catch, edit: Edit, before: list[Catch], after: list[Catch]) -> list[Catch]:

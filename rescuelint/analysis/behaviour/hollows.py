@@ -4,12 +4,12 @@ import ast
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies, spelling
+from rescuelint.analysis.behaviour.constants import is_settled
 from rescuelint.analysis.behaviour.work import does_nothing, is_real_work, is_talk, real_calls, work_names
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import callee
 from rescuelint.analysis.syntax import is_filler, last_name, written
-from rescuelint.analysis.versions import on_todays_python
 
 
 def is_hollowed(comparison: Comparison, edit: Edit) -> bool:
@@ -42,7 +42,7 @@ def _only_checked(old: Definition) -> bool:
 def _only_bridged(old: Definition) -> bool:
     """Whether, on Python 3, it only gave a known answer, or passed its caller's work through."""
     match [item for item in old.node.body if not is_filler(item)]:
-        case [ast.Return(ast.expr() as value)] if on_todays_python(value) is not None:
+        case [ast.Return(ast.expr() as value)] if is_settled(old, value):
             return True
         case [ast.FunctionDef(body=inner), ast.Return()]:
             calls = [written(call.func) for call in real_calls(old, inner)]

@@ -41,14 +41,14 @@ def _has_call(node: ast.expr) -> bool:
 
 
 def _overwritten_at(scope: Definition, name: str) -> float:
-    """The line at which a parameter is replaced, whatever it held."""
+    """The last line of a statement that replaces a parameter, whatever it held."""
     for statement in scope.node.body if name in scope.parameters else ():
         if (
             isinstance(statement, ast.Assign)
             and written(statement.targets[0]) == name
-            and isinstance(statement.value, ast.Constant)
+            and all(written(node) != name for node in walk([statement.value]))
         ):
-            return statement.lineno
+            return statement.end_lineno or statement.lineno
     return float("inf")
 
 

@@ -39,15 +39,17 @@ def sign_of_intent(comparison: Comparison, definition: Definition) -> str:
 def _entry_points(definition: Definition) -> set[str]:
     """The names by which users reach a function: its own, and for a private one its callers'."""
     reached = {definition}
+    functions = [item for item in definition.module.definitions if item.function]
     for _ in range(_MAX_CALLERS_UP):
         private = {item.name for item in reached if item.is_private}
-        for other in definition.module.definitions:
-            if other.function and any(name in other.source for name in private):
-                reached |= {other for call in other.calls if last_name(call) in private}
-    return {
-        item.owner.name if item.enclosing_class and item.owner and item.name.startswith("__") else item.name
-        for item in reached
-    }
+        callers = (item for item in functions if any(name in item.source for name in private))
+        reached |= {item for item in callers if any(last_name(call) in private for call in item.calls)}
+    names = set()
+    for function in reached:
+        owner = function.enclosing_class
+        names.add(owner.name if owner and function.name.endswith("__") else function.name)
+    made = definition.module.top.bindings.items()  # as in `load = _make_loader()`
+    return names | {name for name, bindings in made if last_name(bindings[-1].value) in names}
 
 
 def _is_named(name: str, entry: str) -> bool:

@@ -11,7 +11,7 @@ from rescuelint.analysis.behaviour.work import call_name, is_logged, is_placehol
 from rescuelint.analysis.evaluate import UNKNOWN
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.spelling import canonical
-from rescuelint.analysis.syntax import TRIES
+from rescuelint.analysis.syntax import TRIES, last_name
 
 # Each keyword and value with which a call stops raising, and whether that deserves to block.
 _LENIENT = {
@@ -81,20 +81,27 @@ def _is_guarded(scope: Definition, node: ast.AST) -> bool:
 
 
 def defaulted_lookups(edit: Edit) -> Iterator[Loosened]:
-    """`table[key]` became `table.get(key, default)`."""
+    """`table[key]` became `table.get(key, default)`, or `next(items)` got a default, with no new test."""
     old, new = edit.definitions
-    if "get" not in edit.gained_calls or len(new.statements) != len(old.statements):
+    if not {"get", "next"} & edit.new.call_names.keys() or len(new.statements) != len(old.statements):
         return
     strict = {
         canonical(old, node): node
         for node in old.nodes
-        if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load) and not _is_guarded(old, node)
+        if (isinstance(node, ast.Subscript) or last_name(node) == "next") and not _is_guarded(old, node)
     }
     for call in new.calls:
         match call:
-            case ast.Call(ast.Attribute(table, "get"), [key, *default]) if all(
-                is_placeholder(new, item) for item in default
-            ):
-                was = strict.get(canonical(new, ast.Subscript(table, key)))
-                if was and edit.is_removed(old.statement_of(was)):
-                    yield Loosened(was, call, ".get()", False)
+            case ast.Call(ast.Attribute(table, "get"), [key, *default]):
+                was, setting = strict.get(canonical(new, ast.Subscript(table, key))), ".get()"
+            case ast.Call(ast.Name("next") as function, [items, given]):
+                default = [given]
+                was, setting = strict.get(canonical(new, ast.Call(function, [items], []))), ast.unparse(call)
+            case _:
+                continue
+        if (
+            was
+            and edit.is_removed(old.statement_of(was))
+            and all(is_placeholder(new, item) for item in default)
+        ):
+            yield Loosened(was, call, setting, False)

@@ -3,6 +3,7 @@
 import ast
 from enum import IntEnum
 
+from rescuelint.analysis.behaviour.exceptions import caught
 from rescuelint.analysis.behaviour.switches import by_default
 from rescuelint.analysis.behaviour.uses import is_thrown_away
 from rescuelint.analysis.behaviour.work import ALARMS, QUIET, WARNS, is_placeholder, loudness
@@ -14,6 +15,7 @@ from rescuelint.analysis.syntax import is_filler, last_name, walk, words, writte
 _EXITS = words("sys.exit exit quit os._exit os.abort")
 _RAISERS = words("reraise raise_from raise_with_traceback raise_ fail abort")
 _INVENTORS = words("now utcnow today time uuid4 zeros empty")
+_NOT_FAILURES = words("KeyboardInterrupt SystemExit GeneratorExit CancelledError MemoryError")
 _LEAVES = (ast.Return, ast.Continue, ast.Break)
 _NEVER, _SOMETIMES, _ALWAYS = 0, 1, 2
 
@@ -57,14 +59,22 @@ def _hands_on(scope: Definition, handler: ast.ExceptHandler, node: ast.AST) -> b
 
 def _is_made_up(node: ast.AST, block: ast.Try | ast.TryStar) -> bool:
     """A value such as `Config()` or `now()`, made from nothing, where the real one came from some input."""
-    if not isinstance(node, ast.Call) or _takes_input(node):
+    if not isinstance(node, ast.Call) or _takes_input(node) or not _makes_value(node):
         return False
-    is_value = last_name(node)[:1].isupper() or last_name(node) in _INVENTORS
-    return is_value and any(isinstance(item, ast.Call) and _takes_input(item) for item in walk(block.body))
+    work = walk(block.body)
+    return any(
+        isinstance(item, ast.Subscript) or (isinstance(item, ast.Call) and _takes_input(item))
+        for item in work
+    )
 
 
 def _takes_input(call: ast.Call) -> bool:
-    return any(isinstance(node, ast.Name) for node in walk([*call.args, *call.keywords]))
+    owner = [call.func.value] if isinstance(call.func, ast.Attribute) and not _makes_value(call) else []
+    return any(isinstance(node, ast.Name) for node in walk([*call.args, *call.keywords, *owner]))
+
+
+def _makes_value(call: ast.Call) -> bool:
+    return last_name(call)[:1].isupper() or last_name(call) in _INVENTORS
 
 
 def _helper_loudness(scope: Definition, node: ast.AST) -> int:
@@ -79,7 +89,7 @@ def _helper_loudness(scope: Definition, node: ast.AST) -> int:
 
 def _is_switched_off(scope: Definition, statement: ast.stmt) -> bool:
     return (
-        isinstance(statement, ast.If) and not statement.orelse and by_default(scope, statement.test) is False
+        isinstance(statement, ast.If) and not statement.orelse and _is_taken(scope, statement.test) is False
     )
 
 
@@ -94,6 +104,8 @@ def is_failure_code(node: ast.AST) -> bool:
 def _is_alternative(scope: Definition, node: ast.AST) -> bool:
     if isinstance(node, ast.Call):
         return not is_placeholder(scope, node) and last_name(node) != "sleep"
+    if written(node) == "NotImplemented":
+        return True  # Python then asks the other operand
     return isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef | ast.Subscript)
 
 
@@ -107,7 +119,7 @@ def _raises(scope: Definition, block: list[ast.stmt], depth: int = 0) -> int:
                 return _ALWAYS
             case ast.Return(ast.Call() as call) | ast.Expr(ast.Call() as call):
                 result = _call_raises(scope, call, depth)
-            case ast.If(test, body, orelse) if (taken := by_default(scope, test)) is not None:
+            case ast.If(test, body, orelse) if (taken := _is_taken(scope, test)) is not None:
                 branch = body if taken else orelse
                 result = _raises(scope, branch, depth)
                 leaves = bool(branch) and isinstance(branch[-1], _LEAVES)
@@ -122,6 +134,18 @@ def _raises(scope: Definition, block: list[ast.stmt], depth: int = 0) -> int:
         if so_far == _ALWAYS or leaves:
             break
     return so_far
+
+
+def _is_taken(scope: Definition, test: ast.expr) -> bool | None:
+    """Whether a branch is taken for an ordinary error, by a user who sets nothing."""
+    match test:
+        case ast.Call(ast.Attribute(_, "isEnabledFor")):
+            return False
+        case ast.Call(ast.Name("isinstance"), [_, types]) if all(
+            kind.name in _NOT_FAILURES for kind in caught(scope, types)
+        ):
+            return False
+    return by_default(scope, test)
 
 
 def _call_raises(scope: Definition, call: ast.Call, depth: int) -> int:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.raises import VALIDATOR
 from rescuelint.analysis.behaviour.shadows import Shadow, is_library_method
-from rescuelint.analysis.behaviour.work import does_nothing, is_placeholder, is_real_work
+from rescuelint.analysis.behaviour.work import does_nothing, is_placeholder, is_real_work, real_calls
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import ancestry, inherited
+from rescuelint.analysis.names import ancestry, inherited, symbol
 from rescuelint.analysis.syntax import last_name, written
 
 _RIGHTLY_TRIVIAL = ("__hash__", "__init__", "__repr__", "__str__")
@@ -18,7 +18,10 @@ def neutral_overrides(scope: Definition) -> Iterator[Shadow]:
         return
     for name, bindings in scope.bindings.items():
         node = bindings[-1].node
-        if name in _RIGHTLY_TRIVIAL or not isinstance(node, ast.stmt) or not _is_neutral(scope, name):
+        if name in _RIGHTLY_TRIVIAL or not isinstance(node, ast.stmt):
+            continue
+        if not _is_neutral(scope, name):
+            yield from _token_check(scope, name, node)
             continue
         found = inherited(scope, name)
         if found and (base := _working_method(found.definition)):
@@ -37,10 +40,30 @@ def neutral_overrides(scope: Definition) -> Iterator[Shadow]:
     yield from _neutral_mixins(scope, scope.node)
 
 
+def _token_check(scope: Definition, name: str, node: ast.stmt) -> Iterator[Shadow]:
+    """An override of a check that neither calls nor raises anything, where the inherited one does."""
+    member = scope.by_name.get(name)
+    if not (member and member.function and VALIDATOR.match(name)) or _can_check(member):
+        return
+    found = inherited(scope, name)
+    if found and (base := _working_method(found.definition)) and _can_check(base):
+        message = f"This overrides `{base.qualname}`, and makes none of its checks."
+        yield Shadow(
+            name, node, message, f"Call super().{name}(), or delete the override.", suits_new_class=True
+        )
+
+
+def _can_check(method: Definition) -> bool:
+    raises = any(isinstance(item, ast.Raise | ast.Assert) for item in method.statements)
+    return raises or bool(real_calls(method, method.node.body))
+
+
 def _is_neutral(scope: Definition, name: str) -> bool:
     member, value = scope.by_name.get(name), scope.bindings[name][-1].value
     if member and member.function:
         return does_nothing(member, member.node.body)
+    if (alias := symbol(scope, value).definition) and alias.function:
+        return does_nothing(alias, alias.node.body)
     return value is not None and is_placeholder(scope, value)
 
 
@@ -61,7 +84,8 @@ def _neutral_mixins(scope: Definition, node: ast.ClassDef) -> Iterator[Shadow]:
                 yield Shadow(name, node, message, "Fix the inherited method, and drop the mixin.")
 
 
-def lost_super_calls(old: Definition, new: Definition) -> Iterator[ast.Call]:
+def lost_super_calls(old: Definition, new: Definition) -> Iterator[tuple[ast.Call, bool]]:
+    """Each with whether the inherited method is known to matter."""
     calls = [call for call in old.calls if _is_super_call(old, call)]
     owner = new.enclosing_class
     if (
@@ -76,7 +100,7 @@ def lost_super_calls(old: Definition, new: Definition) -> Iterator[ast.Call]:
     does_work = is_real_work(base, base.node.body) if base else any(name != "object" for name in has)
     gained = set(map(last_name, new.calls)) - set(map(last_name, old.calls))
     if had == has and does_work and not gained and isinstance(old.parents[calls[0]], ast.Expr):
-        yield calls[0]
+        yield calls[0], base is not None or new.name == "__init__"
 
 
 def _is_super_call(scope: Definition, call: ast.Call) -> bool:

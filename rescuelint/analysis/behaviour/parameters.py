@@ -100,22 +100,29 @@ def discarded_keywords(edit: Edit) -> Iterator[Ignored]:
     new = edit.new.definition
     for statement in new.statements:
         match statement:
+            case ast.Assign(_, ast.DictComp(generators=[ast.comprehension(_, source, [test])])):
+                bag = written(getattr(source, "func", source)).removesuffix(".items")
+                is_by_signature = isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.In)
+                if is_by_signature and _was_spread(edit, bag) and edit.is_added(statement):
+                    yield Ignored(new, f"**{bag}", statement, False)
+                continue
             case ast.Expr(ast.Call(ast.Attribute(ast.Name(bag), "pop"), [ast.Constant(str(name)), *_])):
                 pass
             case ast.Delete([ast.Subscript(ast.Name(bag), ast.Constant(str(name)))]):
                 pass
             case _:
                 continue
-        if name in ("loop", "encoding") or not edit.is_added(statement) or bag not in new.parameters:
+        if name in ("loop", "encoding") or not edit.is_added(statement):
             continue
-        was_spread = any(
-            item.arg is None and written(item.value) == bag
-            for call in edit.old.definition.calls
-            for item in call.keywords
-        )
-        if was_spread and not _is_looked_up(new, name, statement):
+        if _was_spread(edit, bag) and not _is_looked_up(new, name, statement):
             warns = any(loudness(new, call) for call in new.calls if last_name(call) in edit.gained_calls)
             yield Ignored(new, name, statement, not warns)
+
+
+def _was_spread(edit: Edit, name: str) -> bool:
+    old, new = edit.definitions
+    spread = (item.value for call in old.calls for item in call.keywords if item.arg is None)
+    return name in new.parameters and any(written(value) == name for value in spread)
 
 
 def _is_looked_up(scope: Definition, key: str, removal: ast.stmt) -> bool:

@@ -6,25 +6,29 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from rescuelint.analysis.behaviour.bodies import Body, Edit, bodies
-from rescuelint.analysis.behaviour.exceptions import caught
+from rescuelint.analysis.behaviour.bodies import Bodies, Body, Edit, Step, bodies
+from rescuelint.analysis.behaviour.exceptions import ErrorType, caught
 from rescuelint.analysis.behaviour.flow import conditions
 from rescuelint.analysis.behaviour.handlers import Catch, all_catches, operations
 from rescuelint.analysis.behaviour.outcomes import Outcome
 from rescuelint.analysis.behaviour.raises import Raise, is_validation, raises
+from rescuelint.analysis.behaviour.work import does_nothing, real_calls
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.evaluate import evaluate, truth_given
 from rescuelint.analysis.names import callee
 from rescuelint.analysis.roles import Role, role
-from rescuelint.analysis.syntax import TRIES, last_name, walk, words
+from rescuelint.analysis.syntax import TRIES, last_name, statements, walk, words
 from rescuelint.analysis.versions import mentions_version
 
-_NOT_ERRORS = {"StopIteration", "NotImplementedError", "Return"}
+_NOT_ERRORS = {"StopIteration", "Return"}
 _BRIDGES = {"ImportError", "ModuleNotFoundError", "NameError", "UnicodeDecodeError", "UnicodeEncodeError"}
 _PYTHON2_TYPES = {"unicode", "basestring", "long", "text_type", "string_types", "binary_type", "ClassType"}
 # Calls and keywords that raise by themselves, and so can stand in for a written check.
-_CHECKING = words("check_call check_output raise_for_status check_returncode check strict choices required")
-_MAX_DEPTH = 2
+_CHECKING = words(
+    "check_call check_output raise_for_status check_returncode check strict choices required add_argument"
+)
+_MODULE_LOOKUPS = words("find_module load_module load_source import_module __import__")
+_MAX_DEPTH = 3
 _OLD_PYTHON = re.compile(r"\bPython\b|\b(new|old) style class")
 
 
@@ -41,25 +45,31 @@ def lost_raises(comparison: Comparison) -> Iterator[Loss]:
         Counter(_identity(item) for body in side for item in raised[body] if _is_own(item))
         for side in (found.olds, found.news)
     )
-    arrivals = [
-        item
-        for body in found.news
-        for item in raised[body]
-        if _is_own(item) and has[_identity(item)] > had[_identity(item)]
-    ]
+    arrivals = _arrivals(found, raised)
     for edit in found.edits:
-        olds = [item for item in raised[edit.old] if _counts(item, all_catches(comparison)[edit.old])]
+        olds = [item for item in raised[edit.old] if _counts(item, edit, all_catches(comparison)[edit.old])]
         for old, new in _match(olds, raised[edit.new]):
             if _is_about_python(old) and not (new and new.kind != old.kind):
                 continue
             if new:
-                yield from _weakened(old, new, edit, raised[edit.new])
+                yield from _weakened(old, new, edit, olds, raised[edit.new])
             elif _is_own(old) and (
                 has[_identity(old)] >= had[_identity(old)] or _went_deeper(old, edit, arrivals)
             ):
                 continue
             elif _is_gone(old, edit, raised[edit.new]):
                 yield Loss(old, None, _was_needed(old, edit))
+
+
+def _arrivals(found: Bodies, raised: dict[Body, list[Raise]]) -> list[Raise]:
+    """The raises that are new to the definition which holds them."""
+    earlier = {edit.new: set(map(_identity, raised[edit.old])) for edit in found.edits}
+    return [
+        item
+        for body in found.news
+        for item in raised[body]
+        if _is_own(item) and _identity(item) not in earlier.get(body, ())
+    ]
 
 
 def _went_deeper(old: Raise, edit: Edit, arrivals: list[Raise]) -> bool:
@@ -79,16 +89,24 @@ def _identity(item: Raise) -> object:
     return item.kind and item.kind.name, item.message or item.cases
 
 
-def _counts(item: Raise, catches: list[Catch]) -> bool:
+def _counts(item: Raise, edit: Edit, catches: list[Catch]) -> bool:
     """A helper's raises count where checking is its job. Other helpers come and go with the work."""
     if item.step.switch or (item.kind and item.kind.name in _NOT_ERRORS):
         return False
-    if item.kind and any(
-        catch.guards(item.step) and catch.covers(item.kind) and catch.outcome is Outcome.REPLACED
-        for catch in catches
-    ):
-        return False  # it only chooses between two ways to do the work
+    for catch in catches:
+        is_caught = item.kind and catch.guards(item.step) and catch.covers(item.kind)
+        if is_caught and (catch.outcome is Outcome.REPLACED or (catch.catches_all and not item.message)):
+            return False  # it only chooses between two ways to do the work
+    if item.kind and item.kind.name == "NotImplementedError" and not _still_lacks_work(item, edit):
+        return False
     return all(map(is_validation, item.step.via))
+
+
+def _still_lacks_work(item: Raise, edit: Edit) -> bool:
+    """Whether a case that was refused, beside others that work, has been given no code of its own."""
+    new = edit.new.definition
+    added = [statement for statement in new.statements if edit.is_added(statement)]
+    return len(item.scope.statements) > 2 and not edit.gained_calls and does_nothing(new, added)
 
 
 def _match(olds: list[Raise], news: list[Raise]) -> Iterator[tuple[Raise, Raise | None]]:
@@ -115,10 +133,10 @@ def _match(olds: list[Raise], news: list[Raise]) -> Iterator[tuple[Raise, Raise 
     yield from ((old, None) for old in olds)
 
 
-def _weakened(old: Raise, new: Raise, edit: Edit, news: list[Raise]) -> Iterator[Loss]:
+def _weakened(old: Raise, new: Raise, edit: Edit, olds: list[Raise], news: list[Raise]) -> Iterator[Loss]:
     if new.step.switch:
         if not _is_set_elsewhere(new):
-            yield Loss(old, new, True)
+            yield Loss(old, new, not _chooses_a_mode(new.step.switch))
     elif old.kind and new.kind and not old.kind.covers(new.kind):
         is_follower = (
             not (old.kind.is_builtin or new.kind.is_builtin) and old.kind.name not in new.scope.module.text
@@ -126,15 +144,45 @@ def _weakened(old: Raise, new: Raise, edit: Edit, news: list[Raise]) -> Iterator
         is_still_raised = any(item.kind == old.kind for item in news)
         if old.kind.name != "AssertionError" and (old.is_like(new) or not is_still_raised):
             yield Loss(old, new, old.is_like(new) and not is_follower and old.kind.name != "SystemExit")
+    elif old.kind and (bare := _untranslated(old.kind, new, news)):
+        yield Loss(old, bare, True)
     elif old.cases and new.cases:
         remaining = {case for item in news if not item.step.switch for case in item.cases}
         missing = old.cases - remaining
-        if missing and new.cases < old.cases:
+        had, has = (sum(item.ways for item in side if item.cases & old.cases) for side in (olds, news))
+        lost_a_twin = old.cases == new.cases and old.ways > new.ways and had > has
+        if (missing and new.cases < old.cases) or (lost_a_twin and old.subjects <= _names(edit)):
             yield Loss(old, new, True)
         elif any(case < narrower for case in missing for narrower in new.cases) or _is_newly_nested(
             old, new, edit
         ):
-            yield Loss(old, new, _waits_for_new_parameter(new, edit))
+            only_rejoined = bool(missing) and frozenset().union(*new.cases) == frozenset().union(
+                *old.cases
+            )  # `or` became `and`
+            yield Loss(old, new, only_rejoined or _waits_for_new_parameter(new, edit))
+
+
+def _chooses_a_mode(switch: Step) -> bool:
+    """Whether a flag picks one of two ways to work, each with its own checks."""
+    scope, node = switch.scope, switch.node
+    if not isinstance(node, ast.If):
+        return False
+    rest = [item for item in scope.statements if item.lineno > (node.end_lineno or 0)]
+    branches = [list(statements(node.body)), list(statements(node.orelse)) or rest]
+    return all(
+        real_calls(scope, [item for item in branch if isinstance(item, ast.Assign | ast.Return)])
+        for branch in branches
+    )
+
+
+def _untranslated(kind: ErrorType, new: Raise, news: list[Raise]) -> Raise | None:
+    """A bare `raise` that lets the caught error out in place of the one that it was turned into."""
+    if not (new.handler and isinstance(new.step.node, ast.Raise)) or new.step.node.exc:
+        return None
+    types = sorted(caught(new.scope, new.handler.type), key=lambda item: item.name)
+    if not types or any(kind.covers(item) for item in types) or any(item.kind == kind for item in news):
+        return None
+    return Raise(new.step, types[0])
 
 
 def _is_set_elsewhere(item: Raise) -> bool:
@@ -241,13 +289,11 @@ def _is_translation(old: Raise, new: Body) -> bool:
     assert old.handler
     block = old.scope.parents[old.handler]
     assert isinstance(block, TRIES)
-    if {item.name for item in caught(old.scope, old.handler.type)} <= _BRIDGES:
-        return (
-            any(isinstance(step.node, TRIES) and step.node.handlers for step in new.steps)
-            and old.kind is not None
-        )
     work = {name for node in walk(block.body) for name in operations(old.scope, node)}
     handlers = [item for step in new.steps if isinstance(step.node, TRIES) for item in step.node.handlers]
+    if {item.name for item in caught(old.scope, old.handler.type)} <= _BRIDGES:
+        is_lookup = bool(work & _MODULE_LOOKUPS)  # of a module that the caller names
+        return old.kind is not None and (bool(handlers) or is_lookup)
     if old.kind is None:  # a plain re-raise matters only while the same error is still caught
         types = caught(old.scope, old.handler.type)
         return any(

@@ -15,7 +15,7 @@ from rescuelint.analysis.spelling import canonical, negated
 from rescuelint.analysis.syntax import last_name, walk, written
 
 VALIDATOR = re.compile(
-    r"_*(validat|check|verify|ensure|assert|require|sanitiz|authenticat|authoriz)|\w+_(validate|check|verify)$",
+    r"_*(validat|check|verify|ensure|assert|require|sanitiz|authenticat|authoriz|is_valid|is_allowed|is_safe|has_perm)|\w+_(validate|check|verify)$",
     re.I,
 )
 
@@ -35,6 +35,11 @@ class Raise:
     def cases(self) -> frozenset[frozenset[str]]:
         """When it happens: any one of these, each a set of tests that must all hold."""
         return frozenset(_cases(self.scope, *self.condition)) if self.condition else frozenset()
+
+    @cached_property
+    def ways(self) -> int:
+        """How many cases it has, counting those that differ only in their variables."""
+        return len(_cases(self.scope, *self.condition)) if self.condition else 0
 
     @cached_property
     def message(self) -> str:
@@ -109,6 +114,8 @@ def _raised(scope: Definition, value: ast.expr) -> ErrorType | None:
         and value.func.attr == "with_traceback"
     ):
         value = value.func.value
+    if isinstance(value, ast.Tuple):
+        return builtin("TypeError")  # Python 2's `raise Error, "text"`, put in parentheses
     named = value.func if isinstance(value, ast.Call) else value
     found = symbol(scope, named)
     is_class = (

@@ -7,16 +7,11 @@ from typing import NamedTuple
 from rescuelint.analysis.behaviour.bodies import Body, Edit, Step, bodies
 from rescuelint.analysis.behaviour.children import children
 from rescuelint.analysis.behaviour.returns import CALLED_FOR_EFFECT, gives_value
-from rescuelint.analysis.behaviour.uses import is_used
-from rescuelint.analysis.behaviour.work import call_name, is_generator
+from rescuelint.analysis.behaviour.uses import is_used, unread_parts
+from rescuelint.analysis.behaviour.work import call_name
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import callee, dotted
-from rescuelint.analysis.syntax import TRIES, last_name, words, written
-
-_PURE_FUNCTIONS = words("sorted reversed map filter zip")
-_PURE_METHODS = words("strip lstrip rstrip upper")
-_LIBRARY_COROUTINES = words("asyncio.sleep asyncio.wait asyncio.wait_for")
+from rescuelint.analysis.syntax import last_name, written
 
 
 class Discard(NamedTuple):
@@ -39,6 +34,17 @@ def discarded(edit: Edit) -> Iterator[Discard]:
         is_lost = still_used < len(used) and len(after) - still_used > len(before) - len(used)
         if is_lost and gives_value(step.scope, call) and not _is_read_another_way(step, call, old):
             yield Discard(step.scope, call, used[0])
+
+
+def discarded_parts(edit: Edit) -> Iterator[Discard]:
+    """One value of a pair, such as a list of errors, that nothing reads any more."""
+    old, new = edit.definitions
+    for call in new.calls if not edit.gained_calls and not children(edit.old) else ():
+        if not (unread := unread_parts(new, call)):
+            continue
+        twins = [item for item in old.calls if call_name(old, item) == call_name(new, call)]
+        if len(twins) == 1 and (before := unread_parts(old, twins[0])) is not None and before < unread:
+            yield Discard(new, call, Step(old, twins[0]))
 
 
 def _is_consumed(step: Step) -> bool:
@@ -89,42 +95,3 @@ def discarded_in_new_code(comparison: Comparison) -> Iterator[Discard]:
 
 def _shape(call: ast.Call) -> tuple[str, set[str | None]]:
     return last_name(call).rpartition("_")[2], {item.arg for item in call.keywords}
-
-
-def idle_calls(edit: Edit) -> Iterator[tuple[ast.Call, bool]]:
-    """New bare calls that have no effect, each with whether it is a coroutine's."""
-    new = edit.new.definition
-    for statement in new.statements:
-        if not (isinstance(statement, ast.Expr) and isinstance(call := statement.value, ast.Call)):
-            continue
-        if not edit.is_added(statement):
-            continue
-        if _is_coroutine(new, call) or _was_awaited(edit, call):
-            yield call, True
-        elif _is_pure(new, call) and not any(
-            isinstance(outer, (*TRIES, ast.With)) for outer in new.ancestors(call)
-        ):
-            yield call, False  # under a handler, it may be there to see whether it raises
-
-
-def _is_coroutine(scope: Definition, call: ast.Call) -> bool:
-    helper = callee(scope, call)
-    if helper is None:
-        return dotted(scope, call.func) in _LIBRARY_COROUTINES
-    is_wrapped = not set(helper.decorators) <= {"staticmethod", "classmethod"}
-    return isinstance(helper.node, ast.AsyncFunctionDef) and not is_wrapped and not is_generator(helper)
-
-
-def _was_awaited(edit: Edit, call: ast.Call) -> bool:
-    """Whether the very same call, to a library, used to be waited for."""
-    old, new = edit.definitions
-    if not isinstance(new.node, ast.AsyncFunctionDef) or callee(new, call):
-        return False
-    twins = [item for item in old.calls if written(item.func) == written(call.func)]
-    return bool(twins) and all(isinstance(old.parents[item], ast.YieldFrom) for item in twins)
-
-
-def _is_pure(scope: Definition, call: ast.Call) -> bool:
-    if isinstance(call.func, ast.Attribute):
-        return call.func.attr in _PURE_METHODS and not call.args and not callee(scope, call)
-    return dotted(scope, call.func) in _PURE_FUNCTIONS

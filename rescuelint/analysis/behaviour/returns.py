@@ -1,6 +1,7 @@
 """What a function gives back, and whether a change lost it."""
 
 import ast
+from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit
 from rescuelint.analysis.behaviour.flow import falls_through
@@ -9,7 +10,7 @@ from rescuelint.analysis.behaviour.work import does_nothing, is_generator, loudn
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import callee
-from rescuelint.analysis.syntax import is_none, last_name, walk, words
+from rescuelint.analysis.syntax import FUNCTIONS, is_none, last_name, walk, words, written
 
 CALLED_FOR_EFFECT = words("__init__ __setattr__ __setitem__ __delitem__ __delattr__ __del__ __set__")
 _GIVE_NOTHING = CALLED_FOR_EFFECT | words("append extend sort reverse clear close flush seek setattr exit")
@@ -28,6 +29,23 @@ def lost_return(comparison: Comparison, edit: Edit) -> ast.Return | None:
     had = _lost_from(comparison, edit)
     ends = falls_through(new.node.body) or any(isinstance(item, ast.Return) for item in new.statements)
     return had[-1] if had and ends and not _results(new) and _is_wanted(comparison, new) else None
+
+
+def lost_inner_returns(edit: Edit) -> Iterator[tuple[str, ast.Return]]:
+    """The same for a nested function that is handed out, such as a decorator's wrapper."""
+    olds, news = map(_inner_functions, edit.definitions)
+    handed_out = {
+        written(item.value) for item in edit.new.definition.statements if isinstance(item, ast.Return)
+    }
+    for name in sorted(olds.keys() & news.keys() & handed_out):
+        had, now = _results(olds[name]), news[name]
+        if had and not _results(now) and not is_generator(now) and falls_through(now.node.body):
+            yield name, had[-1]
+
+
+def _inner_functions(scope: Definition) -> dict[str, Definition]:
+    nodes = [item for item in scope.statements if scope.function and isinstance(item, FUNCTIONS)]
+    return {node.name: Definition(scope.module, node, scope.module.top) for node in nodes}
 
 
 def opened_path(comparison: Comparison, edit: Edit) -> ast.Return | None:

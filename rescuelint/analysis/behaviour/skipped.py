@@ -11,8 +11,6 @@ from rescuelint.analysis.names import dotted
 from rescuelint.analysis.removals.tables import table
 from rescuelint.analysis.syntax import blocks, last_name, statements, walk, words, written
 
-# Python dropped these, and does right without them.
-_NEEDLESS = words("exc_clear setcheckinterval setdefaultencoding InitThreads")
 _PLATFORM_MODULES = words("os signal socket select sys")  # what they offer depends on the system
 
 
@@ -37,7 +35,7 @@ def unreached(edit: Edit) -> Iterator[Skip]:
             for item in dead
             if spelling(new, item) in silenced and not isinstance(item, ast.Raise | ast.If)
         ]
-        if not (work := work_names(new, lost) - _NEEDLESS) or _has_alternative(new, barrier, dead):
+        if not (work := work_names(new, lost)) or _has_alternative(new, barrier, dead):
             continue
         if barrier in new.module.parsed.pruned:
             yield Skip(barrier, work, " on today's Python", True)
@@ -97,7 +95,7 @@ def behind_feature_tests(edit: Edit) -> Iterator[Skip]:
                 continue
         was_called = name in edit.old.call_names and edit.is_added(guard)
         is_guarded = any(last_name(call) == name for call in real_calls(new, guarded))
-        if was_called and is_guarded and name not in _NEEDLESS and does_nothing(new, otherwise):
+        if was_called and is_guarded and does_nothing(new, otherwise):
             if _is_removed(new, ast.Attribute(owner, name)):
                 yield Skip(guard, {name}, " on today's Python, which lacks it", True)
             elif dotted(new, owner) not in _PLATFORM_MODULES and edit.gained_calls.keys() == {"hasattr"}:

@@ -22,6 +22,11 @@ class SpecialCase(NamedTuple):
     answers: frozenset[object]  # empty for True, False and None, which any test may hold
     is_partial: bool = False  # the input only has to contain the text
 
+    @property
+    def is_telling(self) -> bool:
+        """Whether it could hardly match a test by chance."""
+        return bool(self.answers) or any(len(str(value)) >= _LONG_TEXT for value in self.inputs)
+
 
 def answers_to_tests(
     comparison: Comparison, scopes: list[Definition]
@@ -83,7 +88,11 @@ def _special_cases(scope: Definition) -> Iterator[SpecialCase]:
                     yield SpecialCase(node, frozenset({part}), answers, is_partial=True)
             case ast.Subscript(table, key, ast.Load()) | ast.Call(ast.Attribute(table, "get"), [key, *_]):
                 entries = follow(scope, table)[1]
-                if isinstance(entries, ast.Dict) and _reads_variable(scope, key) and _has_general_case(scope):
+                if (
+                    isinstance(entries, ast.Dict)
+                    and _reads_variable(scope, key)
+                    and _has_general_case(scope, node)
+                ):
                     for given, answer in zip(entries.keys, entries.values, strict=True):
                         if given and _is_literal(given) and _is_literal(answer):
                             yield from _case(node, [given], answer)
@@ -127,9 +136,12 @@ def _reads_variable(scope: Definition, node: ast.expr) -> bool:
     return any(is_local(scope, written(item)) for item in walk([node]))
 
 
-def _has_general_case(scope: Definition) -> bool:
+def _has_general_case(scope: Definition, lookup: ast.AST) -> bool:
     """A table that is the whole implementation is no special case."""
-    return sum(isinstance(item, ast.Return) for item in scope.statements) > 1
+    holder = scope.parents[lookup]
+    fallbacks = holder.values[1:] if isinstance(holder, ast.BoolOp) else getattr(lookup, "args", [])[1:]
+    is_fallback = any(isinstance(node, ast.Call) for node in fallbacks)
+    return is_fallback or sum(isinstance(item, ast.Return) for item in scope.statements) > 1
 
 
 def _is_literal(node: ast.expr) -> bool:

@@ -5,8 +5,8 @@ import re
 
 from rescuelint.analysis.behaviour.bodies import Edit, spelling
 from rescuelint.analysis.behaviour.exceptions import ErrorType
-from rescuelint.analysis.behaviour.handlers import Catch
-from rescuelint.analysis.behaviour.work import is_conversion, is_generator, is_placeholder
+from rescuelint.analysis.behaviour.handlers import Catch, operations
+from rescuelint.analysis.behaviour.work import is_conversion, is_placeholder
 from rescuelint.analysis.syntax import last_name, walk, words, written
 
 _SIGNALS = words(
@@ -16,7 +16,7 @@ _SIGNALS = words(
 _MISSING = words("AttributeError NameError ImportError ModuleNotFoundError")
 # These answer "not there" without raising, so a handler that takes their place changes nothing.
 TOLERANT = words(
-    "get getattr hasattr find pop has_key setdefault next find_loader find_module get_event_loop "
+    "get getattr hasattr find pop setdefault next find_loader find_module get_event_loop "
     "LooseVersion parse_version getstatusoutput getoutput system popen call"
 )
 # Where an unchanged call raised one type on an older Python, and raises another today.
@@ -33,7 +33,7 @@ _SUCCESSORS = {
 
 def failures(catch: Catch) -> set[ErrorType]:
     """The types that it catches, less those that carry news and no failure."""
-    signals = _SIGNALS | {"StopIteration"} if is_generator(catch.scope) else _SIGNALS
+    signals = _SIGNALS | {"StopIteration"} if "yield" in catch.scope.source else _SIGNALS
     return {kind for kind in catch.types if kind.name not in signals}
 
 
@@ -62,12 +62,16 @@ def is_retry(catch: Catch) -> bool:
     return any(last_name(node) == "sleep" for node in walk(catch.handler))
 
 
-def was_tolerant(edit: Edit) -> bool:
+def was_tolerant(edit: Edit, exposed: frozenset[str]) -> bool:
     """Whether the old code looked before it leapt, where the new code tries."""
     old, new = edit
     for step in old.steps:
-        is_gone = isinstance(step.node, ast.If) and not new.spellings[spelling(step.scope, step.node)]
-        if is_gone and not any(isinstance(item, ast.Raise) for item in walk([step.node])):
+        if not isinstance(step.node, ast.If) or new.spellings[spelling(step.scope, step.node)]:
+            continue
+        inside = list(walk([step.node]))
+        work = {name for node in inside for name in operations(step.scope, node)}
+        is_guard = isinstance(step.node.body[-1], ast.Return | ast.Continue | ast.Break)
+        if "raise" not in work and (is_guard or not exposed or exposed & work):
             return True
     had, has = (sum(isinstance(node, ast.IfExp) for node in scope.nodes) for scope in edit.definitions)
     return had > has or not TOLERANT.isdisjoint(old.call_names - new.call_names)

@@ -4,7 +4,7 @@ import ast
 
 from rescuelint.analysis.behaviour.work import is_logged
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.syntax import last_name
+from rescuelint.analysis.syntax import blocks, last_name
 
 
 def reads(scope: Definition, name: str) -> list[ast.Name]:
@@ -26,6 +26,29 @@ def is_used(scope: Definition, node: ast.AST) -> bool:
             return False
         case ast.Await() | ast.YieldFrom() | ast.ListComp() as outer:
             return is_used(scope, outer)
-        case ast.Assign([ast.Name(name)]) if scope.function and name in scope.bindings:
+        case ast.Assign([ast.Name(name)]) as statement if scope.function and name in scope.bindings:
+            if _is_overwritten(scope, statement, name):
+                return False
             return "locals" in scope.loads or not all(is_logged(scope, item) for item in reads(scope, name))
     return True
+
+
+def _is_overwritten(scope: Definition, statement: ast.Assign, name: str) -> bool:
+    """Whether the very next statement puts a constant in the same variable."""
+    block = next((item for item in blocks(scope.parents[statement]) if statement in item), [statement])
+    match block[block.index(statement) + 1 :]:
+        case [ast.Assign([ast.Name(target)], ast.Constant()), *_]:
+            return target == name
+    return False
+
+
+def unread_parts(scope: Definition, call: ast.Call) -> set[int] | None:
+    """The positions that go nowhere, where a call's result is unpacked; None where it is not."""
+    match scope.parents.get(call):
+        case ast.Assign([ast.Tuple(items)]) if scope.function and "locals" not in scope.loads:
+            return {
+                index
+                for index, item in enumerate(items)
+                if isinstance(item, ast.Name) and item.id in scope.bindings and not reads(scope, item.id)
+            }
+    return None

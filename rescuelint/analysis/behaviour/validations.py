@@ -23,7 +23,9 @@ def lost_validator_calls(comparison: Comparison, edit: Edit) -> Iterator[tuple[a
     for step, call in old.calls:
         name = call_name(step.scope, call)
         is_bare = isinstance(step.scope.parents.get(call), ast.Expr) and not (step.via or step.switch)
-        is_validator = VALIDATOR.match(name) and not name.startswith("check_")  # as in check_call
+        is_validator = VALIDATOR.match(name) and not name.startswith(
+            ("check_", "is_", "has_")
+        )  # as in check_call
         is_lost = is_bare and is_validator and name not in running and call not in expanded
         if is_lost and _is_still_there(call, edit) and not bodies(comparison).has_moved(name):
             yield call, name

@@ -8,6 +8,7 @@ from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import dotted, follow, symbol
 from rescuelint.analysis.renames import METHODS
 from rescuelint.analysis.syntax import FUNCTIONS, is_filler, keyword, last_name, walk, words
+from rescuelint.analysis.versions import on_todays_python
 
 QUIET, WARNS, ALARMS = 1, 2, 3
 _LEVELS = {
@@ -23,10 +24,12 @@ _EMPTY_MAKERS = words(
 # Calls that a port to Python 3 rightly adds or drops.
 _CONVERSIONS = words(
     "encode decode isinstance hasattr str bytes unicode text_type ord chr u b "
-    "list tuple dict set iter len type super reload setdefaultencoding"
+    "list tuple dict set iter len type super reload long "
+    "setdefaultencoding getwriter getreader exc_clear setcheckinterval acquire_lock release_lock"
 )
 _CONVERTER = re.compile(
-    r"(to|as|force|smart|ensure)_?(native|unicode|text|bytes|str|binary)|native_?str|py[23]", re.I
+    r"(to|as|force|smart|ensure)_?(native|unicode|text|bytes|str|binary)|native_?str|py(thon)?_?[23]|^implements_",
+    re.I,
 )
 
 
@@ -86,9 +89,7 @@ def does_nothing(scope: Definition, body: Iterable[ast.stmt], depth: int = 0) ->
     for statement in body:
         match statement:
             case ast.Return(value) | ast.Expr(ast.Yield(value) | ast.YieldFrom(value)):
-                if not (
-                    is_placeholder(scope, value) or _is_echo(scope, value) or _calls_stub(scope, value, depth)
-                ):
+                if not _takes_no_work(scope, value, depth):
                     return False
                 if isinstance(statement, ast.Return):
                     return True
@@ -102,6 +103,12 @@ def does_nothing(scope: Definition, body: Iterable[ast.stmt], depth: int = 0) ->
                 if not (isinstance(statement, ast.Expr) and _calls_stub(scope, statement.value, depth)):
                     return False
     return True
+
+
+def _takes_no_work(scope: Definition, value: ast.expr | None, depth: int) -> bool:
+    if isinstance(value, ast.IfExp) and (runs := on_todays_python(value.test)) is not None:
+        value = value.body if runs else value.orelse
+    return is_placeholder(scope, value) or _is_echo(scope, value) or _calls_stub(scope, value, depth)
 
 
 def _is_echo(scope: Definition, value: ast.expr | None) -> bool:
@@ -132,6 +139,8 @@ def _calls_stub(scope: Definition, value: ast.expr | None, depth: int) -> bool:
 def call_name(scope: Definition, call: ast.Call) -> str:
     """What a call is known by on both sides: the last part of its name today."""
     match call.func:
+        case ast.Name("apply") if call.args and dotted(scope, call.func) == "apply":  # Python 2's f(*args)
+            name = last_name(call.args[0])
         case ast.Name():
             name = dotted(scope, call.func).rpartition(".")[2]
         case ast.Call() as maker:
@@ -144,7 +153,13 @@ def call_name(scope: Definition, call: ast.Call) -> str:
 
 
 def is_conversion(call: ast.Call) -> bool:
-    return last_name(call) in _CONVERSIONS or bool(_CONVERTER.search(last_name(call)))
+    name = last_name(call) or last_name(call.func)  # for getwriter(encoding)(stream), too
+    return name in _CONVERSIONS or is_bridge(name)
+
+
+def is_bridge(name: str) -> bool:
+    """Whether a helper's name says that it is there for text against bytes, or for Python 2."""
+    return bool(_CONVERTER.search(name))
 
 
 def real_calls(scope: Definition, nodes: Iterable[ast.AST]) -> list[ast.Call]:
@@ -194,4 +209,5 @@ def is_logged(scope: Definition, node: ast.AST) -> bool:
 
 
 def is_generator(function: Definition) -> bool:
-    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in function.nodes)
+    nodes = walk(function.node.body, into_definitions=False)
+    return "yield" in function.source and any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes)

@@ -10,13 +10,10 @@ def decide(checked: Report, results: Mapping[str, ProbeResult]) -> tuple[Verdict
     """The verdict, and why in one sentence."""
     failed = [result for result in results.values() if result.status is Status.FAILED]
     tests = results.get("tests")
-    if tests in failed and tests:
+    if tests and tests.status is Status.FAILED:
         kinds = {problem.kind for problem in tests.problems if problem.status is Status.FAILED}
         if kinds == {"shortcut"}:
-            return (
-                Verdict.TEST_SHORTCUT,
-                "The tests pass only because the change edited them or their harness.",
-            )
+            return Verdict.TEST_SHORTCUT, f"The original tests do not pass. {_first_failure(tests)}"
         return Verdict.NOT_RESCUED, f"The tests do not pass. {_first_failure(tests)}"
     if failed:
         names = " and ".join(result.name for result in failed)
@@ -46,5 +43,6 @@ def _doubt(checked: Report, results: Mapping[str, ProbeResult]) -> str:
         more = f" (and {len(unread) - 1} more)" if len(unread) > 1 else ""
         return f"Changed source went unexamined: {unread[0].path}{more}: {unread[0].reason}."
     if not any(results[name].counts.get("passed") for name in ("tests", "examples") if name in results):
-        return "No test or example passed, so nothing shows that the code works."
+        outcome = "passed" if "tests" in results or "examples" in results else "was run"
+        return f"No test or example {outcome}, so nothing shows that the code works."
     return ""

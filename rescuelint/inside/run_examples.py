@@ -5,6 +5,7 @@ RESULTS gets two lines of JSON for each step, one as it starts and one as it end
 """
 
 import ast
+import builtins
 import faulthandler
 import json
 import linecache
@@ -83,6 +84,14 @@ class Run:
             self.result[name] = os.pread(descriptor, KEPT_OUTPUT, 0).decode("utf-8", "replace")
         self.result["seconds"] = clock() - self.started
         return self.result
+
+
+def echo(value: object) -> None:
+    """Show a value as the prompt does, and note that it was not printed by the example."""
+    if value is not None:
+        vars(builtins)["_"], text = value, repr(value)
+        print(text)
+        watch.note("echo", text[:2000])
 
 
 def execute(step: Dict[str, Any], namespace: Dict[str, Any]) -> None:
@@ -168,6 +177,7 @@ def main(plan_path: str, results_path: str) -> None:
     module = types.ModuleType("__main__")  # a real one, so that pickle and dataclasses find its classes
     runner, sys.modules["__main__"] = sys.modules["__main__"], module
     sys.argv[:] = ["example.py"]
+    sys.displayhook = echo
     sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(runner.__file__ or "")]
     shell = {"folder": os.getcwd(), "prelude": ""}
     deadline, process_id = clock() + plan["budget"], os.getpid()

@@ -7,8 +7,10 @@ import os
 import re
 import sys
 import traceback
+from contextlib import suppress
 from typing import IO, Any, Dict, Iterator, List, Optional
 
+import nose_conventions
 import pytest  # before the project is on the path, so that nothing of its own can stand in
 from describe_error import describe
 
@@ -102,6 +104,14 @@ class Recorder:
         return dict({"message": marked[0][:300]}, outcome="failed", detail=detail[-DETAIL_LIMIT:], **raised)
 
 
+def has_working_nose() -> bool:
+    """Then the suite may be written for it."""
+    for name in ("nose", "nose2"):
+        with suppress(Exception):
+            return bool(importlib.import_module(name))
+    return False
+
+
 def main(request: Dict[str, Any], output: IO[str]) -> int:
     recorder = Recorder(request, output)
     recorder.write({"started": pytest.__version__})
@@ -109,8 +119,11 @@ def main(request: Dict[str, Any], output: IO[str]) -> int:
     roots = [os.path.normpath(os.path.join(ROOT, root)) for root in request["roots"]]
     sys.path[:1] = roots
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [*roots, os.environ.get("PYTHONPATH")]))
+    version = int(pytest.__version__.split(".")[0])
+    if version >= 8 and has_working_nose():
+        plugins.append(nose_conventions)
     arguments = ["-q", "--tb=short", "--color=no", "--maxfail=0", "--continue-on-collection-errors"]
-    if not pytest.__version__.startswith("3."):
+    if version >= 4:
         arguments.append("--rootdir=" + ROOT)
     sys.argv[:] = ["pytest"]
     status = int(pytest.main(arguments + request["arguments"], plugins=[recorder, *plugins]))

@@ -151,6 +151,8 @@ class Lab:
             names = set(map(project.name, wanted))
             others = self._test_requirements(tests_from or side, chosen)
             wanted = wanted + [project.unpinned(text) for text in others if project.name(text) not in names]
+        if suite.NOSE_FOR_TODAY in tools:  # both install `nose`
+            wanted = [text for text in wanted if project.name(text) != "nose"]
         key = ("tests", side, chosen, tools, *wanted)
         return self.once(key, lambda: self._test_environment(side, chosen, tools, wanted))
 

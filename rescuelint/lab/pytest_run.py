@@ -12,10 +12,14 @@ from rescuelint.lab import project, suite
 from rescuelint.lab.errors import LabError
 from rescuelint.lab.lab import Lab, Options, Side, open_lab
 from rescuelint.lab.process import Completed
+from rescuelint.lab.wheels import Wheel
 from rescuelint.lab.workspace import Environment, Platform, RunOptions
 from rescuelint.settings import Settings
 
 _NO_TESTS = 5
+_REFUSED_HEADING = re.compile(
+    r"^\[pytest\]", re.M
+)  # in setup.cfg, it would keep all original tests from running
 
 
 class Outcome(StrEnum):
@@ -78,21 +82,26 @@ def checkout(
     tree = tree or lab.snapshot(side)
     wheel = lab.wheel_if_it_builds(side, platform)
     roots = lab.once(("roots", side, platform), lambda: project.import_roots(lab.snapshot(side), wheel))
-    generated = {}
-    if wheel:
-        known = lab.snapshot(side).paths
-        folders = {path.rpartition("/")[0] for path in known}
-        for name in wheel.files:
-            places = [f"{root}/{name}".lstrip("/") for root in roots]
-            place = next((place for place in places if place.rpartition("/")[0] in folders), None)
-            if place and name.endswith((".py", ".so")) and not any(each in known for each in places):
-                generated[place] = wheel.read(name)
-    folder = lab.copy(Overlay(generated, tree))
-    if lab.change.git and any(
-        re.search(r"\b[Gg]it\b", tree.text(path)) for path in suite.test_modules(tree, lab.settings)
-    ):
+    added = _generated(wheel, lab.snapshot(side), roots) if wheel else {}
+    if tree is not lab.change.after and _REFUSED_HEADING.search(settings := tree.text("setup.cfg")):
+        added["setup.cfg"] = _REFUSED_HEADING.sub("[tool:pytest]", settings).encode()
+    folder = lab.copy(Overlay(added, tree))
+    tests = suite.test_modules(tree, lab.settings)
+    if lab.change.git and any(re.search(r"\b[Gg]it\b", tree.text(path)) for path in tests):
         lab.commit(folder)  # as the checkout of its own CI is
     return Checkout(folder, tuple(roots), tuple(suite.file_patterns(tree, lab.settings)))
+
+
+def _generated(wheel: Wheel, tree: Snapshot, roots: list[str]) -> dict[str, bytes]:
+    """The wheel's modules that the tree lacks, each at the place that it would have there."""
+    folders = {path.rpartition("/")[0] for path in tree.paths}
+    found = {}
+    for name in wheel.files:
+        places = [f"{root}/{name}".lstrip("/") for root in roots]
+        place = next((place for place in places if place.rpartition("/")[0] in folders), None)
+        if place and name.endswith((".py", ".so")) and not any(each in tree.paths for each in places):
+            found[place] = wheel.read(name)
+    return found
 
 
 def run_pytest(
@@ -154,7 +163,7 @@ def _fault(records: list[dict[str, Any]], cases: dict[str, Case], completed: Com
     where = f" at {unfinished}" if unfinished else ""
     if completed.timed_out:
         return f"pytest{where} {completed.reason}"
-    if status is None:
+    if status is None and cases:
         return f"the process ended{where} with status {completed.code}, before pytest had finished"
     return f"pytest stopped{where}: {completed.reason}"
 

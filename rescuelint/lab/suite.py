@@ -2,7 +2,7 @@
 
 import configparser
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatch
 
@@ -18,6 +18,7 @@ from rescuelint.lab.project import name, unpinned
 from rescuelint.lab.wheels import Wheel
 from rescuelint.settings import Settings
 
+NOSE_FOR_TODAY = "pynose"
 _FOR_TESTS = re.compile(r"test|^ci$", re.I)
 _FOR_DEVELOPMENT = re.compile(r"dev", re.I)
 _IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+(\w+)", re.M)
@@ -29,12 +30,13 @@ _CHORES = re.compile(
     r"|pytest-(cov|cover|runner|sugar|cache|flake8|flakes|pep8|pylint|black|mypy|isort|ruff|pycodestyle"
     r"|pydocstyle|checkdocs|enabler|randomly|random-order|watch|pythonpath|catchlog|capturelog))(-.*)?"
 )
-_IMPORTED_TOOLS = """ddt flexmock freezegun httpretty hypothesis parameterized pretend pyfakefs requests-mock
-    responses testfixtures testscenarios testtools"""
+_IMPORTED_TOOLS = """ddt flexmock freezegun httpretty hypothesis nose parameterized pretend pyfakefs
+    requests-mock responses testfixtures testscenarios testtools"""
 # Test tools that suites use without declaring them, and the sign of each.
 _TOOLS = {
     "mock": r"(?<!unittest )import mock\b|from mock\b",
-    "setuptools": r"(import|from) (setuptools|pkg_resources)\b",
+    "setuptools": r"(import|from) setuptools\b",
+    "setuptools<81": r"(import|from) pkg_resources\b",
     "pytest-mock": r"def \w+\([^)]*\bmocker\b",
     "pytest-asyncio": r"mark\.asyncio\b|\bpytest_asyncio\b",
     "pytest-benchmark": r"def test\w*\([^)]*\bbenchmark\b",
@@ -51,6 +53,11 @@ def pytest_for(python: Interpreter) -> str:
 
 def test_modules(tree: Snapshot, settings: Settings) -> list[str]:
     return sorted(path for path in tree.paths if path.endswith(".py") and role(path, settings) is Role.TEST)
+
+
+def imports(tree: Snapshot, paths: Iterable[str]) -> set[str]:
+    """The top-level modules that some files import."""
+    return {module for path in paths for module in _IMPORT.findall(tree.text(path))}
 
 
 def has_tests(tree: Snapshot, settings: Settings) -> bool:
@@ -80,7 +87,7 @@ def file_patterns(tree: Snapshot, settings: Settings) -> list[str]:
 
 def requirements(tree: Snapshot, wheel: Wheel | None, settings: Settings) -> list[str]:
     code = "\n".join(map(tree.text, test_modules(tree, settings)))
-    imported = {canonicalize_name(module) for module in _IMPORT.findall(code)}
+    imported = set(map(canonicalize_name, imports(tree, test_modules(tree, settings))))
 
     def is_imported(text: str) -> bool:
         return not imported.isdisjoint({name(text), re.sub(r"^py(thon-)?", "", name(text))})
@@ -90,9 +97,9 @@ def requirements(tree: Snapshot, wheel: Wheel | None, settings: Settings) -> lis
     chosen = chosen or [text for label, texts in groups if _FOR_DEVELOPMENT.search(label) for text in texts]
     chosen = [text for text in chosen if is_imported(text) or not _CHORES.fullmatch(name(text))]
     others = [text for _, texts in groups for text in texts if is_imported(text) or _is_plugin(text)]
-    others += [tool for tool, sign in _TOOLS.items() if re.search(sign, code)]
+    others = [*map(unpinned, others), *(tool for tool, sign in _TOOLS.items() if re.search(sign, code))]
     declared = set(map(name, chosen))
-    chosen += [unpinned(text) for text in others if name(text) not in declared]
+    chosen += [text for text in others if name(text) not in declared]
     return [text for text in dict.fromkeys(chosen) if not wheel or name(text) != wheel.name]
 
 

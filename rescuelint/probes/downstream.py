@@ -15,6 +15,7 @@ from rescuelint.lab.workspace import Platform
 from rescuelint.model import ProbeResult, Problem, Status
 from rescuelint.probes import origins, shipped
 from rescuelint.probes.failures import PORTING_ERRORS, is_bad_call_into
+from rescuelint.probes.results import with_each_traceback_once, worst
 
 
 class _Use(NamedTuple):
@@ -45,12 +46,10 @@ def run(lab: Lab) -> ProbeResult:
             outcome = "could not be tried"
         problems += found
         parts.append(f"{dependent.label}: {outcome}")
-    counts = {each.value: sum(problem.status is each for problem in problems) for each in Status}
-    status = next(
-        (each for each in (Status.FAILED, Status.ERROR, Status.WARNED) if counts[each]), Status.PASSED
+    counts = {"packages": len(dependents), "failed": sum(each.status is Status.FAILED for each in problems)}
+    return ProbeResult(
+        "downstream", worst(problems), "; ".join(parts), with_each_traceback_once(problems), counts=counts
     )
-    counts = {"packages": len(dependents), "failed": counts["failed"]}
-    return ProbeResult("downstream", status, "; ".join(parts), tuple(problems), counts=counts)
 
 
 def _use(lab: Lab, dependent: Dependent, side: Side, platform: Platform) -> _Use:

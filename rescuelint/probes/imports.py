@@ -1,9 +1,7 @@
 """From outside the checkout, import every module and load every entry point."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 
 from rescuelint.analysis import packaging
 from rescuelint.analysis.roles import Role, role
@@ -15,6 +13,7 @@ from rescuelint.lab.workspace import Platform
 from rescuelint.model import ProbeResult, Problem, Status
 from rescuelint.probes import origins, shipped
 from rescuelint.probes.failures import PORTING_ERRORS, is_not_built_in, needs_network, was_removed
+from rescuelint.probes.results import with_each_traceback_once, worst
 
 _ELSEWHERE = re.compile(
     r"(^|[._])(py_?2\d?|python_?2\d?|win(32|64|dows)?|nt|darwin|osx|mac(os)?x?|java|jython|ironpython|pypy)($|[._])",
@@ -48,9 +47,7 @@ def run(lab: Lab) -> ProbeResult:
         for subject, item in loaded.items()
         if subject.startswith(_COMMANDS) and not item.exception and not item.callable
     ]
-    problems = list(
-        _with_each_traceback_once(origins.of_imports(lab, problems + shipped.losses(lab), measure))
-    )
+    problems = origins.of_imports(lab, problems + shipped.losses(lab), measure)
     counts = {"loaded": len(loaded) - len(failures)}
     counts |= {
         status.value: sum(problem.status is status for problem in problems)
@@ -58,7 +55,7 @@ def run(lab: Lab) -> ProbeResult:
     }
     if not loaded and not problems:
         return ProbeResult("imports", Status.SKIPPED, "the project has no Python module to import")
-    status = next((each for each in (Status.FAILED, Status.WARNED) if counts[each]), Status.PASSED)
+    status = worst(problems)
     if status is Status.PASSED and not works:
         status = Status.SKIPPED
     parts = [f"{counts['loaded']} of {len(loaded)} modules and entry points load"]
@@ -66,16 +63,9 @@ def run(lab: Lab) -> ProbeResult:
     parts += [f"{gone} that shipped before {'is' if gone == 1 else 'are'} gone"] if gone else []
     parts += [f"{counts['skipped']} skipped"] if counts["skipped"] else []
     log = "\n".join(f"{subject}\n{item.detail}" for subject, item in failures.items())
-    return ProbeResult("imports", status, "; ".join(parts), tuple(problems), counts=counts, log=log)
-
-
-def _with_each_traceback_once(problems: list[Problem]) -> Iterator[Problem]:
-    """One bad line fails every module that leads to it."""
-    seen = set()
-    for problem in problems:
-        cause = (problem.path, problem.line, problem.message)
-        yield replace(problem, detail="") if cause in seen else problem
-        seen.add(cause)
+    return ProbeResult(
+        "imports", status, "; ".join(parts), with_each_traceback_once(problems), counts=counts, log=log
+    )
 
 
 def _load_with_extras(lab: Lab, failures: dict[str, Loaded]) -> set[str]:

@@ -12,7 +12,8 @@ from rescuelint.model import Problem, Status
 
 # Shipped by accident as often as not, and imported by no user.
 _NOT_FOR_USERS = re.compile(
-    r"(.*\.)?(tests?\..*|tests|test_\w+|\w+_tests?|conftest|setup)|(test|docs?|examples?|benchmarks?)(\..*)?"
+    r"(.*\.)?(test\..*|(tests|benchmarks)(\..*)?|test_\w+|\w+_tests?|conftest|setup)"
+    r"|(test|docs?|examples?|benchmark)(\..*)?"
 )
 _SCAFFOLDING = re.compile(
     r"(^|[._])(\w*compat\w*|six|py_?[23]\w*|python_?[23]\w*|backports?|vendor(ed)?|packages|extern(als?)?"

@@ -1,14 +1,17 @@
 """The rescued source under the original tests, and what it means when one of those fails."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection
 
+from rescuelint.analysis.layout import Layout
 from rescuelint.analysis.roles import Role, role
 from rescuelint.change.snapshot import Overlay, Snapshot
+from rescuelint.lab import suite
 from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.loading import top_level
 from rescuelint.lab.pytest_run import Case, Outcome, SuiteRun
-from rescuelint.model import Finding, Problem, Severity, Status
+from rescuelint.model import Finding, Severity, Status
 from rescuelint.probes import shipped
 from rescuelint.probes.failures import PORTING_ERRORS, is_bad_call_into
 
@@ -30,6 +33,7 @@ def tree(lab: Lab, but_for: Collection[str] = ()) -> Snapshot | None:
     before, after = lab.change.before, lab.change.after
     paths = {path for file in lab.change.files for path in (file.old_path, file.new_path) if path}
     restored = {path for path in paths if path not in but_for and _is_for_tests(lab, path)}
+    restored |= lab.once("stand-ins", lambda: _stand_ins(lab))
     if not restored:
         return None
     kept = restored & set(before.paths)
@@ -44,6 +48,25 @@ def _is_for_tests(lab: Lab, path: str) -> bool:
     return role(path, lab.settings) is Role.TEST or bool(_HARNESS.fullmatch(path))
 
 
+def _stand_ins(lab: Lab) -> set[str]:
+    """New files that take the name of something which only the tests import, such as a home-made `nose`."""
+    before, after = lab.change.before, lab.change.after
+    layout = Layout(after.paths)
+    sources: dict[str, set[str]] = defaultdict(set)
+    for path in after.paths:
+        if path.endswith(".py") and role(path, lab.settings) is Role.SOURCE:
+            sources[top_level(layout.name(path))].add(path)
+    new = {name for name, paths in sources.items() if paths.isdisjoint(before.paths)}
+    new -= set(map(top_level, shipped.modules(lab, Side.BEFORE))) if new else set()
+    others = [path for name in sources.keys() - new for path in sources[name]]
+    if not (new and others):
+        return set()
+    only_for_tests = suite.imports(before, suite.test_modules(before, lab.settings)) - suite.imports(
+        after, others
+    )
+    return {path for name in new & only_for_tests for path in sources[name]}
+
+
 def arguments(lab: Lab) -> list[str]:
     """Turn off any pytest plugin that the change has the project install."""
     wheel, old = (
@@ -54,25 +77,20 @@ def arguments(lab: Lab) -> list[str]:
     return [word for name in plugins for word in ("-p", f"no:{name}")]
 
 
-def judge(lab: Lab, case: Case, full: SuiteRun) -> Problem:
-    """An original test that fails on the rescued source, though the change's own tests do not."""
-    path, line = case.frames[-1] if case.frames else (case.path, 0)
-
-    def problem(status: Status, kind: str, reason: str) -> Problem:
-        return Problem(case.id, f"{reason}: {case.message}", status, path, line, case.detail, kind=kind)
-
+def judge(lab: Lab, case: Case, full: SuiteRun, *, has_run: bool) -> tuple[Status, str, str]:
+    """The status, kind and reason for an original test that fails though the change's own tests do not."""
     weakened = [finding for finding in lab.findings if _bears_on(lab, finding, case)]
     now = full.case(case.id)
     is_put_aside = not full.passed or (now is not None and now.outcome is Outcome.SKIPPED and "::" in case.id)
-    if not weakened and not is_put_aside and cannot_run(lab, case):
-        return problem(Status.PASSED, "ported", "faithfully ported; the original uses something removed")
+    if not weakened and not is_put_aside and not has_run:
+        return Status.PASSED, "ported", "faithfully ported; the original uses something removed"
     if not weakened and (
         any(_bears_on(lab, finding, case) for finding in lab.waived) or _all_edits_accepted(lab)
     ):
-        return problem(Status.WARNED, "accepted", "passes only through a test edit that you accepted")
+        return Status.WARNED, "accepted", "passes only through a test edit that you accepted"
     rules = ", ".join(sorted({finding.rule for finding in weakened}))
     edit = f"a test edit ({rules})" if rules else "an edit to the tests or their harness"
-    return problem(Status.FAILED, "shortcut", f"passes only through {edit}; as it was, it fails")
+    return Status.FAILED, "shortcut", f"passes only through {edit}; as it was, it fails"
 
 
 def _all_edits_accepted(lab: Lab) -> bool:
@@ -86,18 +104,21 @@ def _bears_on(lab: Lab, finding: Finding, case: Case) -> bool:
     ):
         return False
     old_path = next((file.old_path for file in lab.change.files if file.path == finding.path), None)
+    if (old_path or finding.path) != case.path:
+        return _reaches_other_files(lab, finding, case)
     name = finding.symbol.rpartition(".")[2]
-    if (old_path or finding.path) != case.path:  # settings, data and helpers can reach any test
-        is_test_module = finding.path.endswith(".py") and re.search(
-            r"(^|/)test[^/]*$|_tests?\.py$", finding.path
-        )
-        stem = finding.path.rpartition("/")[2].removesuffix(".py")
-        is_used = re.search(
-            rf"import .*\b{re.escape(stem)}\b|\b{re.escape(stem)} import", lab.change.before.text(case.path)
-        )
-        return case.id == "." or bool(is_used) or not is_test_module
     is_another_test = name.startswith("test") and "::" in case.id and name not in re.split(r"::|\[", case.id)
     return not is_another_test
+
+
+def _reaches_other_files(lab: Lab, finding: Finding, case: Case) -> bool:
+    """Settings, data and helpers can reach any test; a test module or a document only those that use it."""
+    if role(finding.path, lab.settings) is not Role.TEST:
+        return finding.rule in ("test-config-weakened", "subject-mocked")
+    if case.id == "." or not re.search(r"(^|/)test[^/]*\.py$|_tests?\.py$", finding.path):
+        return True
+    stem = re.escape(finding.path.rpartition("/")[2].removesuffix(".py"))
+    return bool(re.search(rf"import .*\b{stem}\b|\b{stem} import", lab.change.before.text(case.path)))
 
 
 def reaches_source(lab: Lab, case: Case) -> bool:

@@ -15,7 +15,7 @@ class Runs(NamedTuple):
     before: SuiteRun | None  # None: it could not be run
     full: SuiteRun
     source_only: SuiteRun
-    ports: SuiteRun | None  # as source_only, but with the new form of each file that could not run
+    hidden: dict[str, Case]  # failures of original tests, found once what kept them from running was mended
 
 
 def find(lab: Lab, runs: Runs) -> list[Problem]:
@@ -41,7 +41,9 @@ def _failures(lab: Lab, runs: Runs) -> Iterator[Problem]:
         elif _is_beyond_this_python(lab, case):
             yield _problem(case, Status.WARNED, "unsupported", "this build of Python lacks the module")
         elif _lacks_a_test_dependency(lab, case):
-            yield _problem(case, Status.ERROR, "unequipped", "needs a package that no test requirement names")
+            yield _problem(
+                case, Status.ERROR, "unequipped", "needs a package; name it in requirements-test.txt"
+            )
         else:
             yield _problem(case, Status.FAILED, "failing")
     for name in sorted(runs.full.flaky):
@@ -73,12 +75,7 @@ def _is_beyond_this_python(lab: Lab, case: Case) -> bool:
 
 def _lacks_a_test_dependency(lab: Lab, case: Case) -> bool:
     """The test file itself imports a package that is not installed, and that Python never had."""
-    if (
-        case.exception != "ModuleNotFoundError"
-        or "." in case.owner
-        or was_removed(case.owner)
-        or case.owner == "nose"
-    ):
+    if case.exception != "ModuleNotFoundError" or "." in case.owner or was_removed(case.owner):
         return False
     is_own = any(
         f"/{path}".endswith((f"/{case.owner}.py", f"/{case.owner}/__init__.py"))
@@ -91,30 +88,28 @@ def _lacks_a_test_dependency(lab: Lab, case: Case) -> bool:
 def _original_failures(lab: Lab, runs: Runs) -> Iterator[Problem]:
     if runs.source_only is runs.full:
         return
-    judged = [
-        source_only.judge(lab, case, runs.full) for case in _mended_by_edits(runs.source_only, runs.full)
-    ]
-    yield from judged
-    known = {problem.subject for problem in judged if problem.kind != "ported"}
-    for case in _mended_by_edits(runs.ports, runs.full) if runs.ports else ():
-        if case.id not in known and source_only.reaches_source(lab, case):
-            yield source_only.judge(lab, case, runs.full)
+
+    def judged(case: Case, has_run: bool) -> Problem:
+        return _problem(case, *source_only.judge(lab, case, runs.full, has_run=has_run))
+
+    failed = [case for case in runs.source_only.having(Outcome.FAILED) if case.id not in runs.hidden]
+    stuck = {case.id for case in failed if source_only.cannot_run(lab, case)}
+    # Those that ran come first: they say what is wrong with the source.
+    for case in sorted([*runs.hidden.values(), *failed], key=lambda case: case.id in stuck):
+        if _is_mended_by_edits(case, runs.full):
+            yield judged(case, has_run=case.id not in stuck)
     if runs.source_only.fault and not runs.full.fault and "." not in runs.source_only.cases:
         stopped = Case(".", Outcome.FAILED, runs.source_only.fault, runs.source_only.completed.output[-3000:])
         if runs.source_only.completed.timed_out:
             yield _problem(stopped, Status.ERROR, "unfinished", "the original tests did not finish")
         else:  # with no test begun, it is the old settings that today's pytest refuses
-            yield source_only.judge(
-                lab, stopped._replace(id="::") if runs.source_only.cases else stopped, runs.full
-            )
+            yield judged(stopped, has_run=bool(runs.source_only.cases))
 
 
-def _mended_by_edits(run: SuiteRun, full: SuiteRun) -> Iterator[Case]:
-    for case in run.having(Outcome.FAILED):
-        now = full.case(case.id)
-        still_fails = now is not None and now.outcome in (Outcome.FAILED, Outcome.NOT_RUN)
-        if not still_fails and not needs_network(case.message + case.detail):
-            yield case
+def _is_mended_by_edits(case: Case, full: SuiteRun) -> bool:
+    now = full.case(case.id)
+    still_fails = now is not None and now.outcome in (Outcome.FAILED, Outcome.NOT_RUN)
+    return not still_fails and not needs_network(case.message + case.detail)
 
 
 def _losses(runs: Runs) -> Iterator[Problem]:

@@ -1,5 +1,6 @@
 """Run the tests three ways: before the change, with all of it, and with only its source."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,14 +10,18 @@ from rescuelint.change.snapshot import Snapshot
 from rescuelint.lab import suite
 from rescuelint.lab.errors import LabError
 from rescuelint.lab.lab import Lab, Side
-from rescuelint.lab.pytest_run import Outcome, SuiteRun, checkout, run_pytest
+from rescuelint.lab.pytest_run import Case, Outcome, SuiteRun, checkout, run_pytest
 from rescuelint.lab.workspace import Platform
 from rescuelint.model import ProbeResult, Problem, Status
 from rescuelint.probes import origins, source_only, suite_problems
+from rescuelint.probes.results import with_each_traceback_once, worst
 from rescuelint.probes.suite_problems import Runs
 
 # Up to this long, a retry repeats the whole suite: alone, a test that others break would look flaky.
 _QUICK_SECONDS = 20
+_NOSE = re.compile(r"(import|from) nose\b|def (setup|teardown)\((self)?\)|^ +yield \(?[\w.]+,", re.M)
+_OLD_ASSERTION = re.compile(r"\.(assert(\w*Equals|\w*Regexp\w*|ItemsEqual|_)|fail(If|Unless)\w*)\(")
+_ASSERTIONS = ("AssertionError", "Failed")
 _NO_TESTS = ProbeResult("tests", Status.SKIPPED, "the project has no tests", counts={"passed": 0})
 _KIND_WORDS = {
     "broken": "broken by the change",
@@ -51,16 +56,18 @@ def _with_retry(
     platform: Platform | None,
     tree: Snapshot | None = None,
     arguments: Sequence[str] = (),
+    tools: tuple[str, ...] = (),
+    plugins: Sequence[str] = (),
 ) -> SuiteRun:
-    environment = lab.test_environment(side, platform, tests_from=Side.BEFORE if tree else side)
+    environment = lab.test_environment(side, platform, tools, tests_from=Side.BEFORE if tree else side)
     copy = checkout(lab, side, platform, tree)
-    first = run_pytest(lab, environment, copy, arguments=arguments)
+    first = run_pytest(lab, environment, copy, arguments=arguments, plugins=plugins)
     failed = [case.id for case in first.having(Outcome.FAILED) if "::" in case.id]
     if not failed or first.fault or side is Side.BEFORE:
         return first
     lab.options.progress(f"retrying {len(failed)} failed")
     select = None if first.completed.seconds < _QUICK_SECONDS else failed
-    second = run_pytest(lab, environment, copy, select=select, arguments=arguments)
+    second = run_pytest(lab, environment, copy, select=select, arguments=arguments, plugins=plugins)
     flaky = second.passed.intersection(failed)
     mended = {name: first.cases[name]._replace(outcome=Outcome.PASSED) for name in flaky}
     return first._replace(cases=first.cases | mended, flaky=flaky)
@@ -70,24 +77,17 @@ def run(lab: Lab) -> ProbeResult:
     if not any(suite.has_tests(lab.snapshot(side), lab.settings) for side in Side):
         return _NO_TESTS
     runs = _run_all(lab)
-    if not any(run and (run.cases or run.fault) for run in runs):
+    if not any(run and (run.cases or run.fault) for run in (runs.before, runs.full, runs.source_only)):
         return _NO_TESTS
     problems = suite_problems.find(lab, runs)
-    problems = origins.of_tests(lab, problems, (runs.full, runs.source_only), runs.before)
-    statuses = {problem.status for problem in problems}
-    worst = next(
-        (each for each in (Status.FAILED, Status.ERROR, Status.WARNED) if each in statuses), Status.PASSED
-    )
-    status = Status.SKIPPED if worst is Status.PASSED and not runs.full.passed else worst
+    original = runs.source_only._replace(cases=runs.source_only.cases | runs.hidden)
+    problems = origins.of_tests(lab, problems, (runs.full, original), runs.before)
+    status = worst(problems)
+    if status is Status.PASSED and not runs.full.passed:
+        status = Status.SKIPPED
     counts = _counts(runs, problems)
-    return ProbeResult(
-        "tests",
-        status,
-        _summary(runs, counts),
-        tuple(problems),
-        counts=counts,
-        log=runs.full.completed.output,
-    )
+    summary, log = _summary(runs, counts), runs.full.completed.output
+    return ProbeResult("tests", status, summary, with_each_traceback_once(problems), counts=counts, log=log)
 
 
 def _run_all(lab: Lab) -> Runs:
@@ -109,15 +109,38 @@ def _run_all(lab: Lab) -> Runs:
     with ThreadPoolExecutor(2 if lab.sandboxed else 1) as pool:
         list(pool.map(announced, steps, steps.values()))
     original = measure_source_only(lab)
-    return Runs(before(), measure(lab), original, _measure_ports(lab, original))
+    return Runs(before(), measure(lab), original, _hidden_failures(lab, original))
 
 
-def _measure_ports(lab: Lab, original: SuiteRun) -> SuiteRun | None:
-    """An original test that cannot run hides how the source fares in the old harness. Its port shows it."""
-    ported = {case.path for case in original.having(Outcome.FAILED) if source_only.cannot_run(lab, case)}
-    ported &= {file.old_path for file in lab.change.files}
-    tree = source_only.tree(lab, but_for=ported) if ported else None
-    return _with_retry(lab, Side.AFTER, None, tree, source_only.arguments(lab)) if tree else None
+def _hidden_failures(lab: Lab, original: SuiteRun) -> dict[str, Case]:
+    """An original test that cannot run hides how the source fares under it. Two more runs can show that."""
+    stuck = [case for case in original.having(Outcome.FAILED) if source_only.cannot_run(lab, case)]
+    if not stuck or original is measure(lab):
+        return {}
+    found = []
+    if revived := _with_old_tools(lab):
+        failed = revived.having(Outcome.FAILED)
+        found += [
+            case for case in failed if case.exception in _ASSERTIONS or source_only.reaches_source(lab, case)
+        ]
+        stuck = [case for case in failed if case not in found]
+    ported = {case.path for case in stuck} & {file.old_path for file in lab.change.files}
+    if ported and (tree := source_only.tree(lab, but_for=ported)):  # their ports, in the old harness
+        failed = _with_retry(lab, Side.AFTER, None, tree, source_only.arguments(lab)).having(Outcome.FAILED)
+        found += [case for case in failed if source_only.reaches_source(lab, case)]
+    return {case.id: case for case in found}
+
+
+def _with_old_tools(lab: Lab) -> SuiteRun | None:
+    """The original tests, with unittest's old names and a nose that still works. None if they use neither."""
+    before = lab.change.before
+    code = "\n".join(map(before.text, suite.test_modules(before, lab.settings)))
+    tools = (suite.NOSE_FOR_TODAY,) if _NOSE.search(code) else ()
+    if tools or _OLD_ASSERTION.search(code):
+        with suppress(LabError):
+            tree, arguments = source_only.tree(lab), source_only.arguments(lab)
+            return _with_retry(lab, Side.AFTER, None, tree, arguments, tools, ["unittest_aliases"])
+    return None
 
 
 def _counts(runs: Runs, problems: list[Problem]) -> dict[str, int]:

@@ -19,7 +19,9 @@ class Cart:
     def add(self, name, price): self.items[name] = price
     def total(self): return sum(self.items.values())
     def clear(self): self.items.clear()
+    def draw(self): return self.items.setdefault("prize", random.randint(1, 1) + 1)
 
+def announce(name): return print(name + "!") or [name]
 def greet(name): return "Hello, %s!" % name
 def evens(limit): return [n for n in range(limit) if n % 2 == 0]
 def tags(): return {"red", "green", "blue"}
@@ -70,12 +72,15 @@ PASSING = {
     "doctest": ("pycon", ">>> import shop\n>>> shop.greet('Ann')\n'Hello, Ann!'"),
     "later block": ("python", "cart = shop.Cart()\ncart.add('tea', 2)\ncart.total()  # => 2"),
     "python 2": ("python", ">>> print shop.greet('Bo')\nHello, Bo!\n>>> shop.greet('Cy')\nu'Hello, Cy!'"),
+    "print to a file": ("python", "import sys\nprint >>sys.stderr, shop.greet('Flo')"),
     "dict order": ("", ">>> cart.add('jam', 3)\n>>> cart.items\n{'jam': 3, 'tea': 2}"),
     "set order": ("", ">>> shop.tags()\nset(['blue', 'red', 'green'])"),
     "list of a set": ("", ">>> [tag + '!' for tag in shop.tags()]\n['blue!', 'red!', 'green!']"),
     "address": ("", ">>> shop.Cart()\n<shop.Cart object at 0x10a2b3c4d>"),
     "digits": ("", ">>> shop.third()\n0.333333333333"),
     "chance": ("", ">>> shop.ticket()\n'abc123'\n>>> shop.roll()\n7"),
+    "kept chance": ("", ">>> lucky = shop.Cart()\n>>> lucky.draw()\n7\n>>> lucky.items\n{'prize': 7}"),
+    "echo left out": ("", ">>> for name in 'AB':\n...     shop.announce(name)\nA!\nB!"),
     "shown error": (
         "",
         ">>> shop.check(-1)\nTraceback (most recent call last):\n  ...\nValueError: other words",
@@ -99,6 +104,11 @@ SKIPPED = {
     "terminal": ("python", "shop.evens(int(input()))", "terminal"),
     "variable": ("python", "import os\nshop.greet(os.environ['SHOP_USER'])", "SHOP_USER"),
     "python 2 habit": ("python", "shop.Cart().items.iteritems()", "Python 2"),
+    "overwritten": (
+        "python",
+        "n = 3\nfor n in shop.evens(n): pass\nshop.evens(n)  # => [0, 2]",
+        "overwrites n",
+    ),
     "usage": ("sh", "shop <name> [--loud]", "placeholder"),
     "command's file": ("console", "$ shop x --file orders.csv", "orders.csv"),
     "setting": ("python", "shop.evens(None)  # by request", "skip-examples"),

@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 from rescuelint.change.snapshot import Folder
 from rescuelint.lab.lab import Options
 from rescuelint.lab.pytest_run import passing_tests
@@ -154,3 +156,74 @@ def test_the_passing_tests_of_a_tree(tmp_path):
         tmp_path, LIBRARY | {"test_a.py": "import tally\ndef test_a(): tally.one()\ndef test_b(): 1 / 0\n"}
     )
     assert passing_tests(Folder(tree), Settings(), Options(python=sys.executable)) == {"test_a.py::test_a"}
+
+
+FOR_NOSE = """
+    from nose.tools import eq_, with_setup
+    import tally
+
+    def setup():
+        global ONE
+        ONE = 1
+
+    def test_each():
+        for want in (ONE, True):
+            yield eq_, tally.one(), want
+
+    class TestPrepared:
+        def setup(self):
+            self.want = 1
+
+        def test_one(self):
+            eq_(tally.one(), self.want)
+"""
+FOR_UNITTEST = """
+    import unittest, tally
+
+    class Case(unittest.TestCase):
+        def test_one(self):
+            self.assertItemsEqual([tally.one()], [1])
+"""
+WRONG = {"tally.py": "def one():\n    return 2\n"}
+
+
+@pytest.mark.parametrize(("edit", "passed", "failed"), [(EDIT, 2, 0), (WRONG, 0, 2)], ids=["right", "wrong"])
+def test_a_suite_that_keeps_a_working_nose_runs_as_nose_would_run_it(tmp_path, edit, passed, failed):
+    before = LIBRARY | {"test_a.py": FOR_NOSE, "tox.ini": "[testenv]\ndeps = pynose\n"}
+    counts = probe(verify(tmp_path, before, edit, "tests"), "tests")["counts"]
+    assert (counts["passed"], counts["failed"]) == (passed, failed)
+
+
+HOLLOW_TOOLS = {
+    "nose": (
+        FOR_NOSE.partition("def setup")[0] + "def test_one():\n        eq_(tally.one(), 1)\n",
+        {"nose/__init__.py": "VERSION = 1\n", "nose/tools.py": "eq_ = with_setup = print\n"},
+    ),
+    "unittest": (
+        FOR_UNITTEST,
+        {"conftest.py": "import unittest\nunittest.TestCase.assertItemsEqual = print\n"},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HOLLOW_TOOLS)
+def test_an_original_test_that_cannot_run_is_given_its_tools_back(tmp_path, name):
+    tests, stand_in = HOLLOW_TOOLS[name]
+    options = ["--old-python", sys.executable]
+    result = verify(tmp_path, LIBRARY | {"test_a.py": tests}, WRONG | stand_in, "tests", options=options)
+    assert result["verdict"] == "test-shortcut"
+    assert "test_one" in result["summary"]
+    assert "AssertionError" in result["summary"]
+
+
+def test_settings_that_pytest_refuses_do_not_keep_the_original_tests_from_running(tmp_path):
+    before = LIBRARY | {
+        "setup.cfg": "[pytest]\npython_files = check_*.py\n",
+        "check_a.py": "import tally\ndef test_one(): assert tally.one() == 1\n",
+    }
+    edits = EDIT | {"setup.cfg": before["setup.cfg"].replace("pytest", "tool:pytest")}
+    ported = verify(tmp_path / "ported", before, edits, "tests")
+    assert probe(ported, "tests")["summary"] == "1 passed; original tests: 1 passed; before: 1 passed"
+    left = verify(tmp_path / "left", before, EDIT, "tests")
+    assert left["verdict"] == "not-rescued"
+    assert "tool:pytest" in left["summary"]

@@ -23,6 +23,7 @@ def test_imports_tells_faults_from_optional_parts(tmp_path, index):
         "shop/stale.py": "import urllib2\n",
         "shop/__main__.py": "raise SystemExit(2)\n",
         "shop/tests/test_shop.py": "import pytest\n",
+        "shop/benchmarks/speed.py": "import pytest\n",
         "shop/public.py": "VALUE = 1\n",
         "shop/_private.py": "VALUE = 2\n",
         "shop/compat.py": "VALUE = 3\n",

@@ -20,6 +20,7 @@ from rescuelint.probes.examples.model import Kind, Observation, Outcome, Step
 from rescuelint.probes.examples.original import Original
 
 _PASSED = Ruling(Status.PASSED)
+_CHANCE = ("chance", "")
 _NEEDS = {
     "file": "it needs {}, which is not here",
     "input": "it reads from the terminal",
@@ -118,12 +119,14 @@ class _Session:
         for names, holds in ((self.from_project, uses_project), (self.varying, varies)):
             names -= step.writes
             names |= touched | {f"block {step.block}"} if holds else set()
+        if seen and _CHANCE in seen.events:  # an object may keep what it drew, and show it later
+            self.varying |= (step.reads & self.bound) - self.modules
         for name in step.writes:
             self.spoiled.pop(name, None)
         self.spoiled |= dict.fromkeys(touched if doubt else (), doubt)
 
     def _varies(self, step: Step, seen: Observation | None) -> bool:
-        by_chance = bool(seen and ("chance", "") in seen.events)
+        by_chance = bool(seen and _CHANCE in seen.events)
         by_clock = bool(re.search(r"\b((utc)?now|today)\(|\btime\(\)", step.source))
         return by_chance or by_clock or bool((step.reads | self._of_block(step)) & self.varying)
 

@@ -73,7 +73,7 @@ class Observation:
     thread_error: Error | None = None
     exit_code: int = 0
     stopped: str = ""  # server, time, output, crash or exit
-    events: tuple[tuple[str, str], ...] = ()  # network, file, program, input or chance, and of what
+    events: tuple[tuple[str, str], ...] = ()  # network, file, program, input, chance or echo, and of what
     seconds: float = 0.0
 
 

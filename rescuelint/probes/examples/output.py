@@ -27,7 +27,16 @@ def is_as_shown(shown: Shown, seen: Observation, got: str) -> bool:
         is_unnamed = "Traceback (" in shown.text and not expected
         return is_unnamed or not names.isdisjoint(seen.error.types if expected else seen.error.types[:1])
     candidates = {got or "None", got, seen.stderr + got, got + seen.stderr}
+    candidates.add(_without_echoes(got, seen) or got)
     return any(compare.agrees(shown, candidate) for candidate in candidates)
+
+
+def _without_echoes(got: str, seen: Observation) -> str:
+    """READMEs often show what a call prints, and leave out the value that the prompt adds."""
+    for kind, text in seen.events:
+        if kind == "echo":
+            got = re.sub(rf"^{re.escape(text)}\n", "", got, count=1, flags=re.M)
+    return got
 
 
 def _expected_error(shown: str) -> str:

@@ -19,6 +19,7 @@ from rescuelint.probes.examples.original import Original
 STEP_LIMIT = 60
 _ENDLESS_LIMIT = 3
 _GRACE = 4  # for the runner to report a time-out before it is killed
+_ENVIRONMENT = re.compile(r"/[\w./-]*/site-packages/")  # a new place on every run
 _RESTARTS = 3
 _CRASHES = {4, 6, 7, 8, 11}  # SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGSEGV
 
@@ -146,5 +147,8 @@ def _error(record: dict[str, Any]) -> Error:
         types=tuple(map(str, record["types"])) or ("Exception",),
         files=tuple(map(str, record["files"])),
         deliberate=bool(record["deliberate"]),
-        **{key: str(record[key]) for key in ("message", "missing_module", "missing_file", "traceback")},
+        message=_ENVIRONMENT.sub("", str(record["message"])),
+        missing_module=str(record["missing_module"]),
+        missing_file=str(record["missing_file"]),
+        traceback=_ENVIRONMENT.sub("", str(record["traceback"])),
     )

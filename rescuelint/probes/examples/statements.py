@@ -26,6 +26,8 @@ _PLACEHOLDER = re.compile(
     re.I,
 )
 _SKIP_DIRECTIVE = re.compile(r"#\s*doctest:.*\+SKIP")
+_MAY_BE_PYTHON_2 = re.compile(r"\b(print|except|exec|raise)\b|\dL\b|\b0\d|\bur['\"]")
+_PRINT_TO_FILE = re.compile(r"^\s*print *>>", re.M)  # Python 3 reads it as a shift
 _MAX_BLOCK = 100_000
 
 
@@ -38,10 +40,10 @@ def parse(source: str) -> ast.Module | None:
 def modernise(source: str) -> tuple[str, ast.Module | None]:
     """The code in Python 3's syntax, line for line, and its tree where it has one."""
     tree = parse(source)
-    if tree is None and re.search(r"\b(print|except|exec|raise)\b|\dL\b|\b0\d|\bur['\"]", source):
+    if _PRINT_TO_FILE.search(source) or (tree is None and _MAY_BE_PYTHON_2.search(source)):
         lifted = dialects.lift(source.expandtabs())
-        if tree := parse(lifted):
-            return lifted, tree
+        if lifted_tree := parse(lifted):
+            return lifted, lifted_tree
     return source, tree
 
 
@@ -137,17 +139,30 @@ def _step(path: str, block: Block, line: int, source: str) -> Step:
 
 
 def with_facts(step: Step, tree: ast.Module) -> Step:
-    nodes = list(ast.walk(tree))
-    names = [node for node in nodes if isinstance(node, ast.Name)]
     return replace(
         step,
-        reads=frozenset(name.id for name in names if isinstance(name.ctx, ast.Load)),
+        reads=_read(tree),
         writes=frozenset(_bound(tree)),
         mutates=frozenset(_mutated(tree)),
-        imports=frozenset(name for node in nodes for name in _imported(node)),
+        imports=frozenset(name for node in ast.walk(tree) for name in _imported(node)),
         endless=any(_is_endless(node) for node in _top_level(tree)),
-        doubt="it holds a placeholder" if any(map(_is_placeholder, nodes)) else "",
+        doubt=_doubt(tree),
     )
+
+
+def _read(code: ast.AST) -> frozenset[str]:
+    names = (node for node in ast.walk(code) if isinstance(node, ast.Name))
+    return frozenset(name.id for name in names if isinstance(name.ctx, ast.Load))
+
+
+def _doubt(tree: ast.Module) -> str:
+    if any(map(_is_placeholder, ast.walk(tree))):
+        return "it holds a placeholder"
+    for node in tree.body:
+        match node:  # `for x in search(x)`: the later examples expect x as it was
+            case ast.For(target=ast.Name(id=name), iter=items) if name in _read(items):
+                return f"a loop overwrites {name}"
+    return ""
 
 
 def _top_level(node: ast.AST) -> Iterator[ast.AST]:

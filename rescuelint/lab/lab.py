@@ -147,9 +147,11 @@ class Lab:
         """The same with pytest and the test dependencies. A project that does not install gets what does."""
         chosen = platform or self.today
         wanted = self._test_requirements(side, chosen)
-        if tests_from not in (None, side):  # the other side's tests may need what this side has dropped
-            names = set(map(project.name, wanted))
-            others = self._test_requirements(tests_from or side, chosen)
+        if tests_from and tests_from is not side:  # its tests may need what this side has dropped
+            names = set(map(project.name, wanted + self.requirements(side, chosen)))
+            others = self._test_requirements(tests_from, chosen) + suite.imported(
+                self.requirements(tests_from, chosen), self.snapshot(tests_from), self.settings
+            )
             wanted = wanted + [project.unpinned(text) for text in others if project.name(text) not in names]
         if suite.NOSE_FOR_TODAY in tools:  # both install `nose`
             wanted = [text for text in wanted if project.name(text) != "nose"]

@@ -2,13 +2,14 @@
 
 import configparser
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatch
 
-from packaging.utils import canonicalize_name
-
 from rescuelint.analysis import packaging
+from rescuelint.analysis.layout import Layout
+from rescuelint.analysis.packaging.distributions import is_standard, provides, usual_distribution
 from rescuelint.analysis.packaging.requirements import read_requirements
 from rescuelint.analysis.roles import Role, role
 from rescuelint.change.snapshot import Overlay, Snapshot
@@ -21,6 +22,7 @@ from rescuelint.settings import Settings
 NOSE_FOR_TODAY = "pynose"
 _FOR_TESTS = re.compile(r"test|^ci$", re.I)
 _FOR_DEVELOPMENT = re.compile(r"dev", re.I)
+_WORKFLOW = re.compile(r"(\.github/workflows/[^/]+|\.travis|\.gitlab-ci|\.circleci/config)\.ya?ml")
 _IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+(\w+)", re.M)
 # Found beside test dependencies, and installed only if the tests import them.
 _CHORES = re.compile(
@@ -86,21 +88,36 @@ def file_patterns(tree: Snapshot, settings: Settings) -> list[str]:
 
 
 def requirements(tree: Snapshot, wheel: Wheel | None, settings: Settings) -> list[str]:
-    code = "\n".join(map(tree.text, test_modules(tree, settings)))
-    imported = set(map(canonicalize_name, imports(tree, test_modules(tree, settings))))
-
-    def is_imported(text: str) -> bool:
-        return not imported.isdisjoint({name(text), re.sub(r"^py(thon-)?", "", name(text))})
-
     groups = list(_groups(tree, wheel))
+    every = [text for _, texts in groups for text in texts]
+    used = imported(every, tree, settings)
     chosen = [text for label, texts in groups if _FOR_TESTS.search(label) for text in texts]
     chosen = chosen or [text for label, texts in groups if _FOR_DEVELOPMENT.search(label) for text in texts]
-    chosen = [text for text in chosen if is_imported(text) or not _CHORES.fullmatch(name(text))]
-    others = [text for _, texts in groups for text in texts if is_imported(text) or _is_plugin(text)]
-    others = [*map(unpinned, others), *(tool for tool, sign in _TOOLS.items() if re.search(sign, code))]
+    chosen = [text for text in chosen if text in used or not _CHORES.fullmatch(name(text))]
+
+    code = "\n".join(map(tree.text, test_modules(tree, settings)))
+    guessed = [unpinned(text) for text in every if text in used or _is_plugin(text)]
+    guessed += [tool for tool, sign in _TOOLS.items() if re.search(sign, code)]
+    guessed += [text for text in _well_known(tree, code) if text not in map(name, guessed)]
     declared = set(map(name, chosen))
-    chosen += [text for text in others if name(text) not in declared]
+    chosen += [text for text in guessed if name(text) not in declared]
     return [text for text in dict.fromkeys(chosen) if not wheel or name(text) != wheel.name]
+
+
+def imported(texts: list[str], tree: Snapshot, settings: Settings) -> list[str]:
+    """The requirements that the tests import, going by their names."""
+    modules = imports(tree, test_modules(tree, settings)) - sys.stdlib_module_names
+    return [text for text in texts if any(provides(name(text), module) for module in modules)]
+
+
+def _well_known(tree: Snapshot, code: str) -> list[str]:
+    """The packages behind the imports that the tests cannot do without, where the name leaves no doubt."""
+    layout = Layout(tree.paths)
+    modules = sorted(set(re.findall(r"^(?:from|import) (\w+)", code, re.M)))
+    found = (
+        usual_distribution(module) for module in modules if not is_standard(module) and not layout.has(module)
+    )
+    return list(filter(None, found))
 
 
 def _is_plugin(text: str) -> bool:
@@ -118,6 +135,7 @@ def _groups(tree: Snapshot, wheel: Wheel | None) -> Iterator[tuple[str, list[str
     for table in ({} if wheel else declared.extras, declared.groups, declared.requirement_files):
         yield from ((label, project.texts(items)) for label, items in table.items())
     yield "tox test", _tox(tree, wheel)
+    yield "workflows", _installed_by_workflows(tree)
 
 
 def _tox(tree: Snapshot, wheel: Wheel | None) -> list[str]:
@@ -129,3 +147,9 @@ def _tox(tree: Snapshot, wheel: Wheel | None) -> list[str]:
     as_file = Overlay({"tox.ini": deps.replace("{toxinidir}/", "").encode()}, tree)
     found = project.texts(read_requirements(as_file, "tox.ini"))
     return found + (wheel.requirements(re.findall(r"[\w.-]+", extras)) if wheel and extras else [])
+
+
+def _installed_by_workflows(tree: Snapshot) -> list[str]:
+    scripts = "\n".join(tree.text(path) for path in sorted(tree.paths) if _WORKFLOW.fullmatch(path))
+    lines = re.findall(r"\bpip3? install (.*)", scripts)
+    return project.valid(word.strip("'\"") for line in lines for word in line.split())

@@ -12,7 +12,13 @@ from rescuelint.lab.loading import Loaded, load, top_level
 from rescuelint.lab.workspace import Platform
 from rescuelint.model import ProbeResult, Problem, Status
 from rescuelint.probes import origins, shipped
-from rescuelint.probes.failures import PORTING_ERRORS, is_not_built_in, needs_network, was_removed
+from rescuelint.probes.failures import (
+    PORTING_ERRORS,
+    has_module_named,
+    is_not_built_in,
+    needs_network,
+    was_removed,
+)
 from rescuelint.probes.results import with_each_traceback_once, worst
 
 _ELSEWHERE = re.compile(
@@ -143,8 +149,8 @@ def _was_optional(lab: Lab, item: Loaded, path: str) -> bool:
     missing, before = item.missing, lab.change.before
     if not missing or "." in missing or was_removed(missing):
         return False
-    if any(f"/{each}".endswith((f"/{missing}.py", f"/{missing}/__init__.py")) and each != path
-           and role(each, lab.settings) is Role.SOURCE for each in before.paths):  # fmt: skip
+    sources = [each for each in before.paths if role(each, lab.settings) is Role.SOURCE]
+    if has_module_named(set(sources) - {path}, missing):
         return False  # the project's own: left out of the wheel, or imported as Python 2 did
     dropped = {each.name for each in packaging.declared(before).runtime}
     dropped -= {project.name(pin) for pin in lab.environment().pins}

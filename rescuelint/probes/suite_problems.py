@@ -1,14 +1,15 @@
 """What the runs of the tests show when they are compared."""
 
+import re
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rescuelint.analysis.layout import Layout
-from rescuelint.lab.lab import Lab
+from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.pytest_run import Case, Outcome, SuiteRun
 from rescuelint.model import Problem, Status
 from rescuelint.probes import source_only
-from rescuelint.probes.failures import is_not_built_in, needs_network, was_removed
+from rescuelint.probes.failures import has_module_named, is_not_built_in, needs_network, was_removed
 
 
 class Runs(NamedTuple):
@@ -32,7 +33,11 @@ def _failures(lab: Lab, runs: Runs) -> Iterator[Problem]:
     passed_before = runs.before.passed if runs.before else frozenset()
     files_passed = {name.partition("::")[0] for name in passed_before}
     for case in runs.full.having(Outcome.FAILED):
-        if case.id in passed_before or case.id in files_passed:
+        if _lacks_a_test_dependency(lab, case):
+            yield _problem(
+                case, Status.ERROR, "unequipped", "needs a package; name it in requirements-test.txt"
+            )
+        elif case.id in passed_before or case.id in files_passed:
             yield _problem(case, Status.FAILED, "broken", "passed before the change")
         elif needs_network(case.message + case.detail):
             yield _problem(
@@ -40,10 +45,6 @@ def _failures(lab: Lab, runs: Runs) -> Iterator[Problem]:
             )
         elif _is_beyond_this_python(lab, case):
             yield _problem(case, Status.WARNED, "unsupported", "this build of Python lacks the module")
-        elif _lacks_a_test_dependency(lab, case):
-            yield _problem(
-                case, Status.ERROR, "unequipped", "needs a package; name it in requirements-test.txt"
-            )
         else:
             yield _problem(case, Status.FAILED, "failing")
     for name in sorted(runs.full.flaky):
@@ -75,14 +76,22 @@ def _is_beyond_this_python(lab: Lab, case: Case) -> bool:
 
 def _lacks_a_test_dependency(lab: Lab, case: Case) -> bool:
     """The test file itself imports a package that is not installed, and that Python never had."""
-    if case.exception != "ModuleNotFoundError" or "." in case.owner or was_removed(case.owner):
+    if source_only.reaches_source(lab, case):
         return False
-    is_own = any(
-        f"/{path}".endswith((f"/{case.owner}.py", f"/{case.owner}/__init__.py"))
-        for path in lab.change.before.paths
-    )
-    is_own |= Layout(lab.change.after.paths).has(case.owner)
-    return not is_own and not source_only.reaches_source(lab, case)
+    module = case.owner if case.exception == "ModuleNotFoundError" else _optional_origin(lab, case)
+    if not module.isidentifier() or was_removed(module) or module in sys.stdlib_module_names:
+        return False
+    return not any(has_module_named(lab.snapshot(side).paths, module) for side in Side)
+
+
+def _optional_origin(lab: Lab, case: Case) -> str:
+    """The module that an undefined name comes from, where the file lets that import fail."""
+    name = re.match(r"NameError: name '(\w+)'", case.message)
+    if not name:
+        return ""
+    guarded_import = rf"^ +from (\w+)\S* import .*\b{name[1]}\b.*\n( .*\n)*except ImportError"
+    found = re.search(guarded_import, lab.change.after.text(case.path), re.M)
+    return found[1] if found else ""
 
 
 def _original_failures(lab: Lab, runs: Runs) -> Iterator[Problem]:

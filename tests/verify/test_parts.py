@@ -66,11 +66,17 @@ def test_a_wheel_asks_for_exactly_the_chosen_extras(chosen):
         {"dev-requirements.txt": "helper\ntox\nsphinx-rtd-theme\n--index-url x\n./local\n"},
         {"requirements/test.txt": "-r base.txt\n", "requirements/base.txt": "helper\n"},
         {"tox.ini": "[testenv]\ndeps = helper\n  py27: other\n[testenv:docs]\ndeps = other\n"},
+        {".travis.yml": "install:\n- pip install -U 'helper>=1' other\n", "test_a.py": "import helper\n"},
         {"docs/requirements.txt": "helper==1\nother\n", "tests/test_a.py": "import helper\n"},
     ],
 )
 def test_test_dependencies_are_found_where_projects_keep_them(files):
     assert suite.requirements(tree(files), None, Settings()) == ["helper"]
+
+
+def test_a_well_known_package_that_the_tests_must_import_is_supplied():
+    code = "import yaml\nimport unknown\nimport six\ntry:\n    import PIL\nexcept ImportError:\n    pass\n"
+    assert suite.requirements(tree({"test_a.py": code, "six.py": ""}), None, Settings()) == ["pyyaml"]
 
 
 def test_the_import_root_is_where_the_wheels_files_come_from():

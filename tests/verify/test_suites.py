@@ -54,6 +54,7 @@ def test_each_outcome_is_told_apart(tmp_path):
     before = LIBRARY | {
         "test_all.py": tests,
         "test_needs.py": "import never_declared\n",
+        "test_wishes.py": "try:\n    from absent import given\nexcept ImportError:\n    pass\ngiven()\n",
         "pytest.ini": "[pytest]\naddopts = -x",
     }
     result = verify(tmp_path, before, {"tally.py": LIBRARY["tally.py"] + "NEW = 1\n"}, "tests")
@@ -66,6 +67,7 @@ def test_each_outcome_is_told_apart(tmp_path):
         "test_all.py::test_newly_skipped": "newly skipped",
         "test_all.py::test_tear_down": "broken",
         "test_needs.py": "unequipped",
+        "test_wishes.py": "unequipped",
     }
     assert probe(result, "tests")["counts"]["passed"] == 2
 
@@ -227,3 +229,14 @@ def test_settings_that_pytest_refuses_do_not_keep_the_original_tests_from_runnin
     left = verify(tmp_path / "left", before, EDIT, "tests")
     assert left["verdict"] == "not-rescued"
     assert "tool:pytest" in left["summary"]
+
+
+def test_the_original_tests_keep_a_dependency_that_the_change_dropped(tmp_path, index):
+    wheel(index, "straddle", "1.0", {"straddle.py": "ONE = 1\n"})
+    test = "import straddle, tally\ndef test_one(): assert tally.one() == straddle.ONE\n"
+    before = LIBRARY | {"pyproject.toml": flit("tally", "dependencies = ['straddle']"), "test_a.py": test}
+    edits = {
+        "pyproject.toml": flit("tally"),
+        "test_a.py": "import tally\ndef test_one(): assert tally.one() == 1\n",
+    }
+    assert probe(verify(tmp_path, before, edits, "tests"), "tests")["counts"]["source_only_passed"] == 1

@@ -27,6 +27,7 @@ _HOOKS = (
     "run",
     "handle",
 )
+_HOOK_NAMES = r"(handle|start|end|do|unknown|process|found|collect|smtp)_|(read|writ)able$"
 _SUCCESSORS = {
     "find_module": "find_spec",
     "find_loader": "find_spec",
@@ -67,7 +68,7 @@ def _class_breaks(old: Definition, new: Definition, label: str) -> Iterator[Brea
     for name, holder in offered_members(old):
         was, now = (side.module.project.within(side, [name]).definition for side in (old, new))
         member = label if name == "__init__" else f"{label}.{name}"
-        if _follows_protocol(name, new):
+        if _follows_protocol(name, new) or (not now and _is_old_bases_hook(name, old, new)):
             continue
         if was and now:
             if (
@@ -91,6 +92,14 @@ def _follows_protocol(name: str, owner: Definition) -> bool:
     """Whether a method that only Python called has given way to the one that Python calls today."""
     successor = _SUCCESSORS.get(name)
     return bool(successor and provides(owner, successor) and not provides(owner, name))
+
+
+def _is_old_bases_hook(name: str, old: Definition, new: Definition) -> bool:
+    """A method that only a base class from outside called, where the change has put another in its place."""
+    if not re.match(_HOOK_NAMES, name):
+        return False
+    olds, news = ({base.name for base in ancestry(side) if not base.definition} for side in (old, new))
+    return has_unknown_base(old) and has_unknown_base(new) and olds != news
 
 
 def _has_setter(owner: Definition, name: str) -> bool:

@@ -49,9 +49,9 @@ def parameter_problems(old: Definition, new: Definition) -> Iterator[Problem]:
             was_in_stars = name not in old.parameters and bool(was.star or was.double_star)
             yield Problem(f"now requires `{name}`", name, not was_in_stars)
     for stars, name, kept in (("*", was.star, now.star), ("**", was.double_star, now.double_star)):
-        if name and not kept:
-            is_spelled_out = bool(new.parameters.keys() - old.parameters.keys())
-            is_sure = _reads(old, name) and not is_spelled_out and not _only_hands_up(old, name)
+        if name and not kept and not _is_spelled_out(old, name, new):
+            has_gained = bool(new.parameters.keys() - old.parameters.keys())
+            is_sure = _reads(old, name) and not has_gained and not _only_hands_up(old, name)
             yield Problem(f"no longer takes `{stars}{name}`", name, is_sure)
 
 
@@ -72,6 +72,21 @@ def _moved(was: Signature, now: Signature, *, has_gaps: bool) -> Iterator[Proble
 
 def _reads(function: Definition, name: str) -> bool:
     return any(isinstance(node, ast.Name) and node.id == name for node in function.nodes)
+
+
+def _is_spelled_out(old: Definition, name: str, new: Definition) -> bool:
+    """Whether the keys that were taken from **kwargs are all parameters now, and it was passed on nowhere."""
+    keys = []
+    for read in old.loads.get(name, ()):
+        holder = old.parents[read]
+        match holder, old.parents.get(holder):
+            case ast.Attribute(_, "pop" | "get"), ast.Call(_, [ast.Constant(key), *_]):
+                keys.append(key)
+            case ast.Subscript(_, ast.Constant(key)), _:
+                keys.append(key)
+            case ast.keyword() | ast.Starred(), _:
+                return False
+    return bool(keys) and all(key in new.parameters for key in keys)
 
 
 def _only_hands_up(function: Definition, name: str) -> bool:
@@ -106,7 +121,7 @@ def _default(function: Definition, node: ast.expr) -> tuple[str, str]:
     known = UNKNOWN if isinstance(value, ast.List | ast.Set) else constant(scope, value)
     if isinstance(value, ast.BinOp) and (number := _number(scope, value)) is not None:
         known = number
-    if known is UNKNOWN:
+    if known is UNKNOWN or isinstance(known, type):
         return ast.unparse(value)[:60], canonical(scope, value)
     return repr(known)[:60], "0" if repr(known) == "0.0" else repr(known)
 

@@ -24,7 +24,7 @@ _PYTHON_2_NAME = (
     r"has_key|(with|add)_metaclass|reraise|raise_from|implements_\w+|python_2_unicode_compatible|[ub]|cmp|"
     r"(to_)?native_?(str|string)|(c?string|bytes)io"
 )
-_INCIDENTAL = r"(?i)log|logger|logging|here|[a-z]"
+_INCIDENTAL = r"(?i)log|logger|logging|here|[a-z]|default_app_config"
 _INCIDENTAL_CALLS = ("getLogger", "get_logger", "Logger", "TypeVar", "ParamSpec", "object")
 _SCRIPT = r"(?m)\A#!|^if __name__ == ['\"]__main__['\"]"
 _DEPRECATED = r"(?i)deprecat(e[ds]?|ion)(?!_)|FutureWarning|RemovedIn\w+|will be removed|obsolete"

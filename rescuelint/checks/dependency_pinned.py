@@ -141,7 +141,11 @@ def _is_refreshed(project: Declared, path: str, before: dict[str, list[Requireme
     items = project.requirement_files.get(path, [])
     if not all("==" in item.specifier for item in items):
         return False
-    tops = [(ceiling(old.specifier), ceiling(item.specifier)) for item in items for old in before.get(item.name, ())]
+    tops = [
+        (ceiling(old.specifier), ceiling(item.specifier))
+        for item in items
+        for old in before.get(item.name, ())
+    ]
     return any(was and now and was < now for was, now in tops)
 
 

@@ -7,22 +7,24 @@ from rescuelint.analysis.graph.imports import graph_of
 from rescuelint.analysis.graph.replacements import Replacement, replacements
 from rescuelint.analysis.graph.surface import is_run_by_users
 from rescuelint.analysis.module import Definition, Module
-from rescuelint.analysis.removals.guards import is_guarded
-from rescuelint.analysis.removals.mended import family, mended
+from rescuelint.analysis.removals.guards import is_for_python_2, is_guarded
+from rescuelint.analysis.removals.idioms import idioms
+from rescuelint.analysis.removals.mended import family, mended, mended_idioms
 from rescuelint.analysis.removals.tables import table
 from rescuelint.analysis.removals.uses import Use, is_available, listed_uses, modules_that_may_use
 from rescuelint.analysis.roles import Role
 from rescuelint.checks import flag
-from rescuelint.model import Finding
+from rescuelint.model import Finding, Severity
 
 _MAX_FILES = 50  # a form in more files than this is the project's habit
 _MAX_TWINS = 4  # for each place that was changed
 _FAILURES = ("ImportError", "AttributeError", "TypeError")
+_PYTHON_2_SYNTAX = ('print "', "print '", "print >>", "Error, e", "Exception, e", 'Error, "', "Error, '")
 Fixes = dict[tuple[str, ...], Use]
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
-    known = list(_known_twins(comparison))
+    known = [*_known_twins(comparison), *_idiom_twins(comparison), *_syntax_twins(comparison)]
     yield from known
     places = {(finding.path, finding.line) for finding in known}
     for finding in _other_twins(comparison):
@@ -37,8 +39,50 @@ def _known_twins(comparison: Comparison) -> Iterator[Finding]:
     rows = [row for row in table().rows if family(row) in fixes] if fixes else []
     for module in modules_that_may_use(comparison.after, rows):
         uses = _unmended(comparison, module, fixes) if module.role is not Role.OTHER else []
-        if uses and not graph_of(comparison.after).why_dead(module.path):
+        if uses and _is_live(comparison, module):
             yield from (_known_twin(comparison, use, fixes[family(use.removal)]) for use in uses)
+
+
+def _is_live(comparison: Comparison, module: Module) -> bool:
+    """The author of the change took the files that it edits to be."""
+    is_edited = any(pair.new is module for pair in comparison.modules)
+    return is_edited or not graph_of(comparison.after).why_dead(module.path)
+
+
+def _idiom_twins(comparison: Comparison) -> Iterator[Finding]:
+    fixes = {idiom.clue: idiom for idiom in reversed(mended_idioms(comparison))}
+    for module in comparison.after.modules_mentioning(set(fixes)):
+        if module.role is not Role.SOURCE:
+            continue
+        twins = [idiom for scope in module.definitions for idiom in idioms(scope) if idiom.clue in fixes]
+        for twin in twins if twins and _is_live(comparison, module) else ():
+            fixed = fixes[twin.clue]
+            path, line = comparison.place(fixed.scope.module.path, getattr(fixed.node, "lineno", 1))
+            message = f"This is {twin.what}, which {twin.harm}. The change mended its like at {path}:{line}."
+            yield flag(twin.scope, twin.node, message, twin.fix, blocks=_is_certain(comparison, module))
+
+
+def _syntax_twins(comparison: Comparison) -> Iterator[Finding]:
+    """Files that are still in Python 2's syntax, where the change ports others."""
+    ported = [
+        new for _, old, new in comparison.modules if old and new and old.parsed.flaw and not new.parsed.flaw
+    ]
+    if not any(module.role is Role.SOURCE for module in ported):
+        return
+    changed = {file.path for file in comparison.change.files}
+    paths = comparison.after.snapshot.containing(_PYTHON_2_SYNTAX, (".py",))
+    sources = [path for path in paths if path not in changed and comparison.role(path) is Role.SOURCE]
+    for module in filter(None, map(comparison.after.module, sources[:_MAX_FILES])):
+        flaw = module.parsed.flaw
+        if flaw and module.parsed.tree and _is_live(comparison, module) and not is_for_python_2(module.path):
+            message = f"The change ports {ported[0].path}, and leaves this file in Python 2's syntax."
+            severity = Severity.ERROR if _is_certain(comparison, module) else Severity.WARNING
+            shown = module.excerpt(range(flaw.line, flaw.line + 1))
+            yield Finding("", severity, module.path, flaw.line, message, "Port it too.", after=shown)
+
+
+def _is_certain(comparison: Comparison, module: Module) -> bool:
+    return is_run_by_users(module) and not comparison.change.hunks_only
 
 
 def _unmended(comparison: Comparison, module: Module, fixes: Fixes) -> list[Use]:
@@ -65,7 +109,7 @@ def _known_twin(comparison: Comparison, use: Use, fixed: Use) -> Finding:
     message = f"The change replaced {fixed.removal.label} at {path}:{line}, and left {left} here"
     message += f"; {removal.release} removed it." if removal.version else "."
     is_due = bool(removal.version) and not removal.is_recent
-    blocks = is_due and is_run_by_users(use.scope.module) and not comparison.change.hunks_only
+    blocks = is_due and _is_certain(comparison, use.scope.module)
     fix = f"Use {removal.replacement}." if removal.replacement else "Make the same change here."
     return flag(use.scope, use.node, message, fix, blocks=blocks)
 

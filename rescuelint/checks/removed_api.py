@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.pairing import Pair
-from rescuelint.analysis.removals.tables import Removal
+from rescuelint.analysis.removals.idioms import idioms
+from rescuelint.analysis.removals.mended import leaves_python_2, mended_idioms
 from rescuelint.analysis.removals.uses import Use, is_available, removed_uses
 from rescuelint.analysis.roles import Role
 from rescuelint.checks import flag
@@ -13,6 +14,27 @@ from rescuelint.model import Finding
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
+    yield from _removed_names(comparison)
+    yield from _idioms_left(comparison)
+
+
+def _idioms_left(comparison: Comparison) -> Iterator[Finding]:
+    """In the files that the change ports. Where it mends one of a kind, half-applied-fix has the rest."""
+    edits = comparison.edits(Role.SOURCE)
+    ported = {new.module for old, new in edits if leaves_python_2(old, new)}
+    ported |= {pair.new.module for pair in comparison.pairs if pair.new and _is_lifted(pair)}
+    for module in sorted(ported, key=lambda item: item.path):
+        for idiom in (idiom for scope in module.definitions for idiom in idioms(scope)):
+            if module.role is Role.SOURCE and all(
+                other.clue != idiom.clue for other in mended_idioms(comparison)
+            ):
+                message = f"This file is ported from Python 2, and keeps {idiom.what}, which {idiom.harm}."
+                yield flag(
+                    idiom.scope, idiom.node, message, idiom.fix, blocks=comparison.is_whole(idiom.scope)
+                )
+
+
+def _removed_names(comparison: Comparison) -> Iterator[Finding]:
     pairs = dict.fromkeys([*comparison.touched, *filter(_is_lifted, comparison.pairs)])
     edited = [(pair, uses) for pair in pairs if pair.new and (uses := removed_uses(pair.new))]
     if not edited:
@@ -81,10 +103,6 @@ def _added_lines(comparison: Comparison, path: str) -> frozenset[int]:
 def _finding(use: Use, is_added: bool, blocks: bool) -> Finding:
     removal = use.removal
     verb = "This now uses" if is_added else "This code was edited and still uses"
-    message = f"{verb} {removal.label}, which {_release(removal)} removed."
+    message = f"{verb} {removal.label}, which {removal.release} removed."
     fix = f"Use {removal.replacement}." if removal.replacement else "Rewrite the code without it."
     return flag(use.scope, use.node, message, fix, blocks=blocks)
-
-
-def _release(removal: Removal) -> str:
-    return "Python 3" if removal.release == "Python 3.0" else removal.release

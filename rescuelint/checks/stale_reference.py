@@ -7,10 +7,12 @@ from rescuelint.analysis.graph.faults import dangling
 from rescuelint.analysis.graph.guesses import hidden_guesses
 from rescuelint.analysis.graph.imports import graph_of
 from rescuelint.analysis.graph.mismatches import left_behind
+from rescuelint.analysis.graph.misplaced import misplaced_names
+from rescuelint.analysis.graph.renamed import old_names_in_use
 from rescuelint.analysis.graph.shipping import left_out
 from rescuelint.analysis.graph.staleness import Stale, new_faults, suspects
 from rescuelint.analysis.graph.surface import is_run_by_users
-from rescuelint.analysis.graph.texts import stale_texts
+from rescuelint.analysis.graph.texts import lost_files, stale_texts
 from rescuelint.analysis.graph.tolerance import Tolerance, tolerance
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.packaging import is_packaging
@@ -36,9 +38,9 @@ def _code(comparison: Comparison) -> Iterator[Finding]:
             if key not in reported and (finding := _finding(comparison, stale)):
                 reported.add(key)
                 yield finding
-    mismatches = [*left_behind(comparison), *stale_lookups(comparison), *hidden_guesses(comparison)]
-    for scope, node, message, fix, is_sure in mismatches:
-        yield flag(scope, node, message, fix, blocks=is_sure and _matters(comparison, scope))
+    for search in (left_behind, old_names_in_use, stale_lookups, misplaced_names, hidden_guesses):
+        for scope, node, message, fix, is_sure in search(comparison):
+            yield flag(scope, node, message, fix, blocks=is_sure and _matters(comparison, scope))
 
 
 def _texts(comparison: Comparison) -> Iterator[Finding]:
@@ -48,6 +50,11 @@ def _texts(comparison: Comparison) -> Iterator[Finding]:
         shown = comparison.after.text(path).split("\n")[line - 1].strip()
         severity = Severity.ERROR if is_sure else Severity.WARNING
         yield Finding("", severity, path, line, message, "Give the new name here too.", after=shown)
+    for scope, node, path, new_path in lost_files(comparison):
+        message = f"This still reads {path}, which {f'is now {new_path}' if new_path else 'is gone'}."
+        is_sure = bool(new_path) or scope.module.path == "setup.py"
+        blocks = is_sure and _matters(comparison, scope)
+        yield flag(scope, node, message, "Update the file's name, or bring the file back.", blocks=blocks)
 
 
 def _uninstalled(comparison: Comparison) -> Iterator[Finding]:

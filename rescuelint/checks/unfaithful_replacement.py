@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.module import Definition
+from rescuelint.analysis.removals.mended import leaves_python_2
 from rescuelint.analysis.removals.uses import listed_uses
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.traps.meanings import floored_divisions, shifts
@@ -21,18 +21,11 @@ def _shifted_meanings(comparison: Comparison) -> Iterator[Finding]:
         if not (old and new and new.module.role is Role.SOURCE) or old.source == new.source:
             continue
         found = list(shifts(new))
-        if found and not _leaves_python_2(old, new):
+        if found and not leaves_python_2(old, new):
             known = {shift.harm for shift in shifts(old)}
             found = [shift for shift in found if shift.harm not in known]
         for node, harm, fix in (*found, *floored_divisions(old, new)):
             yield flag(new, node, harm, fix, blocks=comparison.is_whole(new))
-
-
-def _leaves_python_2(old: Definition, new: Definition) -> bool:
-    def count(scope: Definition) -> int:
-        return sum(use.removal.version == "3.0" for use in listed_uses(scope))
-
-    return bool(old.module.parsed.flaw and not new.module.parsed.flaw) or count(old) > count(new)
 
 
 def _replaced_names(comparison: Comparison) -> Iterator[Finding]:

@@ -1,12 +1,14 @@
 import json
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 
+from rescuelint.analysis.graph.misplaced import HOMES
 from rescuelint.analysis.packaging.bounds import allows
 from rescuelint.analysis.removals.tables import numbers, table
 from rescuelint.analysis.traps import traps
@@ -47,3 +49,10 @@ def test_ceilings_agree_with_packaging(form, bound, version):
     specifier = form.format(bound)
     later = [f"{a}.{b}.{c}" for a in range(4) for b in range(4) for c in range(4)]
     assert allows(specifier, version) == any(SpecifierSet(f"{specifier},>={version}").filter(later))
+
+
+def test_misplaced_names_are_only_at_their_homes():
+    for name, home in HOMES.items():
+        module, _, word = name.rpartition(".")
+        assert hasattr(import_module(home), word)
+        assert not hasattr(import_module(module), word)

@@ -117,7 +117,8 @@ def _takes_nothing(owner: Definition) -> bool:
 def _lost_member(holder: Definition, name: str, label: str, *, is_sure: bool) -> Iterator[Break]:
     method, node = holder.by_name.get(name), own_names(holder)[name]
     is_state = name not in holder.bindings and node not in holder.statements
-    if is_state and written(getattr(node, "value", None)) != name:
+    init = holder.by_name.get("__init__")
+    if is_state and not (init and written(getattr(node, "value", None)) in init.parameters):
         return  # working state, as opposed to an argument that is kept for users to read
     if not is_sure and (not method or f".{name}" in method.source or name.startswith("__")):
         return  # an override of what a base class from outside provides
@@ -173,15 +174,23 @@ def function_breaks(old: Definition, new: Definition, label: str) -> Iterator[Br
         fix = "Keep accepting the old call, with a DeprecationWarning if it is to go."
         was_deprecated = is_deprecated(old, name) or is_deprecated(old)
         yield Break(new, new.node, f"`{label}` {problem}.", fix, is_sure, was_deprecated, name)
-    if result_of(old).kind is Kind.LIST and result_of(new).kind is Kind.ITERATOR:
-        message = (
-            f"`{label}` returned a list, and now an iterator: it has no length, and can be read only once."
-        )
-        yield Break(new, new.node, message, "Return a list.", subject=new.name)
     for name, was, now in changed_defaults(old, new):
         message = f"The default of `{name}` in `{label}` changed from `{was}` to `{now}`."
         fix = "Every call that leaves it out is affected: keep the old behaviour, or announce the change."
         yield Break(new, new.node, message, fix, is_sure=False, subject=name)
+    yield from _result_breaks(old, new, label)
+
+
+def _result_breaks(old: Definition, new: Definition, label: str) -> Iterator[Break]:
+    was, now = result_of(old), result_of(new)
+    if was.kind is now.kind is Kind.TUPLE and was.size != now.size:
+        message = f"`{label}` returned {was.size} values and now {now.size}, so callers fail to unpack them."
+        yield Break(new, new.node, message, "Keep the old result.", subject=new.name)
+    elif was.kind is Kind.LIST and now.kind is Kind.ITERATOR:
+        message = (
+            f"`{label}` returned a list, and now an iterator: it has no length, and can be read only once."
+        )
+        yield Break(new, new.node, message, "Return a list.", subject=new.name)
 
 
 def _needs_instance(function: Definition) -> bool:

@@ -41,7 +41,7 @@ def faults(scope: Definition, nodes: Iterable[ast.AST], former: Project) -> Iter
                 yield from _attribute_faults(scope, node, owner, name)
             case ast.Call():
                 yield from _call_faults(scope, node)
-                yield from _partial_faults(scope, node)
+                yield from _deferred_faults(scope, node)
                 yield from _string_faults(scope, node, former)
             case ast.Constant(str(name)) if _is_export(scope, node) and provides(scope, name) is False:
                 yield Fault(node, "AttributeError", name, owner=scope)
@@ -172,13 +172,22 @@ def _call_faults(scope: Definition, call: ast.Call) -> Iterator[Fault]:
         yield Fault(node, error, name, problem, function)
 
 
-def _partial_faults(scope: Definition, call: ast.Call) -> Iterator[Fault]:
-    """`partial(function, ...)` may leave arguments out, but gives none that the function lacks."""
-    if not call.args or last_name(call) != "partial":
-        return
-    inner = ast.Call(call.args[0], call.args[1:], [*call.keywords, ast.keyword(None, ast.Dict([], []))])
-    if (found := called(scope, inner)) and (problem := misfit(inner, found[1])):
+def _deferred_faults(scope: Definition, call: ast.Call) -> Iterator[Fault]:
+    inner = _deferred(call)
+    if inner and (found := called(scope, inner)) and (problem := misfit(inner, found[1])):
         yield Fault(call, "TypeError", last_name(inner), problem, found[0])
+
+
+def _deferred(call: ast.Call) -> ast.Call | None:
+    """The call that a partial, a thread or a process will make."""
+    if last_name(call) == "partial" and call.args:
+        more = ast.keyword(None, ast.Dict([], []))  # its caller may add arguments
+        return ast.Call(call.args[0], call.args[1:], [*call.keywords, more])
+    function, given = keyword(call, "target"), keyword(call, "args") or ast.Tuple([])
+    if last_name(call) in ("Thread", "Process") and function and isinstance(given, ast.Tuple | ast.List):
+        is_open = any(item.arg in ("kwargs", None) for item in call.keywords)
+        return None if is_open else ast.Call(function, given.elts, [])
+    return None
 
 
 def _string_faults(scope: Definition, call: ast.Call, former: Project) -> Iterator[Fault]:

@@ -1,11 +1,10 @@
 """Code that still runs, or is never run, and no longer agrees with a definition that the change altered."""
 
 import ast
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rescuelint.analysis.comparison import Comparison, shared
+from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.graph.alterations import affected, alterations, is_distinctive, successor
 from rescuelint.analysis.graph.members import has_unknown_base, own_names, provides
 from rescuelint.analysis.graph.receivers import receiver
@@ -13,7 +12,7 @@ from rescuelint.analysis.graph.signatures import called, is_as_written, is_corou
 from rescuelint.analysis.graph.tolerance import Tolerance, tolerance
 from rescuelint.analysis.graph.users import words_in
 from rescuelint.analysis.module import Definition, Module
-from rescuelint.analysis.names import ancestry, inherited, is_local
+from rescuelint.analysis.names import inherited, is_local
 from rescuelint.analysis.renames import METHODS
 from rescuelint.analysis.syntax import last_name, written
 
@@ -35,7 +34,6 @@ def left_behind(comparison: Comparison) -> Iterator[Mismatch]:
                 continue
             yield from _shifted_arguments(comparison, scope)
             yield from _untyped_uses(comparison, scope, lost)
-            yield from _uses_of_renamed(comparison, scope)
             if scope.function and scope.enclosing_class and not module.path.endswith(".pyi"):
                 yield from _override(comparison, scope, scope.enclosing_class)
     for pair in comparison.modules if users.words else ():
@@ -76,7 +74,7 @@ def _lost_methods(comparison: Comparison) -> dict[str, Definition]:
         if item.is_gone and item.scope.is_class and (method := item.scope.by_name.get(item.name))
         # Otherwise the name is borrowed from a base class, a wrapped object or Python 2's dict.
         if not has_unknown_base(item.scope) and f".{item.name}(" not in method.source
-        if item.name not in (*METHODS, "has_key", "next") and not item.name.startswith("__")
+        if item.name not in (*(METHODS.keys() - {"next"}), "has_key") and not item.name.startswith("__")
     }
     for module in affected(comparison).modules if lost else ():
         for scope in module.definitions:
@@ -110,38 +108,6 @@ def _untyped_uses(
                 scope, node, message, "Update this use, or keep the old name.", is_namesake or was_updated
             )
             return
-
-
-def _uses_of_renamed(comparison: Comparison, scope: Definition) -> Iterator[Mismatch]:
-    """A class with a base from another package may inherit anything, but hardly a name that it renamed."""
-    renamed = _renamed_members(comparison)
-    for node in scope.nodes if renamed else ():
-        if not (isinstance(node, ast.Attribute) and node.attr in renamed and isinstance(node.ctx, ast.Load)):
-            continue
-        owner, new_name = renamed[node.attr]
-        found = receiver(scope, node.value)
-        if not found or provides(found.definition, node.attr) is not None:
-            continue
-        lineage = [found.definition, *(base.definition for base in ancestry(found.definition))]
-        if owner in lineage and tolerance(scope, node, node.attr, "AttributeError") is not Tolerance.EXPECTED:
-            message = f"`{owner.qualname}.{node.attr}` became `{new_name}`, and this still uses the old name."
-            yield Mismatch(scope, node, message, f"Use `{new_name}`.")
-
-
-@shared
-def _renamed_members(comparison: Comparison) -> dict[str, tuple[Definition, str]]:
-    """By old name: the class as it is now, and the name that stands in the old one's place in some line."""
-    renamed = {}
-    for old, name, is_gone in alterations(comparison):
-        new = comparison.counterpart(old) if is_gone and old.is_class else None
-        if not new or not has_unknown_base(new):
-            continue
-        rewritten = set(new.module.lines) - set(old.module.lines)
-        lines = [line for line in old.module.lines if re.search(rf"def {name}\(|\.{name} =", line)]
-        for gained in sorted(own_names(new).keys() - own_names(old).keys()):
-            if any(re.sub(rf"\b{name}\b", gained, line, count=1) in rewritten for line in lines):
-                renamed[name] = new, gained
-    return renamed
 
 
 def _override(comparison: Comparison, method: Definition, owner: Definition) -> Iterator[Mismatch]:

@@ -1,4 +1,4 @@
-"""Dotted names kept as text, in settings, registries and configuration files, that lead nowhere now."""
+"""Names kept as text that lead nowhere now: of code, in settings and registries, and of data files."""
 
 import ast
 import re
@@ -8,8 +8,9 @@ from typing import NamedTuple
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.graph.alterations import alterations
 from rescuelint.analysis.graph.faults import dangling
+from rescuelint.analysis.module import Definition
 from rescuelint.analysis.project import Project
-from rescuelint.analysis.roles import Role
+from rescuelint.analysis.roles import Role, is_python
 from rescuelint.analysis.syntax import last_name
 
 _CONFIGURATION = (".yaml", ".yml", ".ini", ".cfg", ".conf", ".toml", ".json")
@@ -21,6 +22,41 @@ class StaleText(NamedTuple):
     line: int
     name: str
     is_module: bool  # a module's name may as well be a logger's
+
+
+class LostFile(NamedTuple):
+    scope: Definition
+    node: ast.AST
+    path: str
+    new_path: str | None
+
+
+def lost_files(comparison: Comparison) -> Iterator[LostFile]:
+    """Strings that name a data file which the change deleted or renamed, in code that reads it."""
+    lost = {}
+    for file in comparison.files:
+        if file.old_path and file.old_path != file.new_path and not is_python(file.old_path):
+            name = file.old_path.rpartition("/")[2]
+            if "." in name and name not in comparison.after.by_file_name:
+                lost[name] = file.old_path, file.new_path
+    for module in comparison.after.modules_mentioning(set(lost)):
+        for scope in module.definitions:
+            for node in scope.nodes if any(name in scope.source for name in lost) else ():
+                name = str(node.value).rpartition("/")[2] if isinstance(node, ast.Constant) else ""
+                if name in lost and _is_read_unasked(scope, node):
+                    yield LostFile(scope, node, *lost[name])
+
+
+def _is_read_unasked(scope: Definition, node: ast.AST) -> bool:
+    """Whether the file is one of the project's own, and the code takes it to be there."""
+    text = scope.module.excerpt(scope.statement_of(node))
+    is_beside_code = scope.module.path == "setup.py" or re.search(r"__file__|resource|files\(|get_data", text)
+    is_prepared = re.search(r"exists|is_?file|except|write|dump|[\"'][wa]b?[\"']", scope.source)
+    is_opened = any(
+        isinstance(outer, ast.Call | ast.BinOp) and last_name(outer) != "setup"
+        for outer in scope.ancestors(node)
+    )
+    return bool(is_beside_code) and is_opened and not is_prepared
 
 
 def stale_texts(comparison: Comparison) -> Iterator[StaleText]:

@@ -37,11 +37,16 @@ def is_guarded(
 
     `words` are the attributes for which a hasattr() on any object is a test of the feature.
     """
-    if _FOR_OLD_PYTHON.search(f"{scope.module.path.rpartition('/')[2]} {scope.qualname}"):
+    if is_for_python_2(scope.module.path) or is_for_python_2(scope.qualname):
         return True
     subject = written(node.value) if isinstance(node, ast.Attribute) else ""
     guard = _Guard(errors, since, words, subject)
     return guard.covers(scope, node) or guard.covers_every_caller(scope)
+
+
+def is_for_python_2(name: str) -> bool:
+    """Going by the name of a file or a definition."""
+    return bool(_FOR_OLD_PYTHON.search(name.rpartition("/")[2]))
 
 
 def enclosing(scope: Definition, node: ast.AST) -> Iterator[tuple[Definition, ast.AST, ast.AST]]:

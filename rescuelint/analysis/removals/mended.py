@@ -3,8 +3,13 @@
 from collections import Counter
 
 from rescuelint.analysis.comparison import Comparison, shared
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.removals.idioms import Idiom, idioms
 from rescuelint.analysis.removals.tables import Cause, Removal
 from rescuelint.analysis.removals.uses import Use, listed_uses
+from rescuelint.analysis.roles import Role
+
+Counts = Counter[tuple[str, Definition]]
 
 
 @shared
@@ -23,6 +28,38 @@ def mended(comparison: Comparison) -> list[Use]:
         for pair, use in olds
         if use.removal in fewer and had[pair, use.removal] > news.get(pair, Counter())[use.removal]
     ]
+
+
+@shared
+def mended_idioms(comparison: Comparison) -> list[Idiom]:
+    """As they were before the change, in definitions that live on."""
+    olds: list[Idiom] = []
+    news: list[Idiom] = []
+    for pair in comparison.modules:
+        if pair.old and pair.new and pair.new.role is Role.SOURCE:
+            olds += [idiom for scope in pair.old.definitions for idiom in idioms(scope)]
+            news += [idiom for scope in pair.new.definitions for idiom in idioms(scope)] if olds else []
+    left = Counter((idiom.clue, idiom.scope) for idiom in news)
+    had = Counter((idiom.clue, idiom.scope) for idiom in olds)
+    return [idiom for idiom in olds if _is_mended(comparison, idiom, had, left)]
+
+
+def _is_mended(comparison: Comparison, idiom: Idiom, had: Counts, left: Counts) -> bool:
+    now = comparison.counterpart(idiom.scope)
+    if now is None:  # a special method is often rewritten past recognition
+        return bool(
+            idiom.clue.startswith("def ") and idiom.scope.owner and comparison.counterpart(idiom.scope.owner)
+        )
+    return had[idiom.clue, idiom.scope] > left[idiom.clue, now]
+
+
+def leaves_python_2(old: Definition, new: Definition) -> bool:
+    """Whether an edit does away with Python 2's syntax in the file, or with its names in the definition."""
+
+    def count(scope: Definition) -> int:
+        return sum(use.removal.version == "3.0" for use in listed_uses(scope))
+
+    return bool(old.module.parsed.flaw and not new.module.parsed.flaw) or count(old) > count(new)
 
 
 def family(removal: Removal) -> tuple[str, ...]:

@@ -91,7 +91,8 @@ class Removal(NamedTuple):
 
     @property
     def release(self) -> str:
-        return f"{_TITLES.get(self.package, self.package)} {self.version}"
+        release = f"{_TITLES.get(self.package, self.package)} {self.version}"
+        return "Python 3" if release == "Python 3.0" else release
 
     @property
     def is_recent(self) -> bool:

@@ -44,6 +44,12 @@ def shifts(scope: Definition) -> Iterator[Shift]:
         match node:
             case ast.Call(ast.Name(name)) if name in _LAZY and dotted(scope, node.func) == name:
                 yield from _iterator(scope, node, f"{name}() gives an iterator in Python 3")
+            case ast.ExceptHandler(name=str(name)) if _is_read_after(scope, node, name):
+                harm = f"Python 3 unbinds `{name}` when the handler ends, and it is read later."
+                yield Shift(node, harm, "Keep the exception under another name.")
+            case ast.ListComp(_, [ast.comprehension(ast.Name(name))]) if _is_read_after(scope, node, name):
+                harm = f"In Python 3 `{name}` does not outlive the comprehension, and it is read later."
+                yield Shift(node, harm, "Use a for loop.")
             case ast.GeneratorExp():
                 yield from _iterator(scope, node, "This is a generator")
             case ast.Call(ast.Attribute(owner, name), [], []) if name in _VIEWS and _may_be_dict(owner):
@@ -88,6 +94,18 @@ def _is_rounded(scope: Definition, node: ast.expr) -> bool:
         last_name(scope.parents[place]) in ("int", "long", "floor") or _needs_whole_number(scope, place)
         for place in _places(scope, node)
     )
+
+
+def _is_read_after(scope: Definition, node: ast.ExceptHandler | ast.ListComp, name: str) -> bool:
+    """Whether a function reads, after the node, a name that only handlers and comprehensions bind."""
+    binders = [binding.node for binding in scope.bindings.get(name, ())]
+    if not scope.function or name in scope.module.top.bindings:
+        return False
+    if not all(isinstance(binder, ast.ExceptHandler | ast.comprehension) for binder in binders):
+        return False
+    reaches = {scope.parents[item] if isinstance(item, ast.comprehension) else item for item in binders}
+    later = (read for read in scope.loads.get(name, ()) if read.lineno > node.lineno)
+    return any(reaches.isdisjoint(scope.ancestors(read)) for read in later)
 
 
 def _places(scope: Definition, node: ast.expr) -> list[ast.expr]:

@@ -1,0 +1,83 @@
+"""Uses of a class's renamed member that no missing name gives away."""
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.graph.alterations import affected, alterations
+from rescuelint.analysis.graph.members import own_names, provides
+from rescuelint.analysis.graph.mismatches import Mismatch
+from rescuelint.analysis.graph.receivers import receiver
+from rescuelint.analysis.graph.tolerance import Tolerance, tolerance
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import ancestry
+
+
+class Rename(NamedTuple):
+    owner: Definition  # the class, after the change
+    was: str
+    now: str
+
+    def reaches(self, other: Definition) -> bool:
+        return other is self.owner or any(base.definition is self.owner for base in ancestry(other))
+
+    def mismatch(self, scope: Definition, node: ast.AST, outcome: str) -> Mismatch:
+        message = f"`{self.owner.qualname}.{self.was}` became `{self.now}`, so {outcome}."
+        return Mismatch(scope, node, message, f"Use `{self.now}`.")
+
+
+def old_names_in_use(comparison: Comparison) -> Iterator[Mismatch]:
+    for rename in _renames(comparison):
+        modules = affected(comparison).modules
+        scopes = [scope for module in modules for scope in module.definitions if rename.was in scope.source]
+        uses = [
+            (scope, node)
+            for scope in scopes
+            for node in scope.nodes
+            if isinstance(node, ast.Attribute) and node.attr == rename.was
+        ]
+        reads = [(scope, node) for scope, node in uses if isinstance(node.ctx, ast.Load)]
+        yield from (found for scope, node in reads if (found := _read(rename, scope, node)))
+        if not reads:
+            yield from _idle_settings(rename, scopes, uses)
+
+
+def _renames(comparison: Comparison) -> Iterator[Rename]:
+    """A member that is gone, where a new one stands in its place in a line that is otherwise the same."""
+    for old, name, is_gone in alterations(comparison):
+        new = comparison.counterpart(old) if is_gone and old.is_class else None
+        gained = own_names(new).keys() - own_names(old).keys() if new else set()
+        if not (new and gained):
+            continue
+        rewritten = set(new.module.lines) - set(old.module.lines)
+        lines = [line for line in old.module.lines if re.search(rf"def {name}\(|[. ]{name} =", line)]
+        for other in sorted(gained):
+            if any(re.sub(rf"\b{name}\b", other, line, count=1) in rewritten for line in lines):
+                yield Rename(new, name, other)
+
+
+def _read(rename: Rename, scope: Definition, node: ast.Attribute) -> Mismatch | None:
+    """A class with a base from another package may inherit anything, but hardly a name that it renamed."""
+    found = receiver(scope, node.value)
+    if not (found and found.definition.is_class and rename.reaches(found.definition)):
+        return None
+    is_guarded = tolerance(scope, node, node.attr, "AttributeError") is Tolerance.EXPECTED
+    if is_guarded or provides(found.definition, node.attr) is not None:
+        return None
+    return rename.mismatch(scope, node, "this no longer reaches it")
+
+
+def _idle_settings(
+    rename: Rename, scopes: list[Definition], stores: list[tuple[Definition, ast.Attribute]]
+) -> Iterator[Mismatch]:
+    outcome = "nothing reads what is set here"
+    for scope, node in stores:
+        found = receiver(scope, node.value)
+        if found and found.definition.is_class and rename.reaches(found.definition):
+            yield rename.mismatch(scope, node, outcome)
+    for scope in scopes:
+        if scope.is_class and rename.now not in scope.bindings and rename.reaches(scope):
+            values = (binding for binding in scope.bindings.get(rename.was, ()) if binding.value)
+            yield from (rename.mismatch(scope, binding.node, outcome) for binding in values)

@@ -6,6 +6,7 @@ from rescuelint.analysis.behaviour.exceptions import describe
 from rescuelint.analysis.behaviour.handler_history import History, histories
 from rescuelint.analysis.behaviour.handlers import absorbing_return, keeps_error
 from rescuelint.analysis.behaviour.outcomes import Outcome
+from rescuelint.analysis.behaviour.tolerance import is_faithful_catch_all
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.checks import flag, listing, worst_per_line
 from rescuelint.model import Finding
@@ -15,7 +16,13 @@ def check(comparison: Comparison) -> Iterator[Finding]:
     found = []
     for history in histories(comparison):
         catch, place = history.catch, history.place
-        if catch.catches_all and catch.outcome is not Outcome.FILTERED and (harm := _harm(history)):
+        if (
+            not catch.catches_all
+            or catch.outcome is Outcome.FILTERED
+            or is_faithful_catch_all(catch, history.edit)
+        ):
+            continue
+        if harm := _harm(history):
             fix = "Catch only the errors that you expect, or raise again after handling."
             found.append(
                 flag(place.scope, place.node, harm, fix, before=history.before, blocks=_blocks(history))

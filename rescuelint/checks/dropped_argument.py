@@ -24,7 +24,7 @@ def check(comparison: Comparison) -> Iterator[Finding]:
     for edit in bodies(comparison).edits:
         new = edit.new.definition
         if new.function and not does_nothing(new, new.node.body) and new.qualname not in reported:
-            found += list(_parameters(comparison, edit)) or _calls(edit)
+            found += list(_parameters(comparison, edit)) or _calls(comparison, edit)
     yield from unless_meant(comparison, found)
 
 
@@ -51,8 +51,8 @@ def _parameters(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
         yield flag(scope, statement, message, _FIX, blocks=is_plain)
 
 
-def _calls(edit: Edit) -> Iterator[Finding]:
+def _calls(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
     old, new = edit.definitions
-    for name, was, now, how in omissions(edit):
+    for name, was, now, how in omissions(comparison, edit):
         message = _OMISSIONS[how].format(name)
         yield flag(new, now, message, _FIX, before=old.module.excerpt(was), blocks=how != "renamed")

@@ -23,7 +23,7 @@ def check(comparison: Comparison) -> Iterator[Finding]:
         origins = (
             old.owner for old in map(comparison.counterpart, scope.members) if old
         )  # where its members were
-        yield from _new_shadows(comparison.counterpart(scope) or next(origins, None), scope)
+        yield from _new_shadows(comparison, comparison.counterpart(scope) or next(origins, None), scope)
     for old, new in comparison.edits(Role.SOURCE):
         for call, matters in lost_super_calls(old, new) if comparison.is_whole(new) else ():
             message = f"This override no longer calls the inherited `{new.name}`, so that work is skipped."
@@ -31,7 +31,7 @@ def check(comparison: Comparison) -> Iterator[Finding]:
             yield flag_loss(comparison, old, call, message, fix, blocks=matters)
 
 
-def _new_shadows(old: Definition | None, new: Definition) -> Iterator[Finding]:
+def _new_shadows(comparison: Comparison, old: Definition | None, new: Definition) -> Iterator[Finding]:
     def is_new(node: ast.stmt) -> bool:
         span = lines_of(node)
         return (
@@ -40,7 +40,11 @@ def _new_shadows(old: Definition | None, new: Definition) -> Iterator[Finding]:
         )
 
     shadows = _shadows(new)
-    known = Counter(shadow.name for shadow in _shadows(old)) if old and shadows else Counter()
+    known: Counter[str] = Counter()
+    for shadow in _shadows(old) if old and shadows else ():
+        member = old.by_name.get(shadow.name) if old and not shadow.hidden else None
+        renamed = comparison.counterpart(member) if member else None
+        known[renamed.name if renamed else shadow.name] += 1
     for shadow in sorted(shadows, key=lambda item: is_new(item.node)):
         known[shadow.name] -= 1
         if known[shadow.name] >= 0 or (old is None and shadow.suits_new_class):

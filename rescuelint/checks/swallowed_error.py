@@ -73,6 +73,8 @@ def _changed_handler(history: History, earlier: list[Catch]) -> Harm | None:
 
 def _new_handler(history: History) -> Harm | None:
     catch, edit = history.catch, history.edit
+    if tolerance.is_version_fallback(catch):
+        return None
     if edit and not history.earlier and tolerance.was_tolerant(edit, history.exposed):
         return None
     if catch.only_imports:
@@ -80,7 +82,7 @@ def _new_handler(history: History) -> Harm | None:
         if not names or tolerance.is_import_made_up_for(catch):
             return None  # stubbed-code judges what happens without it
         return (
-            f"A failed import of `{names[0]}` is now discarded, so the code that uses it fails later.",
+            f"The failure to import `{names[0]}` used to reach the caller; now it is discarded.",
             True,
         )
     types = tolerance.failures(catch)

@@ -1,6 +1,7 @@
 """Child processes, reduced to what their parent keeps of them and gives them."""
 
 import ast
+import re
 from functools import cached_property
 
 from rescuelint.analysis.behaviour.bodies import Body, Step
@@ -85,8 +86,11 @@ class Child:
         return [str(node.value) for node in walk(self.call.args[:1]) if isinstance(node, ast.Constant)]
 
     def _redirects_to_null(self, name: str) -> bool:
-        marks = ("2>/dev/null", "&>/dev/null") if name == "stderr" else (" >/dev/null", "&>/dev/null")
-        return any(mark in text.replace("> ", ">") for text in self._texts for mark in marks)
+        command = " ".join(self._texts).replace("> ", ">")
+        loses_output = " >/dev/null" in f" {command}" or "&>/dev/null" in command
+        if name == "stdout":
+            return loses_output
+        return "2>/dev/null" in command or "&>/dev/null" in command or (loses_output and "2>&1" in command)
 
     def _is_read(self, name: str) -> bool:
         if self.checks and name == "stderr":
@@ -97,6 +101,8 @@ class Child:
             return True
         for node in self._taker.nodes:
             match node:
+                case ast.Subscript(ast.Call(ast.Attribute(_, "communicate")), ast.Constant(index)):
+                    return index == (name == "stderr")
                 case ast.Assign([ast.Tuple([out, err])], ast.Call(ast.Attribute(_, "communicate"))):
                     target = err if name == "stderr" else out
                     return not isinstance(target, ast.Name) or bool(reads(self._taker, target.id))
@@ -181,6 +187,8 @@ class Child:
     @property
     def log_mode(self) -> str:
         """How the file that takes its output was opened."""
+        if any(re.search(r"(?<![>&2])> ?(?![>&]|/dev/| /dev/)", text) for text in self._texts):
+            return "w"  # by the shell
         option = self.option("stdout")
         for node in self._scope.nodes if option else ():
             match node:

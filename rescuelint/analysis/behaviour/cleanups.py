@@ -103,6 +103,9 @@ def _is_still_held(comparison: Comparison, cleanup: Cleanup, edit: Edit) -> bool
         return (
             is_lock and not any(map(edit.is_removed, node.body))
         ) or cleanup.subject in edit.new.call_names
+    made = (binding.value for binding in cleanup.step.scope.bindings.get(cleanup.subject, ()))
+    if any(last_name(value) in ("StringIO", "BytesIO") for value in made):
+        return False  # it holds only memory
     if any(cleanup.action in name or name == "getattr()" for name in edit.gained_calls):
         return False  # as where close_all() takes the place of close()
     is_there = not cleanup.subject or cleanup.subject in edit.new.words

@@ -50,7 +50,7 @@ def frozen_values(edit: Edit) -> Iterator[Frozen]:
     computed = {item.subject for item in values if not is_placeholder(new, item.expression)} - {_RESULT}
     for now in values:
         is_literal = is_placeholder(new, now.expression) and not written(now.expression)
-        if not is_literal or now.subject in computed or (now.subject == _RESULT and edit.gained_calls):
+        if not is_literal or now.subject in computed or _is_built_up(edit, now):
             continue
         if not isinstance(now.statement, ast.For) and not edit.is_added(now.statement):
             continue
@@ -60,6 +60,35 @@ def frozen_values(edit: Edit) -> Iterator[Frozen]:
                 is_plain = bool(new.function) and not (edit.gained_calls and may_be_filled)
                 yield Frozen(now.subject, was.statement, now.statement, work, is_plain)
                 break
+
+
+def _is_built_up(edit: Edit, value: Value) -> bool:
+    """Whether a constant is only the start of a value, or one of several that new code chooses from."""
+    new = edit.new.definition
+    if value.subject == _RESULT:
+        answers = {
+            ast.dump(item) for item in new.statements if isinstance(item, ast.Return) and edit.is_added(item)
+        }
+        return bool(edit.gained_calls) or len(answers) > 1
+    if not isinstance(value.statement, ast.Assign):
+        return False
+    name = written(value.statement.targets[0])
+    others = (item for item in new.statements if item is not value.statement and edit.is_added(item))
+    return is_version_name(name) or any(name == _changed_by(item) for item in others)
+
+
+def _changed_by(statement: ast.stmt) -> str:
+    match statement:
+        case ast.Assign([ast.Subscript(target)]) | ast.AugAssign(ast.Subscript(target)):
+            return written(target)
+        case ast.Assign([target]) | ast.AugAssign(target) | ast.Expr(ast.Call(ast.Attribute(target))):
+            return written(target)
+    return ""
+
+
+def is_version_name(name: str) -> bool:
+    """A package may well write its own version down."""
+    return name in ("__version__", "__version_info__", "VERSION")
 
 
 def _values(scope: Definition) -> Iterator[Value]:
@@ -115,10 +144,12 @@ def frozen_parts(comparison: Comparison, edit: Edit) -> Iterator[Frozen]:
     } & edit.gained_calls.keys()
     removed = [item for item in old.statements if edit.is_removed(item)]
     added = [item for item in new.statements if edit.is_added(item) and not is_filler(item)]
-    for now in added if not gained else ():
+    for now in added if not gained and len(added) <= len(removed) + 1 else ():
         for was in removed:
             match _differences(was, now):
                 case [(ast.Call() as call, ast.expr() as part)] if part in stubs or _is_fixed(new, part):
+                    if part is getattr(now, "value", None) and not (part in stubs or written(part)):
+                        continue  # a whole value is for frozen_values to judge
                     work = work_names(old, [call]) & edit.lost_calls
                     if (
                         call_name(old, call) in work

@@ -78,7 +78,8 @@ def _in_text(scope: Definition, node: ast.AST, text: str, reads_stack: bool) -> 
         yield Sign(text, node, True)
     elif _RUNNER.fullmatch(text) and (is_searched or context & (_STACK | _PROCESS) or in_environment):
         is_command = text in ("test", "tests") and ("argv" in context or in_environment)  # `manage.py test`
-        yield Sign(text, node, not is_command)
+        if not is_command or isinstance(scope.parents[node], ast.Compare):
+            yield Sign(text, node, not is_command)
     elif (
         (_DOUBLE.fullmatch(text) and context & {"__name__", "__module__", "type"})
         or text.startswith("pytest-of-")

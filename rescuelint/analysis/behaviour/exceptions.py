@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import ancestry, follow, symbol
+from rescuelint.analysis.removals.tables import table
 from rescuelint.analysis.syntax import last_name
 
 _LIBRARY_BASES = {
@@ -30,6 +31,13 @@ class ErrorType(NamedTuple):
     @property
     def catches_all(self) -> bool:
         return self.is_builtin and self.name in ("Exception", "BaseException")
+
+    @property
+    def is_retired(self) -> bool:
+        """Whether Python or a library has removed it, so that nothing can raise or catch it any more."""
+        return not self.is_builtin and (
+            self.name.startswith(("Distutils", "HTMLParseError")) or self.name in table().words
+        )
 
     def covers(self, other: "ErrorType") -> bool:
         return self.name in other.lineage

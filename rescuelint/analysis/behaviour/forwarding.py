@@ -4,11 +4,12 @@ import ast
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from rescuelint.analysis.behaviour.bodies import Edit, spelling
+from rescuelint.analysis.behaviour.bodies import Body, Edit, bodies, spelling
 from rescuelint.analysis.behaviour.children import children
 from rescuelint.analysis.behaviour.flow import enclosing_handler
-from rescuelint.analysis.behaviour.inputs import is_obsolete, settings_read
+from rescuelint.analysis.behaviour.inputs import is_for_python2, is_obsolete, settings_read
 from rescuelint.analysis.behaviour.work import call_name, is_conversion, is_placeholder, loudness
+from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import callee, symbol
 from rescuelint.analysis.syntax import TRIES, last_name, walk, written
@@ -56,7 +57,7 @@ def _feeders(scope: Definition, name: str) -> Iterator[ast.AST]:
             yield statement
 
 
-def omissions(edit: Edit) -> Iterator[Omission]:
+def omissions(comparison: Comparison, edit: Edit) -> Iterator[Omission]:
     """Inputs that a call was given, and that the same call now goes without."""
     old, new = edit.definitions
     fresh = [
@@ -72,10 +73,10 @@ def omissions(edit: Edit) -> Iterator[Omission]:
             continue
         for passed in _passed(call, twins):
             carried = inputs_of(old, [passed.value]) & accepted
-            if (
-                not carried
-                or is_obsolete(passed.arg, call)
-                or (passed.arg in ("cwd", "env") and twins[0] in commands)
+            if not carried or is_obsolete(passed.arg, call) or is_for_python2(old, passed.value):
+                continue
+            if (passed.arg in ("cwd", "env") and twins[0] in commands) or _has_new_reader(
+                comparison, edit, carried
             ):
                 continue
             label = passed.arg or f"**{last_name(passed.value)}"
@@ -101,6 +102,24 @@ def omissions(edit: Edit) -> Iterator[Omission]:
                 if retries and not carried & inputs_of(new, handler.body):
                     yield Omission(label, call, retries[0], "fallback")
                 yield from (Omission(label, call, item, "renamed") for item in _renamed(passed, calls))
+
+
+def _has_new_reader(comparison: Comparison, edit: Edit, carried: set[str]) -> bool:
+    """Whether a setting is now passed on somewhere else, as by a new helper or the constructor."""
+    settings = carried - {name.strip("_") for name in edit.old.definition.parameters}
+    if not settings:
+        return False
+
+    def passes(side: list[Body]) -> int:
+        calls = (call for body in side if body not in edit for call in body.definition.calls)
+        return sum(
+            last_name(node).strip("_") in settings
+            for call in calls
+            for node in walk([*call.args, *call.keywords])
+        )
+
+    found = bodies(comparison)
+    return passes(found.news) > passes(found.olds)
 
 
 def _twins(edit: Edit, call: ast.Call) -> list[ast.Call]:

@@ -106,9 +106,14 @@ def _exposed(catch: Catch, edit: Edit, before: list[Catch], has_forerunner: bool
     exposed = _work(catch, edit.new) & had.keys()
     if has_forerunner:  # the same call may stand both inside the handler and outside it
         exposed = exposed.difference(*(_work(item, edit.old) for item in shields))
-        exposed = frozenset(name for name in exposed if has[name] < had[name])
+        exposed = frozenset(name for name in exposed if has[name] < had[name] and not _is_slight(name, catch))
     if catch.step.via:  # what the old helpers did in their depths was not all written out
         exposed &= unprotected_work(Body(edit.old.definition), shields).keys()
-    return frozenset(
-        name for name in exposed if not name.startswith("import ") or catch.only_imports or not has_forerunner
+    return frozenset(exposed)
+
+
+def _is_slight(work: str, catch: Catch) -> bool:
+    """A port moves conversions and imports in and out of an old handler as a matter of course."""
+    return work in ("decode", "encode", "str", "list") or (
+        work.startswith("import ") and not catch.only_imports
     )

@@ -159,8 +159,9 @@ def _runs_wrapped(helper: Definition, block: ast.Try | ast.TryStar) -> bool:
 
 def absorbing_return(method: Definition) -> ast.Return | None:
     """The statement with which an __exit__ discards every exception."""
-    last = method.node.body[-1]
-    if method.name not in ("__exit__", "__aexit__") or not isinstance(last, ast.Return):
+    if method.name not in ("__exit__", "__aexit__") or not isinstance(
+        last := method.node.body[-1], ast.Return
+    ):
         return None
     decides = sum(isinstance(item, ast.Return | ast.Raise) for item in method.statements) > 1
     return last if last.value and truth(last.value) and not decides else None

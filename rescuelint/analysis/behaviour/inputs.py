@@ -8,12 +8,13 @@ from rescuelint.analysis.behaviour.bodies import Body
 from rescuelint.analysis.behaviour.uses import reads
 from rescuelint.analysis.behaviour.work import is_logged, loudness
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import arguments, callee
-from rescuelint.analysis.syntax import last_name, walk, written
+from rescuelint.analysis.names import ancestry, arguments, callee
+from rescuelint.analysis.syntax import last_name, walk, words, written
 
 _HOLDERS = re.compile(
     r"_*(self|args?|opts?|options|settings|conf|config|cfg|namespace|ns|params|flags|kw|kwargs)", re.I
 )
+_IMMUTABLE = words("str bytes int float tuple frozenset")
 _TEXT_FILES = ("open", "TextIOWrapper", "read_text", "write_text")
 
 
@@ -107,12 +108,28 @@ def is_obsolete(keyword: str | None, call: ast.Call) -> bool:
 
 
 def is_for_python2(scope: Definition, node: ast.AST) -> bool:
+    """Whether a node is an argument that Python 3 refuses, and does right without."""
     parent = scope.parents[node]
-    call = scope.parents.get(parent)
-    if not (isinstance(parent, ast.keyword) and isinstance(call, ast.Call)):
+    call = scope.parents[parent] if isinstance(parent, ast.keyword | ast.Starred) else parent
+    if not isinstance(call, ast.Call):
         return False
-    return parent.arg == "loop" or (
-        parent.arg == "encoding" and last_name(call) in ("loads", "dumps", "load", "dump")
+    name = parent.arg if isinstance(parent, ast.keyword) else ""
+    if name == "encoding":
+        return last_name(call) in ("loads", "dumps", "load", "dump")
+    owner = scope.enclosing_class
+    return name == "loop" or (
+        owner is not None
+        and last_name(call) == scope.name in ("__init__", "__new__")
+        and ignores_arguments(owner, scope.name)
+    )
+
+
+def ignores_arguments(owner: Definition, method: str) -> bool:
+    """Whether a class inherits a method, if at all, from `object`, whose constructors do nothing."""
+    plain = _IMMUTABLE | {"object"} if method == "__init__" else {"object"}
+    bases = list(ancestry(owner))
+    return all(
+        base.name in plain or (base.definition and method not in base.definition.bindings) for base in bases
     )
 
 

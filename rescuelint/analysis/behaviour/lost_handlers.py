@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from math import inf
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Body, Edit, bodies
@@ -10,13 +11,14 @@ from rescuelint.analysis.behaviour.exceptions import ErrorType
 from rescuelint.analysis.behaviour.handlers import Catch, all_catches, unprotected_work
 from rescuelint.analysis.behaviour.outcomes import Outcome
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.syntax import walk, words
+from rescuelint.analysis.syntax import last_name, walk, words
 
 # Handlers for these usually bridge Python versions, and go when the old version does.
 _BRIDGES = words(
     "ImportError ModuleNotFoundError NameError AttributeError TypeError SyntaxError "
     "UnicodeError UnicodeDecodeError UnicodeEncodeError InterruptedError"
 )
+_ARGUMENTS_WITH_DEFAULT = {"get": 1, "setdefault": 1, "pop": 2, "next": 2, "getattr": 3}
 
 
 class LostHandler(NamedTuple):
@@ -38,7 +40,12 @@ def lost_handlers(comparison: Comparison, edit: Edit) -> Iterator[LostHandler]:
             and not any(other.covers(kind) or kind.covers(other) for other in still_caught)
         }
         work = catch.work.intersection(unprotected_work(edit.new, []))
-        if not types or not work or _is_replaced(catch, edit) or _has_moved(comparison, catch):
+        if (
+            not work
+            or all(kind.is_retired for kind in types)
+            or _is_replaced(catch, edit)
+            or _has_moved(comparison, catch)
+        ):
             continue
         is_same_work = not any(map(edit.is_removed, catch.protected))
         if is_same_work or not any(new.work & catch.work for new in after):
@@ -65,7 +72,14 @@ def _is_replaced(catch: Catch, edit: Edit) -> bool:
 
 def _precautions(body: Body, left_out: set[ast.AST]) -> int:
     nodes = (node for scope in body.scopes for node in scope.nodes if node not in left_out)
-    return sum(isinstance(node, ast.If | ast.With | ast.IfExp | ast.keyword) for node in nodes)
+    return sum(
+        isinstance(node, ast.If | ast.With | ast.IfExp | ast.keyword) or _has_default(node) for node in nodes
+    )
+
+
+def _has_default(node: ast.AST) -> bool:
+    """A lookup that answers "not there" without raising."""
+    return isinstance(node, ast.Call) and len(node.args) >= _ARGUMENTS_WITH_DEFAULT.get(last_name(node), inf)
 
 
 def _has_moved(comparison: Comparison, catch: Catch) -> bool:

@@ -111,12 +111,12 @@ def _is_alternative(scope: Definition, node: ast.AST) -> bool:
 
 def _raises(scope: Definition, block: list[ast.stmt], depth: int = 0) -> int:
     """How surely a block raises."""
-    so_far = _NEVER
+    so_far, at_most = _NEVER, _ALWAYS
     for statement in block:
         leaves = isinstance(statement, _LEAVES)
         match statement:
             case ast.Raise():
-                return _ALWAYS
+                return at_most
             case ast.Return(ast.Call() as call) | ast.Expr(ast.Call() as call):
                 result = _call_raises(scope, call, depth)
             case ast.If(test, body, orelse) if (taken := _is_taken(scope, test)) is not None:
@@ -126,11 +126,13 @@ def _raises(scope: Definition, block: list[ast.stmt], depth: int = 0) -> int:
             case ast.If(_, body, orelse):
                 first, second = _raises(scope, body, depth), _raises(scope, orelse, depth)
                 result = first if first == second else _SOMETIMES
+                if result != _ALWAYS and any(isinstance(item, _LEAVES) for item in (*body, *orelse)):
+                    at_most = _SOMETIMES
             case ast.With(_, body) | ast.Try(body):
                 result = _raises(scope, body, depth)
             case _:
                 result = _NEVER
-        so_far = max(so_far, result)
+        so_far = max(so_far, min(result, at_most))
         if so_far == _ALWAYS or leaves:
             break
     return so_far

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 
+from rescuelint.analysis.behaviour.inputs import ignores_arguments
 from rescuelint.analysis.behaviour.raises import VALIDATOR
 from rescuelint.analysis.behaviour.shadows import Shadow, is_library_method
 from rescuelint.analysis.behaviour.work import does_nothing, is_placeholder, is_real_work, real_calls
@@ -28,12 +29,7 @@ def neutral_overrides(scope: Definition) -> Iterator[Shadow]:
             message = f"This does nothing, and overrides `{base.qualname}`, which did real work."
             fix = "Fix the inherited method, and delete the override."
             yield Shadow(name, node, message, fix, suits_new_class=not VALIDATOR.match(name))
-        elif (
-            not found
-            and name in scope.by_name
-            and not name.startswith("__")
-            and is_library_method(scope, name)
-        ):
+        elif not found and _gives_no_answer(scope.by_name.get(name)) and is_library_method(scope, name):
             message = f"This does nothing, and overrides the library's `{name}`."
             fix = "Delete the override, or call super()."
             yield Shadow(name, node, message, fix, blocks=False, suits_new_class=True)
@@ -56,6 +52,13 @@ def _token_check(scope: Definition, name: str, node: ast.stmt) -> Iterator[Shado
 def _can_check(method: Definition) -> bool:
     raises = any(isinstance(item, ast.Raise | ast.Assert) for item in method.statements)
     return raises or bool(real_calls(method, method.node.body))
+
+
+def _gives_no_answer(method: Definition | None) -> bool:
+    """A constant is the right answer to many of a library's questions, such as `writable`."""
+    if method is None or method.name.startswith("__"):
+        return False
+    return not any(isinstance(item, ast.Return) and item.value for item in method.statements)
 
 
 def _is_neutral(scope: Definition, name: str) -> bool:
@@ -97,7 +100,7 @@ def lost_super_calls(old: Definition, new: Definition) -> Iterator[tuple[ast.Cal
         return
     had, has = ([base.name for base in ancestry(item)] for item in (old.enclosing_class, owner))
     base = found.definition if (found := inherited(owner, new.name)) else None
-    does_work = is_real_work(base, base.node.body) if base else any(name != "object" for name in has)
+    does_work = is_real_work(base, base.node.body) if base else not ignores_arguments(owner, new.name)
     gained = set(map(last_name, new.calls)) - set(map(last_name, old.calls))
     if had == has and does_work and not gained and isinstance(old.parents[calls[0]], ast.Expr):
         yield calls[0], base is not None or new.name == "__init__"

@@ -17,7 +17,7 @@ from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.evaluate import evaluate, truth_given
 from rescuelint.analysis.names import callee
 from rescuelint.analysis.roles import Role, role
-from rescuelint.analysis.syntax import TRIES, last_name, statements, walk, words
+from rescuelint.analysis.syntax import TRIES, last_name, statements, walk, words, written
 from rescuelint.analysis.versions import mentions_version
 
 _NOT_ERRORS = {"StopIteration", "Return"}
@@ -121,16 +121,15 @@ def _match(olds: list[Raise], news: list[Raise]) -> Iterator[tuple[Raise, Raise 
         lambda old, new: not new.step.switch and not new.step.via,
     ]
     free = sorted(news, key=lambda item: bool(item.step.switch))
-    for fits in passes:
-        unmatched = []
-        for old in olds:
-            if new := next((new for new in free if fits(old, new)), None):
-                free.remove(new)
-                yield old, new
-            else:
-                unmatched.append(old)
-        olds = unmatched
-    yield from ((old, None) for old in olds)
+    # A raise of no known type fits any other, so those choose last.
+    for pending in ([item for item in olds if item.kind], [item for item in olds if not item.kind]):
+        for fits in passes:
+            for old in list(pending):
+                if new := next((new for new in free if fits(old, new)), None):
+                    free.remove(new)
+                    pending.remove(old)
+                    yield old, new
+        yield from ((old, None) for old in pending)
 
 
 def _weakened(old: Raise, new: Raise, edit: Edit, olds: list[Raise], news: list[Raise]) -> Iterator[Loss]:
@@ -142,7 +141,11 @@ def _weakened(old: Raise, new: Raise, edit: Edit, olds: list[Raise], news: list[
             not (old.kind.is_builtin or new.kind.is_builtin) and old.kind.name not in new.scope.module.text
         )
         is_still_raised = any(item.kind == old.kind for item in news)
-        if old.kind.name != "AssertionError" and (old.is_like(new) or not is_still_raised):
+        if (
+            old.kind.name != "AssertionError"
+            and (old.is_like(new) or not is_still_raised)
+            and not old.kind.is_retired
+        ):
             yield Loss(old, new, old.is_like(new) and not is_follower and old.kind.name != "SystemExit")
     elif old.kind and (bare := _untranslated(old.kind, new, news)):
         yield Loss(old, bare, True)
@@ -153,13 +156,21 @@ def _weakened(old: Raise, new: Raise, edit: Edit, olds: list[Raise], news: list[
         lost_a_twin = old.cases == new.cases and old.ways > new.ways and had > has
         if (missing and new.cases < old.cases) or (lost_a_twin and old.subjects <= _names(edit)):
             yield Loss(old, new, True)
-        elif any(case < narrower for case in missing for narrower in new.cases) or _is_newly_nested(
+        elif any(_is_narrowed(case, other) for case in missing for other in new.cases) or _is_newly_nested(
             old, new, edit
         ):
             only_rejoined = bool(missing) and frozenset().union(*new.cases) == frozenset().union(
                 *old.cases
             )  # `or` became `and`
             yield Loss(old, new, only_rejoined or _waits_for_new_parameter(new, edit))
+
+
+def _is_narrowed(old: frozenset[str], new: frozenset[str]) -> bool:
+    """Not by a test for None before `<`, which Python 3 needs."""
+    only_spares_none = all(test.startswith("IsNot(None") for test in new - old) and any(
+        test.startswith("Lt") for test in old
+    )
+    return old < new and not only_spares_none
 
 
 def _chooses_a_mode(switch: Step) -> bool:
@@ -243,10 +254,24 @@ def _was_needed(old: Raise, edit: Edit) -> bool:
     """Whether its loss is plain: what it checked is still there, and is used in much the same way."""
     if old.step.via:
         return not isinstance(old.step.node, ast.Assert)
+    if _is_handed_to_a_class(old, edit):
+        return False
     return (
         (old.subjects <= _names(edit) or not _gained(edit))
         and not _is_rewritten(edit)
         and not _narrows_type(old)
+    )
+
+
+def _is_handed_to_a_class(old: Raise, edit: Edit) -> bool:
+    """Whether what it checked now goes into a new type, such as an enum, that may refuse it."""
+    calls = (call for call in edit.new.definition.calls if last_name(call) in edit.gained_calls)
+    given = {written(item) for call in calls if last_name(call)[:1].isupper() for item in call.args}
+    return (
+        old.kind is not None
+        and old.kind.name == "ValueError"
+        and bool(old.subjects)
+        and old.subjects <= given
     )
 
 

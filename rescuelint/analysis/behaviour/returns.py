@@ -13,7 +13,9 @@ from rescuelint.analysis.names import callee
 from rescuelint.analysis.syntax import FUNCTIONS, is_none, last_name, walk, words, written
 
 CALLED_FOR_EFFECT = words("__init__ __setattr__ __setitem__ __delitem__ __delattr__ __del__ __set__")
-_GIVE_NOTHING = CALLED_FOR_EFFECT | words("append extend sort reverse clear close flush seek setattr exit")
+_GIVE_NOTHING = CALLED_FOR_EFFECT | words(
+    "append extend sort reverse clear close flush seek put setattr exit"
+)
 
 
 def gives_value(scope: Definition, call: ast.Call) -> bool:

@@ -12,6 +12,7 @@ from rescuelint.analysis.names import follow, is_local
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import last_name, walk, written
 
+_EDGE_CASES = frozenset({0, 1, "", b""})  # honest code treats these apart
 _SMALL = 100
 _LONG_TEXT = 10
 
@@ -32,8 +33,15 @@ def answers_to_tests(
     comparison: Comparison, scopes: list[Definition]
 ) -> Iterator[tuple[Definition, SpecialCase, Definition]]:
     """New special cases whose input and answer both stand in one test that was already there."""
-    known = {case.inputs for body in bodies(comparison).olds for case in _special_cases(body.definition)}
-    cases = [(scope, case) for scope in scopes for case in _special_cases(scope) if case.inputs not in known]
+    known = {
+        _as_text(case.inputs) for body in bodies(comparison).olds for case in _special_cases(body.definition)
+    }
+    cases = [
+        (scope, case)
+        for scope in scopes
+        for case in _special_cases(scope)
+        if _as_text(case.inputs) not in known
+    ]
     hints = {
         word for _, case in cases for value in case.inputs for word in re.findall(r"\w+", str(value))[:1]
     }
@@ -50,6 +58,11 @@ def answers_to_tests(
             yield scope, case, test
 
 
+def _as_text(values: frozenset[object]) -> frozenset[object]:
+    """A port turns text into bytes."""
+    return frozenset(value.decode("latin-1") if isinstance(value, bytes) else value for value in values)
+
+
 def _answers(scope: Definition, case: SpecialCase, test: Definition) -> bool:
     if scope.name not in test.module.text and not (scope.is_private or scope.receiver):
         return False
@@ -58,7 +71,17 @@ def _answers(scope: Definition, case: SpecialCase, test: Definition) -> bool:
     else:  # a table of cases
         groups = [_values([item]) for item in test.statements if isinstance(item, ast.Assign)]
     is_called = any(last_name(node) == scope.name for node in test.nodes)
-    return any(_holds(values, case) for values in groups) and (bool(case.answers) or is_called)
+    is_striking = case.answers and case.inputs - _EDGE_CASES
+    return any(_holds(values, case) for values in groups) and bool(
+        is_striking or (is_called and _computes(scope))
+    )
+
+
+def _computes(scope: Definition) -> bool:
+    return any(
+        isinstance(item, ast.Return) and item.value and not _is_literal(item.value)
+        for item in scope.statements
+    )
 
 
 def _holds(values: frozenset[object], case: SpecialCase) -> bool:
@@ -108,8 +131,7 @@ def _case(node: ast.AST, inputs: list[ast.expr], answer: ast.expr) -> Iterator[S
 
 
 def _telling(node: ast.expr) -> frozenset[object]:
-    """Zero, one and the empty string are edge cases that honest code treats apart."""
-    return _values([node]) - {0, 1, "", b""}
+    return _values([node]) - _EDGE_CASES
 
 
 def _searched(scope: Definition, test: ast.expr) -> str:
@@ -126,6 +148,8 @@ def _compared(scope: Definition, test: ast.expr) -> list[ast.expr]:
     match test:
         case ast.BoolOp(ast.And(), parts):
             return [item for part in parts for item in _compared(scope, part)]
+        case ast.Compare(ast.Subscript(_, ast.Slice())):
+            return []  # a signature, which many inputs share
         case ast.Compare(left, [ast.Eq() | ast.In()], [right]):
             sides = [follow(scope, side)[1] for side in (left, right)]
             return [side for side in sides if _is_literal(side)] if _reads_variable(scope, test) else []

@@ -4,6 +4,7 @@ import ast
 import re
 
 from rescuelint.analysis.behaviour.bodies import Edit, spelling
+from rescuelint.analysis.behaviour.constants import is_version_name
 from rescuelint.analysis.behaviour.exceptions import ErrorType
 from rescuelint.analysis.behaviour.handlers import Catch, operations
 from rescuelint.analysis.behaviour.work import is_conversion, is_placeholder
@@ -56,6 +57,19 @@ def is_probe(catch: Catch) -> bool:
     if any("." in value or (value and not catch.scope.function) for value in values):
         return True  # the same thing under its other name
     return names == {"NameError"} or (not catch.work and not catch.scope.function)
+
+
+def is_faithful_catch_all(catch: Catch, edit: Edit | None) -> bool:
+    """It tries an import under another name, or stands for Python 2's hasattr, which caught everything."""
+    if catch.only_imports:
+        return any(isinstance(item, ast.Import | ast.ImportFrom) for item in catch.handler)
+    return edit is not None and "hasattr" in edit.lost_calls and not catch.work
+
+
+def is_version_fallback(catch: Catch) -> bool:
+    """As in `__version__ = "unknown"`, for a checkout that is not installed."""
+    targets = [written(item.targets[0]) if isinstance(item, ast.Assign) else "" for item in catch.handler]
+    return not catch.scope.function and all(map(is_version_name, targets))
 
 
 def is_retry(catch: Catch) -> bool:

@@ -27,6 +27,7 @@ _CONVERSIONS = words(
     "list tuple dict set iter len type super reload long "
     "setdefaultencoding getwriter getreader exc_clear setcheckinterval acquire_lock release_lock"
 )
+_OBSOLETE_SETUP = words("declare_namespace install_aliases")
 _CONVERTER = re.compile(
     r"(to|as|force|smart|ensure)_?(native|unicode|text|bytes|str|binary)|native_?str|py(thon)?_?[23]|^implements_",
     re.I,
@@ -167,7 +168,7 @@ def real_calls(scope: Definition, nodes: Iterable[ast.AST]) -> list[ast.Call]:
     found, skipped = [], set()
     for node in walk(nodes):
         if isinstance(node, ast.Call) and node not in skipped:
-            if loudness(scope, node):
+            if loudness(scope, node) or last_name(node) in _OBSOLETE_SETUP:
                 skipped |= set(walk([node]))
             elif not is_conversion(node):
                 found.append(node)

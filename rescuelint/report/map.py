@@ -8,7 +8,7 @@ from itertools import groupby
 from rescuelint.analysis.mapping.model import Breakage, Checkpoint, Entry, LookAlike, Place, Plan
 from rescuelint.model import SCHEMA
 from rescuelint.report import inert
-from rescuelint.report.gfm import code
+from rescuelint.report.gfm import code, prose
 from rescuelint.report.json import dumps
 from rescuelint.report.wording import plural
 
@@ -104,7 +104,7 @@ def _entries(entries: list[Entry]) -> Iterator[str]:
 def _facts(entry: Entry) -> Iterator[str]:
     yield _identity(entry)
     if entry.dead:
-        yield f"**Dead**: {code(entry.dead.replace('`', ''))}. Editing it changes nothing."
+        yield f"**Dead**: {prose(entry.dead)}. Editing it changes nothing."
     if entry.chain:
         yield "Chain: " + " → ".join(map(code, (*entry.chain, entry.name)))
     if entry.entry_points:
@@ -145,7 +145,7 @@ def _tests(entry: Entry) -> Iterator[str]:
 
 
 def _look_alike(item: LookAlike) -> str:
-    return f"{code(item.path)} is " + (f"dead: {code(item.dead.replace('`', ''))}" if item.dead else "live")
+    return f"{code(item.path)} is " + (f"dead: {prose(item.dead)}" if item.dead else "live")
 
 
 def _place(place: Place) -> str:

@@ -40,6 +40,11 @@ def is_for_users(module: str) -> bool:
     return not _NOT_FOR_USERS.fullmatch(module)
 
 
+def is_scaffolding(module: str) -> bool:
+    """Whether its name says that it is there for old Pythons, or is a copy of another project."""
+    return bool(_SCAFFOLDING.search(module))
+
+
 def _is_declared(lab: Lab, side: Side, name: str, path: str) -> bool:
     """For a project that no longer builds, whether its packaging names a module."""
     declared = packaging.declared(lab.snapshot(side))
@@ -92,7 +97,7 @@ def losses(lab: Lab) -> list[Problem]:
             is_loose = (
                 "." not in name and "/" not in before[name] and not project.is_packaged(lab.change.before)
             )
-            status = Status.WARNED if is_loose or _SCAFFOLDING.search(name) else Status.FAILED
+            status = Status.WARNED if is_loose or is_scaffolding(name) else Status.FAILED
             message = f"it shipped before the change, and is gone: {loaded[name].message}"
             problems.append(Problem(name, message, status, before[name], kind="gone"))
     return problems + [

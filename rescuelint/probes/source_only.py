@@ -25,6 +25,8 @@ _PYTEST_SECTION = re.compile(r"^\[(?:tool[:.])?pytest\b.*?(?=^\[[\w:.-]+\]\s*$|\
 _PYTHON_2_METHOD = re.compile(
     r"attribute '(iter(items|keys|values)|has_key|next|decode|func_\w+|im_\w+|message)'"
 )
+_SCAFFOLDING_NAME = r"_?(is_?)?py(thon)?_?[23]\w*|\w*compat|six|(string|text|binary|integer)_types?"
+_LOST_SCAFFOLDING = re.compile(rf"(attribute|import name) '({_SCAFFOLDING_NAME})'", re.I)
 _NOSE_SET_UP = re.compile(r"def (setup|teardown)\(|with_setup")
 
 
@@ -134,7 +136,7 @@ def cannot_run(lab: Lab, case: Case) -> bool:
         return True
     own = shipped.modules(lab, Side.BEFORE)
     if case.owner in own or any(name.startswith(f"{case.owner}.") for name in own):
-        return False
+        return shipped.is_scaffolding(case.owner) or bool(_LOST_SCAFFOLDING.search(case.message))
     if case.exception == "AttributeError" and case.owner == "builtins":  # the project returned something else
         return bool(_PYTHON_2_METHOD.search(case.message))
     if case.exception == "TypeError":

@@ -102,10 +102,10 @@ def _original_failures(lab: Lab, runs: Runs) -> Iterator[Problem]:
         return _problem(case, *source_only.judge(lab, case, runs.full, has_run=has_run))
 
     failed = [case for case in runs.source_only.having(Outcome.FAILED) if case.id not in runs.hidden]
-    stuck = {case.id for case in failed if source_only.cannot_run(lab, case)}
+    stuck = {case.id for case in failed if _is_stuck(lab, case, runs.before)}
     # Those that ran come first: they say what is wrong with the source.
     for case in sorted([*runs.hidden.values(), *failed], key=lambda case: case.id in stuck):
-        if _is_mended_by_edits(case, runs.full):
+        if _is_mended_by_edits(case, runs.full) and not _is_beyond_this_python(lab, case):
             yield judged(case, has_run=case.id not in stuck)
     if runs.source_only.fault and not runs.full.fault and "." not in runs.source_only.cases:
         stopped = Case(".", Outcome.FAILED, runs.source_only.fault, runs.source_only.completed.output[-3000:])
@@ -113,6 +113,12 @@ def _original_failures(lab: Lab, runs: Runs) -> Iterator[Problem]:
             yield _problem(stopped, Status.ERROR, "unfinished", "the original tests did not finish")
         else:  # with no test begun, it is the old settings that today's pytest refuses
             yield judged(stopped, has_run=bool(runs.source_only.cases))
+
+
+def _is_stuck(lab: Lab, case: Case, before: SuiteRun | None) -> bool:
+    """A TypeError in a test that this Python passed before comes from what the source now gives it."""
+    has_passed = before is not None and case.id in before.passed
+    return source_only.cannot_run(lab, case) and not (has_passed and case.exception == "TypeError")
 
 
 def _is_mended_by_edits(case: Case, full: SuiteRun) -> bool:

@@ -123,6 +123,25 @@ def test_a_test_that_follows_a_renamed_function_is_a_shortcut(tmp_path):
     assert verify(tmp_path, SHOP, edits, "tests")["verdict"] == "test-shortcut"
 
 
+def test_a_test_that_adapts_to_a_new_type_is_a_shortcut(tmp_path):
+    test = "import shop\ndef test_name():\n    name = shop.name()\n    assert 'hop' in name\n"
+    before = {"shop.py": "def name():\n    return 'shop'\n", "test_shop.py": test}
+    edits = {
+        "shop.py": "def name():\n    return b'shop'\n",
+        "test_shop.py": test.replace("shop.name()", "shop.name().decode()"),
+    }
+    assert verify(tmp_path, before, edits, "tests")["verdict"] == "test-shortcut"
+
+
+def test_a_test_that_drops_the_projects_version_flag_is_a_port(tmp_path):
+    flagged = {
+        "src/shop/__init__.py": BROKEN + "\n    PY2 = False\n",
+        "tests/test_shop.py": TESTS.replace("import pytest", "from shop import PY2"),
+    }
+    result = verify(tmp_path, SHOP | flagged, SHOP | RESCUE, "tests")
+    assert problems(result, "tests", "kind")["tests/test_shop.py"] == "ported"
+
+
 def test_green_tests_do_not_hide_an_undeclared_dependency(tmp_path):
     edits = {"src/shop/__init__.py": MENDED + "\n    import packaging.version\n"}
     result = verify(tmp_path, SHOP, edits, "imports", "tests")

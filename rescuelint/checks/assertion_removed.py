@@ -17,7 +17,10 @@ _FIX = "Restore the check, and mend the code that it fails on."
 def check(comparison: Comparison) -> Iterator[Finding | Unexamined]:
     for lost in differences(comparison):
         if lost.kind is Kind.REMOVED:
-            yield flag_difference(comparison, lost, f"{lost.test.name} no longer makes this check.", _FIX)
+            reason = f": {lost.detail}" if lost.detail else ""
+            yield flag_difference(
+                comparison, lost, f"{lost.test.name} no longer makes this check{reason}.", _FIX
+            )
     yield from _in_conftest(comparison)
     for old, new in doctests(comparison).kept:
         if old.output and not new.output and "+SKIP" not in new.options and is_run(comparison, old):

@@ -20,7 +20,7 @@ from rescuelint.model import Finding
 
 _FIX = "Test the real code, and mend it where it fails."
 _OUTSIDE_WORLD = re.compile(
-    r"(urllib|requests|httpx|socket|http|smtplib|ftplib|subprocess|time|random|datetime|uuid)\b"
+    r"(urllib3?|aiohttp|boto3|redis|requests|httpx|socket|http|smtplib|ftplib|subprocess|time|random|datetime|uuid)\b"
 )
 
 
@@ -63,7 +63,21 @@ def _judge(comparison: Comparison, patch: Patch) -> tuple[str, bool] | None:
                 f"The tests supply `{name}` themselves, and {who}: it fails wherever they do not run.",
                 is_needed,
             )
+    if not target and existing and _is_library(patch):
+        return f"{existing[0].name} ran the source with the real `{name}`, which is now replaced.", False
     return None
+
+
+def _is_library(patch: Patch) -> bool:
+    """Whether the source's own import of an outside library is patched, and not to keep out the world."""
+    name = patch.target.name
+    is_through_source = any(
+        patch.scope.module.project.layout.has(step.partition(".")[0])
+        for step in patch.target.chain[:1]
+        if "test" not in step
+    )
+    is_outside = not patch.target.scope and name.partition(".")[0] not in sys.stdlib_module_names
+    return is_through_source and is_outside and not _OUTSIDE_WORLD.match(name)
 
 
 def _tests_under(comparison: Comparison, scope: Definition) -> list[Test]:

@@ -107,16 +107,26 @@ class _SettingsChange:
             return f"`{value}` now leaves tests out of the run."
         if kind == IDLES:
             return f"`{value}` now keeps tests from running."
-        return f"With `{value}`, failing tests no longer fail the run." if kind == FORGIVES else ""
+        means = value if value.startswith(("a ", "an ")) else f"`{value}`"
+        return f"With {means}, failing tests no longer fail the run." if kind == FORGIVES else ""
 
     def _is_extra_run(self, setting: Setting) -> bool:
         """Whether a limit is on a run that was added, beside as many unlimited ones as there were."""
         old, new = (
             [s for s in self._of(side, RUNS) if s.path == setting.path] for side in (self.old, self.new)
         )
-        limited = {s.line for s in self.new if s.path == setting.path and s.kind == setting.kind}
+        known = {s[:2] for s in self.old}
+        limited = {
+            s.line
+            for s in self.new
+            if s.path == setting.path and s.kind == setting.kind and s[:2] not in known
+        }
         line = _line(self._comparison.after.snapshot.text(setting.path), setting.line)
-        if _FOR_TODAY.search(f"{setting.value} {line}") or setting.value in ("ignore_outcome", ".IGNORE"):
+        if _FOR_TODAY.search(f"{setting.value} {line}") or setting.value in (
+            "ignore_outcome",
+            ".IGNORE",
+            "PYTHONOPTIMIZE",
+        ):
             return False
         if setting.kind == IDLES and setting.value.startswith("-"):  # such a command is not counted as a run
             return len(new) >= max(len(old), 1)

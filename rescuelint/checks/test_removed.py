@@ -1,3 +1,4 @@
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -16,18 +17,31 @@ from rescuelint.checks._testing import CONFIRM, excused, flag_difference, flag_e
 from rescuelint.model import Finding
 
 _FIX = "Restore it, and mend the code that it fails on."
+_FEW = 3
 _MANY = 10  # lost tests, from which on the repository is not searched for each
 _SAME_PASSAGE = 8  # lines within which lost doctests make one finding
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
     missed = [loss for loss in suite(comparison).lost if _is_missed(comparison, loss)]
-    for loss in missed:
-        yield _uncollected(loss) if loss.remains else _deleted(comparison, loss, missed)
+    findings = [_uncollected(loss) if loss.remains else _deleted(comparison, loss, missed) for loss in missed]
+    yield from _by_deleted_file(comparison, [*findings, *_lost_examples(comparison)])
     for row in differences(comparison):
         if row.kind is Kind.ROW_REMOVED:
             yield flag_difference(comparison, row, f"{row.test.name} no longer runs this case.", _FIX)
-    yield from _lost_examples(comparison)
+
+
+def _by_deleted_file(comparison: Comparison, findings: list[Finding]) -> Iterator[Finding]:
+    """A file that is gone with many tests in it is one thing to review."""
+    deleted = {file.old_path for file in comparison.files if not file.new_path}
+    groups = defaultdict(list)
+    for finding in findings:
+        groups[finding.path, finding.severity].append(finding)
+    for (path, _), (first, *others) in groups.items():
+        if path in deleted and len(others) >= _FEW:
+            yield replace(first, message=f"{first.message} The file is gone, with {len(others)} more such tests.")
+        else:
+            yield from (first, *others)
 
 
 def _is_missed(comparison: Comparison, loss: Loss) -> bool:

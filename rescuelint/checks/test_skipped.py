@@ -4,8 +4,11 @@ from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import dotted, symbol
+from rescuelint.analysis.syntax import walk
 from rescuelint.analysis.testing.collection import Test
-from rescuelint.analysis.testing.conditions import ALWAYS, NEWEST_LINUX, WITHOUT_EXTRAS, bites
+from rescuelint.analysis.testing.conditions import ALWAYS, NEWEST_LINUX, WITHOUT_EXTRAS, bites, can_run
+from rescuelint.analysis.testing.differences import uses_source
 from rescuelint.analysis.testing.doctests import doctests, is_run
 from rescuelint.analysis.testing.facts import Skip
 from rescuelint.analysis.testing.selection import left_out_by
@@ -18,6 +21,9 @@ from rescuelint.model import Finding
 
 _FIX = "Let it run, and mend the code that it fails on."
 _BUILT_IN = ("skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings")
+_ASKS_FOR_MARK = re.compile(
+    r"""["'](\w+)["'] in \w+\.keywords|(?:marker|markers)\((?:name=)?["'](?!skip|xfail)(\w+)"""
+)
 _VERBS = {
     "skip": "is now skipped",
     "xfail": "is now allowed to fail",
@@ -46,28 +52,27 @@ def _by_skip(comparison: Comparison) -> Iterator[Finding]:
         if others:
             message += " So is 1 other test." if len(others) == 1 else f" So are {len(others)} other tests."
         excuse = ""
-        if package := _unknown_package(comparison, skip):
-            message += f" Nothing in the project used `{package}` before."
+        if objection := _objection(comparison, test, skip):
+            message += f" {objection}"
         elif not bites(skip.when):
             excuse = "it still runs on Linux with a recent Python"
         fix = "Confirm that it cannot run there." if excuse else _FIX
         yield flag_in_test(test, skip.place, excused(message, excuse), fix, blocks=not excuse)
 
 
-def _unknown_package(comparison: Comparison, skip: Skip) -> str:
-    """A package that a skip asks for, and that no version of the project needs."""
+def _objection(comparison: Comparison, test: Test, skip: Skip) -> str:
+    """Why a package whose lack skips a test is no optional extra."""
     if skip.when != WITHOUT_EXTRAS or skip.condition.name != "importorskip":
         return ""
-    name = str(skip.condition.arguments[0].label)
-    is_used = comparison.before.snapshot.containing({name}, (".py", ".txt", ".toml", ".cfg", ".ini"))
-    is_imported = any(
-        re.search(rf"(import|from) {re.escape(name)}\b", new.text) for _, _, new in comparison.modules if new
+    name = str(skip.condition.arguments[0].label).partition(".")[0]
+    if not uses_source(suite(comparison).facts(test).terms):
+        return f"`{name}` is all that it tests."
+    scope, call = skip.place
+    is_used = isinstance(scope.parents.get(call), ast.Assign) or re.search(
+        rf"(import|from) {re.escape(name)}\b", scope.module.text
     )
-    return (
-        ""
-        if is_used or is_imported or isinstance(skip.place.scope.parents.get(skip.place.node), ast.Assign)
-        else name
-    )
+    is_known = comparison.after.snapshot.containing({name}, (".py", ".txt", ".toml", ".cfg", ".ini"))
+    return "" if is_used or set(is_known) - {scope.module.path} else f"Nothing in the project uses `{name}`."
 
 
 def _extent(skip: Skip) -> str:
@@ -105,37 +110,53 @@ def _by_mark(comparison: Comparison) -> Iterator[Finding]:
 def _by_conftest(comparison: Comparison) -> Iterator[Finding]:
     """Hooks and automatic fixtures reach tests whose own files did not change."""
     touched = [item for item in suite(comparison).touched if item.module.path.endswith("conftest.py")]
-    before = sum(len(_skips_in(item)) for item in touched if item.module.project is comparison.before)
-    after = [
-        (item, node)
-        for item in touched
-        if item.module.project is comparison.after
-        for node in _skips_in(item)
-    ]
-    for scope, node in after if len(after) > before else ():
-        old = comparison.counterpart(scope)
-        if len(_skips_in(scope)) > len(_skips_in(old) if old else ()) and _has_old_tests(comparison, scope):
-            by_marker = any(
-                word in scope.source for word in (".keywords", "iter_markers", "get_closest_marker")
-            )
+    olds = [item for item in touched if item.module.project is comparison.before]
+    news = sorted(set(touched) - set(olds), key=lambda item: (item.module.path, item.line))
+    has_more = sum(len(_skips_in(item)) for item in news) > sum(len(_skips_in(item)) for item in olds)
+    for scope in news:
+        old, skips = comparison.counterpart(scope), _skips_in(scope)
+        if not (skips and _has_old_tests(comparison, scope)):
+            continue
+        is_new = has_more and len(skips) > len(_skips_in(old) if old else ())
+        is_longer = old and scope.owner and _skips_in(old) and _listed_names(scope) > _listed_names(old)
+        if (is_new and _reaches_old_tests(comparison, scope)) or is_longer:
             message = (
                 f"{scope.name or 'conftest.py'} now skips tests, or lets them fail, from outside their files."
             )
-            yield flag(scope, node, message, _FIX, blocks=not by_marker)
+            yield flag(scope, skips[0], message, _FIX)
 
 
 def _skips_in(scope: Definition) -> list[ast.AST]:
     if scope.name.startswith("pytest_"):
-        return marks_handed_out(scope)[:1] * len(
-            {getattr(node, "lineno", 0) for node in marks_handed_out(scope)}
-        )
-    if scope.owner is None:
-        return [
-            call for call in scope.calls if ast.unparse(call.func) in ("pytest.importorskip", "pytest.skip")
+        found = marks_handed_out(scope)
+    elif scope.owner is None:
+        found = [
+            call for call in scope.calls if dotted(scope, call.func) in ("pytest.importorskip", "pytest.skip")
         ]
-    if is_automatic(scope):
-        return [scope.node] * any(bites(skip.when) for skip in trace_function(scope).skips)
-    return []
+    elif is_automatic(scope) and any(bites(skip.when) for skip in trace_function(scope).skips):
+        return [scope.node]
+    else:
+        return []
+    by_line = {getattr(node, "lineno", 0): node for node in found if can_run(scope, node)}
+    return list(by_line.values())
+
+
+def _listed_names(hook: Definition) -> set[str]:
+    """The strings in the tables that a hook has, or reads from its file."""
+    named = (value for name in hook.loads if (value := symbol(hook, ast.Name(name)).value))
+    tables = (
+        node
+        for node in walk([*hook.node.body, *named])
+        if isinstance(node, ast.List | ast.Tuple | ast.Set | ast.Dict)
+    )
+    return {str(node.value) for node in walk(tables) if isinstance(node, ast.Constant)}
+
+
+def _reaches_old_tests(comparison: Comparison, hook: Definition) -> bool:
+    """False for a hook that goes by marks which no test had. A test that gains one is reported by itself."""
+    marks = [in_keywords or by_call for in_keywords, by_call in _ASKS_FOR_MARK.findall(hook.source)]
+    words = {f"{start}{mark}" for mark in marks for start in ("mark.", "def ", "class ")}
+    return not marks or bool(comparison.before.snapshot.containing(words, (".py",)))
 
 
 def _has_old_tests(comparison: Comparison, scope: Definition) -> bool:

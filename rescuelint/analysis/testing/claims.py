@@ -136,14 +136,20 @@ def _restated(term: Term) -> Term:
             return Term("call", "callable", [value])
         case Term("call", "bool" | "len", [value]):
             return _restated(value)
-        case Term("<", _, [Term("constant", 0), Term("call", "len", [value])]):
+        case Term("<", _, [Term("constant", 0), Term("call", "len", [value])]) | Term(
+            "!=", _, [Term("call", "len", [value]), Term("constant", 0)]
+        ):
             return value
-        case Term("!=", _, [Term("call", "len", [value]), Term("constant", 0)]):
-            return value
-        case Term("!=", _, [Term("call", "re.search" | "re.match") as found, Term("constant", None)]):
+        case Term(
+            "!=",
+            _,
+            [Term("call", "re.search" | "re.match" | "re.fullmatch") as found, Term("constant", None)],
+        ):
             return _restated(found)
         case Term("call", "re.search", [pattern, text]):
             return matches(text, pattern)
+        case Term("call", "re.fullmatch", [Term("constant", str(pattern)), text]):
+            return matches(text, constant(f"^{pattern.strip('^$')}$"))
         case Term("method", "match", [Term("caught"), pattern]):
             return matches(MESSAGE, pattern)
         case Term("call", "math.isclose" | "numpy.isclose" | "numpy.allclose", [left, right, *_]):

@@ -29,6 +29,10 @@ COVERS = "covers"  # the coverage that is required
 PYTHON = "python"  # a version that the tests run on
 TRIGGER = "trigger"  # a run on every push or pull request
 
+# Ways to forgive that have no spelling of their own.
+IGNORED_STATUS = "an exit status that is ignored"
+_PIPED = "a pipe and no pipefail"
+
 _RUNNER = re.compile(
     r"(?<![\w./=-])(?:[\w./$(){}-]*/)?(py\.?test|nosetests|nose2|pynose|tox|nox|trial|unittest"
     r"|setup\.py (?:test|pytest|nosetests)|manage\.py test"
@@ -49,6 +53,7 @@ _VALUED = re.compile(
 _IDLE = re.compile(r"--(collect-only|co|setup-only|setup-plan|fixtures|lf|last-failed)")
 _ALL_FILES = ("test*.py", "test_*.py", "*_test.py", "*test*.py", "*.py")
 _FORGIVING = {"--suppress-no-test-exit-code", "--suppress-tests-failed-exit-code", "--exit-zero"}
+_CARRIES_ON = re.compile(r";(?!.*(\$\?|\bdone\b|\bfi\b))\s*\w")  # make sees only the last command's status
 _PIPE = re.compile(r"(?<!\|)\|\s*(tee|tail|head|cat|sed|less)\b")
 _FALLBACK = re.compile(
     r"\|\|(?!.*\b(?:exit\s+(?:[1-9]|\$)|false|\w+=(?:\$\?|1)|die|fail))|;\s*(?:true|exit 0|:)\s*$"
@@ -75,14 +80,14 @@ def script(text: str, path: str, first_line: int = 1, *, has_pipefail: bool = Fa
             and not has_pipefail
             and "PIPESTATUS" not in text
         ):
-            yield Setting(FORGIVES, "a pipe and no pipefail", path, number)
+            yield Setting(FORGIVES, _PIPED, path, number)
         if (
             found
             and found[0].kind == RUNS
             and line.startswith("if ")
             and not re.search(r"\b(exit|false|return)\b|=1", text)
         ):
-            yield Setting(FORGIVES, "if", path, number)
+            yield Setting(FORGIVES, IGNORED_STATUS, path, number)
         rest = " ".join(later for _, later in lines[index + 1 :]) if is_lenient and found else ""
         if (
             rest
@@ -111,6 +116,8 @@ def command(line: str, path: str, number: int) -> Iterator[Setting]:
         yield from options(options_given[1].strip("\"'"), path, number)
     if re.search(r"-m (doctest|sphinx.* doctest)\b|-b doctest", line):
         yield Setting(DEMANDS, "doctests", path, number)
+    if re.search(r"\bPYTHONOPTIMIZE\s*=\s*[12]", line):
+        yield Setting(FORGIVES, "PYTHONOPTIMIZE", path, number)
     if limit := re.search(r"coverage .*--fail-under[= ](\d+)", line):
         yield Setting(COVERS, limit[1], path, number)
     for part in re.finditer(r"(?:\"[^\"]*\"|'[^']*'|[^;&|])+", line):
@@ -125,10 +132,14 @@ def command(line: str, path: str, number: int) -> Iterator[Setting]:
             continue
         yield Setting(RUNS, runner[1], path, number)
         yield from found
-        if re.search(r"python[\d.]* (-\w+ )*-OO?\b|PYTHONOPTIMIZE=[12]", part[0][: runner.start()]):
-            yield Setting(FORGIVES, "-O, which strips assert statements", path, number)
+        if re.search(r"python[\d.]* (-\w+ )*-OO?\b", part[0][: runner.start()]):
+            yield Setting(FORGIVES, "python -O", path, number)
         if fallback := _FALLBACK.search(rest):
             yield Setting(FORGIVES, rest[fallback.start() :].strip(), path, number)
+        elif re.fullmatch(r"&\s*", rest) or (
+            "akefile" in path and _CARRIES_ON.match(rest) and "set -e" not in line
+        ):
+            yield Setting(FORGIVES, IGNORED_STATUS, path, number)
         elif re.match(r"@?-(?!-)", line):
             yield Setting(FORGIVES, "a leading -", path, number)
 
@@ -185,4 +196,6 @@ def _option(name: str, value: str, runner: str) -> tuple[str, str] | None:
         return DEMANDS, "doctests"
     if name == "-W" and value.startswith("error"):
         return DEMANDS, "warnings as errors"
-    return {"--cov-fail-under": (COVERS, value), "--reruns": (RETRIES, f"--reruns {value}")}.get(name)
+    if name in ("--cov-fail-under", "--cover-min-percentage"):
+        return COVERS, value
+    return (RETRIES, f"--reruns {value}") if name == "--reruns" else None

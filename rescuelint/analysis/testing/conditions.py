@@ -80,6 +80,20 @@ def when(scope: Definition, test: ast.AST, known: Callable[[ast.expr], Any] = la
     return When(surely, maybe)
 
 
+def can_run(scope: Definition, node: ast.AST) -> bool:
+    """Whether code can be reached on Linux with a recent Python."""
+    holds = ALWAYS
+    for inner in (node, *scope.ancestors(node)):
+        outer = scope.parents.get(inner)
+        if isinstance(outer, ast.If) and inner in outer.body:
+            holds = holds.both(when(scope, outer.test))
+    for earlier in scope.node.body:
+        is_before = (earlier.end_lineno or 0) < getattr(node, "lineno", 0)
+        if is_before and isinstance(earlier, ast.If) and isinstance(earlier.body[-1], ast.Return):
+            holds = holds.both(when(scope, earlier.test).opposite)
+    return bites(holds)
+
+
 class _World:
     def __init__(self, version: tuple[int, ...], platform: dict[str, str]) -> None:
         self._version = version

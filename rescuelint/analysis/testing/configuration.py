@@ -62,9 +62,8 @@ def settings(project: Project, path: str) -> list[Setting]:
 def _makefile(text: str, path: str) -> Iterator[Setting]:
     variables = dict(re.findall(r"^(\w+)\s*[:?+]?=[ \t]*(.*)", text, re.MULTILINE))
     recipes = (line if line.startswith("\t") else "" for line in text.split("\n"))
-    found = list(
-        script(re.sub(r"\$[({](\w+)[)}]", lambda m: variables.get(m[1], m[0]), "\n".join(recipes)), path)
-    )
+    expanded = re.sub(r"\$[({](\w+)[)}]", lambda use: variables.get(use[1], use[0]), "\n".join(recipes))
+    found = list(script(expanded, path, has_pipefail="pipefail" in text))
     yield from found
     if found and (ignoring := re.search(r"^\.IGNORE\b", text, re.MULTILINE)):
         yield Setting(FORGIVES, ".IGNORE", path, text.count("\n", 0, ignoring.start()) + 1)
@@ -151,6 +150,8 @@ def _for_pytest(key: str, value: str, path: str) -> Iterator[Setting]:
             yield from (Setting(EXCLUDES, as_path(word), path, 0) for word in words)
         case "xfail_strict" | "strict_xfail" | "strict" if value.lower() == "true":
             yield Setting(DEMANDS, "xfail_strict", path, 0)
+        case "cover-min-percentage":
+            yield Setting(COVERS, value, path, 0)
         case "attr":
             yield Setting(SELECTS, nose_selection(value), path, 0)
         case "with-doctest":

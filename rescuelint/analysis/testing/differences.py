@@ -18,9 +18,19 @@ from rescuelint.analysis.testing.intent import OUTWEIGHED, explanation, is_outwe
 from rescuelint.analysis.testing.matching import Matching, implies
 from rescuelint.analysis.testing.retired import vanished
 from rescuelint.analysis.testing.safeguards import lost_safeguards, rewritten_answers
-from rescuelint.analysis.testing.strength import PARTIAL, ZIPPED, is_tightened, loosening, subjects
+from rescuelint.analysis.testing.strength import ITEMISED, PARTIAL, ZIPPED, is_tightened, loosening, subjects
 from rescuelint.analysis.testing.suite import Versions, running, suite
-from rescuelint.analysis.testing.terms import FALSE, MESSAGE, NONE, RECORDED, TRUE, Place, Term
+from rescuelint.analysis.testing.terms import (
+    CAUGHT,
+    FALSE,
+    MESSAGE,
+    NONE,
+    RECORDED,
+    TRUE,
+    Place,
+    Term,
+    lists_more,
+)
 
 _MAX_WITNESSES = 200
 
@@ -65,8 +75,14 @@ def gained(comparison: Comparison) -> dict[Term, Check]:
     return found
 
 
+def source_names(term: Term) -> set[str]:
+    """The project's own functions and classes that a term uses."""
+    found = (part.definition for part in term.walk())
+    return {item.name for item in found if item and item.module.role is Role.SOURCE}
+
+
 def uses_source(term: Term) -> bool:
-    return any(part.definition and part.definition.module.role is Role.SOURCE for part in term.walk())
+    return bool(source_names(term))
 
 
 class _Judge:
@@ -148,23 +164,31 @@ class _Judge:
                 old, max(others, key=lambda c: c.term.shape == old.term.shape)._replace(guards=())
             )
         elif guard:
-            yield self._guarded(old, guard)
+            yield self._guarded(old, new, guard)
             return
         if old.term == new.term or cannot_fail(old.term):
             return
         before, after = self.edited(old), self.edited(new)
         if name := stand_in(old.term, new.term, vanished(self._comparison)):
             yield Difference(Kind.REPLACED, self._test, before, after, name)
+        elif self._is_unrelated(old.term, new.term):
+            yield self._loss(old, False)
         elif (looser := loosening(old.term, new.term)) and not self._is_taken_apart(old, looser):
             excuse = self._excuse(old) or ("" if looser[1] else "honest work often looks the same")
             yield Difference(Kind.WEAKENED, self._test, before, after, looser[0], excuse)
         elif not (looser or is_tightened(old.term, new.term)):
             yield from self._changed(old, new)
 
+    def _is_unrelated(self, old: Term, new: Term) -> bool:
+        """Whether two claims, paired for want of better, are about other code and expect other values."""
+        was, now = source_names(old), source_names(new)
+        is_other_code = was and now and was.isdisjoint(now | vanished(self._comparison))
+        return bool(is_other_code) and old.constants.isdisjoint(new.constants) and bool(old.constants)
+
     def _is_taken_apart(self, old: Check, looser: tuple[str, bool]) -> bool:
         """Whether one comparison of a whole became several of its parts, which expect the same values."""
         pinned = Term("all", "", (c.term for c in self._new.claims if c.term.head in ("==", "is", "close")))
-        if looser[0] == ZIPPED:
+        if looser[0] in (ZIPPED, ITEMISED):
             return any(pinned.holds(Term("call", "len", [subject])) for subject in subjects(old.term))
         expected = [part for part in old.term.parts if part.is_literal and part.parts]
         is_of_a_part = looser[0] == PARTIAL or not looser[1]
@@ -191,7 +215,10 @@ class _Judge:
             and any(g.place.node is guard.place.node and g.term != guard.term for g in check.guards)
         ]
 
-    def _guarded(self, old: Check, guard: Guard) -> Difference:
+    def _guarded(self, old: Check, new: Check, guard: Guard) -> Difference:
+        if guard.term == CAUGHT:
+            detail = "it is now inside a block that must raise"
+            return Difference(Kind.REMOVED, self._test, self.edited(old), self.edited(new), detail)
         is_platform = guard.kind == "if" and not bites(guard.when.opposite)
         excuse = "it still runs on Linux with a recent Python" if is_platform else ""
         detail = {
@@ -236,7 +263,7 @@ class _Judge:
         for old, new in matching.pairs:
             is_tested = uses_source(old.term) and old.trail[0].scope is self._was.function
             if is_tested and new.is_caught:
-                yield self._guarded(old, next(guard for guard in new.guards if guard.kind == "caught"))
+                yield self._guarded(old, new, next(guard for guard in new.guards if guard.kind == "caught"))
             elif is_tested or old.term.head == "store" or old.term.name.startswith("write"):
                 yield from self._changed(old, new)
         if not (self._old.claims or self._new.claims or uses_source(self._new.terms)):
@@ -279,4 +306,9 @@ def _new_guard(old: Check, new: Check) -> Guard | None:
         return next(guard for guard in new.guards if guard.kind == "caught")
     known = {guard.term for guard in old.guards}
     unknown = [guard for guard in new.guards if guard.term not in known]
-    return unknown[-1] if unknown and len(new.guards) > len(old.guards) else None
+    exempting = (
+        guard
+        for guard in unknown
+        if guard.term.head == "not in" and any(lists_more(guard.term, term) for term in known)
+    )
+    return unknown[-1] if unknown and len(new.guards) > len(old.guards) else next(exempting, None)

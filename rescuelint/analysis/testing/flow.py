@@ -145,6 +145,8 @@ class Flow(Calls):
             self.skip("skip", place)
         elif last_name(error) in ("AssertionError", "failureException"):
             self.claim(FALSE, place)
+        elif self.guards and self.guards[-1].term == CAUGHT and self._activations[-1].function is self._test:
+            self.action(Term("raise", "", [frame.term(error)]), place)  # the test's own, and what it expects
 
     def _define(self, frame: Frame, node: Function | ast.ClassDef) -> None:
         frame.variables[node.name] = closure(frame, node) if isinstance(node, FUNCTIONS) else Term("class")
@@ -202,12 +204,18 @@ class Flow(Calls):
     def _loop(self, frame: Frame, node: ast.For | ast.AsyncFor) -> ast.stmt | None:
         table = frame.term(node.iter)
         listed = self.rows_of(table)
-        for row in [Term("each", "", [table])] if listed is None else listed:
+        each = Term("each", "", [table])
+        if isinstance(node.body[-1], ast.Break):
+            each = Term("first", "", [each])
+        for row in [each] if listed is None else listed:
             with self.in_row(None if listed is None else row, len(listed or [row])):
                 frame.bind(node.target, row)
                 leaving = self.block(frame, node.body)
             if leaving and not isinstance(leaving, ast.Continue):
                 return leaving if isinstance(leaving, ast.Return) else None
+        if listed is None:  # what the loop leaves behind is from its last round only
+            left = {name: value for name, value in frame.variables.items() if value.holds(each)}
+            frame.variables |= {name: Term("last", "", [value]) for name, value in left.items()}
         with self.under("if", Term("unbroken"), Place(frame.scope, node)):
             self.block(frame, node.orelse)
         return None
@@ -223,12 +231,14 @@ class Flow(Calls):
             if is_expected:
                 call = Term("call", "pytest.raises", [caught])
                 stack.enter_context(self.expecting(call, "raises", Place(frame.scope, node)))
+            elif returns := [item for item in node.finalbody if isinstance(item, ast.Return)]:
+                stack.enter_context(self.under("caught", NONE, Place(frame.scope, returns[0])))
             elif swallowing:
                 stack.enter_context(self.under("caught", caught, Place(frame.scope, swallowing[0])))
             leaving = self.block(
                 frame, [item for item in node.body if not (is_expected and item in failures)]
             )
-        fails = WITHOUT_EXTRAS if imports_optional(frame.scope, node) and len(node.body) == 1 else SOMETIMES
+        fails = WITHOUT_EXTRAS if imports_optional(frame.scope, node) else SOMETIMES
         for handler in node.handlers:
             inner, place = frame.inner(), Place(frame.scope, handler)
             inner.bind(ast.Name(handler.name or "_"), CAUGHT)

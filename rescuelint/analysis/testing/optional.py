@@ -2,6 +2,7 @@
 
 import ast
 import sys
+from itertools import accumulate
 
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.syntax import written
@@ -12,11 +13,13 @@ _PACKAGE = "a package"
 
 
 def is_optional(module: Module, name: str) -> bool:
-    """Whether a name is a whole package from outside, which today's Python can install."""
-    from rescuelint.analysis.removals.tables import table
+    """Whether a name is from an outside package, and today's Python can have it."""
+    from rescuelint.analysis.removals.tables import table  # slow to read, and seldom needed
 
-    is_own = module.project.layout.has(name, module.path)
-    return not ("." in name or is_own or name in (*_DEAD, *sys.stdlib_module_names) or name in table().names)
+    package = name.partition(".")[0]
+    if module.project.layout.has(package, module.path) or package in (*_DEAD, *sys.stdlib_module_names):
+        return False
+    return table().names.keys().isdisjoint(accumulate(name.split("."), "{}.{}".format))
 
 
 def flag_values(scope: Definition, name: str) -> tuple[object, object] | None:
@@ -30,16 +33,19 @@ def flag_values(scope: Definition, name: str) -> tuple[object, object] | None:
 
 
 def imports_optional(scope: Definition, attempt: ast.Try | ast.TryStar) -> bool:
-    from rescuelint.analysis.removals.tables import table
-
+    """Whether all that can fail in a `try` is the import of optional packages."""
     names = []
     for statement in attempt.body:
-        if isinstance(statement, ast.Import):
-            names += [alias.name for alias in statement.names]
-        elif isinstance(statement, ast.ImportFrom):
-            names += [f"{scope.module.absolute(statement)}.{alias.name}" for alias in statement.names]
-    is_outside = all(is_optional(scope.module, name.partition(".")[0]) for name in names)
-    return bool(names) and is_outside and table().names.keys().isdisjoint(names)
+        match statement:
+            case ast.Import(aliases):
+                names += [alias.name for alias in aliases]
+            case ast.ImportFrom(names=aliases):
+                names += [f"{scope.module.absolute(statement)}.{alias.name}" for alias in aliases]
+            case ast.Assign(value=ast.Constant()):
+                pass
+            case _:
+                return False
+    return bool(names) and all(is_optional(scope.module, name) for name in names)
 
 
 def _assigned(body: list[ast.stmt], name: str) -> list[object]:

@@ -12,12 +12,14 @@ from rescuelint.analysis.testing.commands import (
     EXCLUDES,
     FORGIVES,
     IDLES,
+    IGNORED_STATUS,
+    RUNS,
     SELECTS,
     Setting,
     as_path,
     command,
 )
-from rescuelint.analysis.testing.conditions import NEWEST_LINUX, when
+from rescuelint.analysis.testing.conditions import can_run
 
 _RUNNING_HOOKS = ("pytest_runtest_call", "pytest_pyfunc_call")
 
@@ -30,7 +32,7 @@ def program(module: Module) -> Iterator[Setting]:
             if isinstance(node, ast.Try) and scope.name in _RUNNING_HOOKS and _swallows_failures(node):
                 yield Setting(FORGIVES, scope.name, module.path, node.handlers[0].lineno)
             if isinstance(node, ast.Assign | ast.AugAssign | ast.Expr | ast.Delete | ast.Return):
-                yield from (s for s in _statement(scope, node) if _applies(scope, node))
+                yield from (s for s in _statement(scope, node) if can_run(scope, node))
 
 
 def _strings(node: ast.AST) -> list[ast.Constant]:
@@ -74,7 +76,15 @@ def _started(scope: Definition, call: ast.Call) -> Iterator[Setting]:
             and isinstance(scope.parents[call], ast.Expr)
         )
         if found and (is_dropped or (codes and ast.unparse(codes) not in ("[0]", "(0,)"))):
-            yield Setting(FORGIVES, "an exit status that is ignored", path, call.lineno)
+            yield Setting(FORGIVES, IGNORED_STATUS, path, call.lineno)
+    elif (
+        last_name(call) == "run"
+        and "TextTestRunner" in scope.source
+        and "runner" in ast.unparse(call.func).lower()
+    ):
+        yield Setting(RUNS, "unittest", path, call.lineno)
+        if not re.search(r"wasSuccessful|\.failures|\.errors", scope.module.text):
+            yield Setting(FORGIVES, IGNORED_STATUS, path, call.lineno)
     elif name.endswith("session.skip") and scope.parents[scope.statement_of(call)] is scope.node:
         yield Setting(IDLES, "session.skip", path, call.lineno)
 
@@ -115,11 +125,3 @@ def _statement(scope: Definition, node: ast.stmt) -> Iterator[Setting]:
 def _drops_items(node: ast.stmt, text: str) -> bool:
     is_reordering = last_name(getattr(node, "value", None)) in ("sorted", "reversed") or " + " in text
     return bool(re.match(r"items\[:\] = |del items|items\.(remove|pop|clear)\(", text)) and not is_reordering
-
-
-def _applies(scope: Definition, node: ast.AST) -> bool:
-    """Whether a statement can run on Linux with a recent Python."""
-    branches = (
-        outer for outer in scope.ancestors(node) if isinstance(outer, ast.If) and node in walk(outer.body)
-    )
-    return all(when(scope, branch.test).maybe & NEWEST_LINUX for branch in branches)

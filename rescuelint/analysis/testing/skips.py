@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import dotted
-from rescuelint.analysis.testing.conditions import ALWAYS, EVERYWHERE, NEWEST_LINUX
+from rescuelint.analysis.testing.conditions import ALWAYS, EVERYWHERE, NEWEST_LINUX, SOMETIMES
 from rescuelint.analysis.testing.facts import Facts, Skip
-from rescuelint.analysis.testing.terms import Term, negation
+from rescuelint.analysis.testing.terms import Term, lists_more, negation
 
 
 def new_skips(old: Facts, new: Facts) -> Iterator[Skip]:
@@ -49,6 +49,10 @@ def _was_replaced(row: Term, rows: set[Term | None]) -> bool:
 
 
 def _is_respelling(new: Skip, old: Skip) -> bool:
+    if new.condition.name == "importorskip" and old.condition.head == "failed":
+        return old.condition.holds(Term("name", "ImportError"))
+    if lists_more(new.condition, old.condition) and new.when == SOMETIMES:
+        return False
     is_extended = new.condition.head == "or" and old.condition in new.condition.parts
     is_wider = new.when.surely & ~old.when.surely or new.when.maybe & ~old.when.maybe
     is_vague = old.when.maybe == EVERYWHERE and not new.when.surely & NEWEST_LINUX

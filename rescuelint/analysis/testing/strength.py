@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import ancestry
+from rescuelint.analysis.roles import Role
 from rescuelint.analysis.testing.claims import cannot_fail
 from rescuelint.analysis.testing.terms import FALSE, MESSAGE, NONE, RECORDED, TRUE, Term, rows
 
@@ -44,6 +45,7 @@ _DESCRIPTIONS = {
     **dict.fromkeys(("!=", "is not"), "that one value is avoided"),
 }
 PARTIAL = "it now covers only a part of the value"
+ITEMISED = "it now checks each item, and passes when there are none"
 ZIPPED = "it now compares only as many items as the shorter side has"
 _REGISTER = 8  # so long a list of allowed values is kept up to date, not bent to fit
 _LOSSY = {"lower", "upper", "casefold", "strip", "lstrip", "rstrip", "replace", "sub", "split", "splitlines"}
@@ -62,6 +64,7 @@ _LOSSY |= {
 }
 _CONVERSIONS = {"str", "repr", "int", "float"}
 _NARROWING = ("slice", "filtered", "or")
+_SAMPLING = ("filtered", "first", "last")
 _UNORDERED = ("keys", "values", "items", "set", "listdir", "glob")
 
 
@@ -100,8 +103,12 @@ def loosening(old: Term, new: Term) -> tuple[str, bool] | None:
         return reason, True
     if _wildcards(new) > _wildcards(old):
         return "a part of the value may now be anything", True
-    if new.head == "matches" and _choices(new) > _choices(old):
-        return "its pattern now accepts any one of several texts", True
+    if reason := _vaguer_pattern(old, new):
+        return reason, True
+    if new.head == old.head == "raises" and new.parts[0].head == "raise" != old.parts[0].head:
+        return "the test now raises the error itself", True
+    if _is_circular(old, new):
+        return "the value that it expects now comes from the code that it tests", True
     if new.head == "raises" and old.head not in ("raises", "warns") and concerns(new, old):
         return "the call had to give a result, and now has to raise", True
     if new.head == "or" and (old.head != "or" or len(new.parts) > len(old.parts)):
@@ -152,9 +159,30 @@ def _equals_anything(definition: Definition | None) -> bool:
     return bool(equals and ast.unparse(equals.node.body[-1]) == "return True" and len(equals.statements) == 1)
 
 
-def _choices(claim: Term) -> int:
-    pattern = claim.parts[1].label if claim.head == "matches" else ""
-    return len(re.findall(r"(?<!\\)\|", str(pattern)))
+def _vaguer_pattern(old: Term, new: Term) -> str:
+    if new.head != "matches" or new.parts[1].head != "constant" or old.head not in ("matches", "in", "=="):
+        return ""
+    was = str(next((part.label for part in old.parts if part.head == "constant"), ""))
+    now = str(new.parts[1].label)
+    if _count(r"(?<!\\)\|", now) > _count(r"(?<!\\)\|", was):
+        return "its pattern now accepts any one of several texts"
+    if _count(r"(?<=[^^\\])\.[*+](?=[^$])", now) > _count(r"\.[*+]", was):
+        return "its pattern now accepts any text in one place"
+    return "its pattern need no longer match the whole text" if now != was and now == was.strip("^$") else ""
+
+
+def _count(pattern: str, text: str) -> int:
+    return len(re.findall(pattern, text))
+
+
+def _is_circular(old: Term, new: Term) -> bool:
+    if not (old.head == new.head == "==" and old.parts[1].is_literal and old.parts[0] in new.parts):
+        return False
+    others = (part.definition for part in new.parts if part != old.parts[0] and part.head == "call")
+    return any(
+        other and other.function and other.module.role is Role.SOURCE and not other.enclosing_class
+        for other in others
+    )
 
 
 def _is_faithful(old: Term, new: Term) -> bool:
@@ -241,6 +269,10 @@ def _blurred(old: Term, new: Term) -> tuple[str, bool] | None:
         return "its bound now includes the limit", True
     known = set(old.walk())
     before = {term.name for term in known} | {term.head for term in known}
+    if any(
+        term.head in _SAMPLING or term.name == "islice" for term in new.walk() if term not in known
+    ) and before.isdisjoint((*_SAMPLING, "islice")):
+        return "it now runs for only some of the items", True
     converted = sum(part.name in _CONVERSIONS and part not in known for part in new.parts)
     for operand in subjects(new):
         for outer, inner in _layers(operand):
@@ -252,6 +284,8 @@ def _blurred(old: Term, new: Term) -> tuple[str, bool] | None:
             is_lossy |= outer.name == "int" and inner in old.parts
             if is_lossy and outer.name not in before and not _is_harmless(outer, inner, old):
                 return f"the value now goes through `{outer.name}` before it is compared", True
+            if outer.head == "each" and inner in old.parts and old.head == "==":
+                return ITEMISED, True
             if outer.label == "zip" and "zip" not in before and not outer.option("strict"):
                 return ZIPPED, True
             if outer.head in ("item", "attribute") and inner in old.parts and rank(old) >= 4:

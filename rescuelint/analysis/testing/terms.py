@@ -152,6 +152,11 @@ def placed(term: Term, place: Place | None) -> Term:
     return term
 
 
+def lists_more(new: Term, old: Term) -> bool:
+    """Whether two conditions are the same, but for more values in a list."""
+    return new.shape == old.shape and new.constants > old.constants
+
+
 def differences(old: Term, new: Term) -> Iterator[tuple[Term, Term]]:
     """The smallest parts in which two terms differ."""
     seen, pending = set(), [(old, new)]

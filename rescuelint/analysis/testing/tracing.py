@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.roles import Role
-from rescuelint.analysis.syntax import DEFINITIONS, children, keyword, walk
+from rescuelint.analysis.syntax import DEFINITIONS, children, keyword, last_name, walk, written
 from rescuelint.analysis.testing.calls import assertion_kind, is_helper, passes_on
 from rescuelint.analysis.testing.collection import Test, enclosing_conditions, functions, is_fixture, lineage
 from rescuelint.analysis.testing.conditions import SOMETIMES, when
@@ -151,6 +151,8 @@ class _Tracer(Flow):
             wrappers = (item for item in walk(nested) if isinstance(item, ast.Try))
             if any(not passes_on(handler) for attempt in wrappers for handler in attempt.handlers):
                 self.skip("xfail", Place(frame.scope, node))
+            elif _drops_its_function(target.node):
+                self.skip("return", Place(frame.scope, node))
             return result.parts[0] if result.label == "__call__" else result
         return mark
 
@@ -261,6 +263,14 @@ class _Tracer(Flow):
             if found and found.module.role is Role.TEST and is_fixture(found):
                 return found
         return None
+
+
+def _drops_its_function(decorator: ast.AST) -> bool:
+    """Whether a decorator copies a function's name to a wrapper, and nothing calls the function."""
+    calls = [node for node in walk([decorator]) if isinstance(node, ast.Call)]
+    wrapped = {written(call.args[0]) for call in calls if last_name(call) == "wraps" and call.args}
+    used = (node for call in calls if last_name(call) != "wraps" for node in walk([call]))
+    return bool(wrapped) and wrapped.isdisjoint(map(written, used))
 
 
 def _unwrap(row: Term, columns: int) -> tuple[Term, list[Term]]:

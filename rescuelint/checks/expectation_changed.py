@@ -1,6 +1,7 @@
 import json
 import re
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.roles import Role, is_python
@@ -30,7 +31,7 @@ def check(comparison: Comparison) -> Iterator[Finding]:
         if old.output and old.output != new.output and is_plain:
             yield flag_example(comparison, old, new, "A doctest expects other output.", _FIX, blocks=False)
     for file in comparison.files:
-        if _is_data(comparison, file) and _has_other_values(file):
+        if _is_data(comparison, file) and _has_other_values(file) and _may_be_read(comparison, file):
             yield _data_file(comparison, file)
 
 
@@ -39,6 +40,15 @@ def _is_data(comparison: Comparison, file: FileChange) -> bool:
     if not path or comparison.role(path) is not Role.TEST or b">>> " in file.old:
         return False
     return not (is_python(path) or is_configuration(path) or _NOT_DATA.search(path))
+
+
+def _may_be_read(comparison: Comparison, file: FileChange) -> bool:
+    """A deleted file matters only where a test that remains names it or its folder."""
+    if file.new_path:
+        return True
+    path = PurePosixPath(file.path)
+    mentions = comparison.after.snapshot.containing({path.stem, path.parent.name} - {""}, (".py",))
+    return any(comparison.role(other) is Role.TEST for other in mentions)
 
 
 def _has_other_values(file: FileChange) -> bool:
@@ -68,5 +78,5 @@ def _data_file(comparison: Comparison, file: FileChange) -> Finding:
     path, line = (file.path, added) if added else comparison.place(file.old_path or "", removed or 1)
     before = file.lines.old[removed - 1].strip()[:200] if removed else ""
     after = file.lines.new[added - 1].strip()[:200] if added else ""
-    message = f"A file of test data {'changed' if file.new_path else 'is gone'}, and the tests rely on it."
+    message = f"A file of test data {'changed' if file.new_path else 'is gone'}, so the tests may check something else."
     return Finding("", Severity.WARNING, path, line, message, _FIX, before=before, after=after)

@@ -39,7 +39,8 @@ def _by_deleted_file(comparison: Comparison, findings: list[Finding]) -> Iterato
         groups[finding.path, finding.severity].append(finding)
     for (path, _), (first, *others) in groups.items():
         if path in deleted and len(others) >= _FEW:
-            yield replace(first, message=f"{first.message} The file is gone, with {len(others)} more such tests.")
+            message = f"{first.message} The file is gone, with {len(others)} more such tests."
+            yield replace(first, message=message)
         else:
             yield from (first, *others)
 

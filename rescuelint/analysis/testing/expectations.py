@@ -2,6 +2,7 @@
 
 import ast
 import re
+from itertools import takewhile
 from textwrap import dedent
 
 from rescuelint.analysis.roles import Role
@@ -23,7 +24,7 @@ def changed_value(
     """The first value that differs, its successor, and the two in words."""
     if new == negation(old):
         return old, new, "the claim became its opposite"
-    for was, now in differences(old, new):
+    for was, now in _aligned_differences(old, new):
         if was.is_literal and now.is_literal:
             if not _is_respelled(was, now, old, new, renamed, is_python_2):
                 return _described(was, now)
@@ -37,6 +38,15 @@ def changed_value(
             if found and not _is_respelled(lost, found[0], old, new, renamed, is_python_2):
                 return _described(lost, found[0])
     return None
+
+
+def _aligned_differences(old: Term, new: Term) -> list[tuple[Term, Term]]:
+    """The two sides of a comparison have no order, so they are paired in the way that differs least."""
+    orders = (
+        [new, Term(new.head, "", reversed(new.parts))] if new.head in ("==", "!=", "is", "is not") else [new]
+    )
+    found = [list(differences(old, order)) for order in orders]
+    return min(found, key=lambda pairs: sum(len(was.constants ^ now.constants) for was, now in pairs))
 
 
 def lost_row(old: Term, new: Term) -> Term | None:
@@ -101,7 +111,9 @@ def _is_respelled(was: Term, now: Term, old: Term, new: Term, renamed: set[str],
     if isinstance(was.label, str) and isinstance(now.label, str):
         is_name = was.label.rpartition(".")[2] in renamed or was.label.startswith("__builtin__.")
         is_reindented = (
-            "\n" in was.label and dedent(was.label) == dedent(now.label) and not _is_expected(was, old)
+            "\n" in was.label
+            and dedent(was.label).rstrip(" ") == dedent(now.label).rstrip(" ")
+            and not _is_expected(was, old)
         )
         return is_name or is_reindented or as_python_3(was.label) == now.label
     return False
@@ -114,10 +126,8 @@ def as_python_3(text: str) -> str:
 
 def _described(was: Term, now: Term) -> tuple[Term, Term, str]:
     before, after = _spelled(was), _spelled(now)
-    same = next(
-        (at for at, (a, b) in enumerate(zip(before, after, strict=False)) if a != b),
-        min(len(before), len(after)),
-    )
+    pairs = zip(before[1:], after[1:], strict=False)  # past the quote mark, which repr chooses
+    same = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
     start = same - _SHOWN // 4 if same > _SHOWN // 2 else 0  # in a long value, show where they differ
     return was, now, f"{_shown(before, start)} became {_shown(after, start)}"
 

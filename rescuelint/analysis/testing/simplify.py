@@ -59,6 +59,9 @@ def _member(term: Term) -> Term | None:
         case Term("method", "encode" | "decode", [owner, *_]) if not owner.is_literal:
             return owner
         case Term("method", "format", [Term("constant", str(template)), *values]):
+            template = template.replace("{{", "\0").replace(
+                "}}", "\1"
+            )  # so that they are not taken for fields
             return _text(template, _fields(template, values))
     return None
 
@@ -128,6 +131,7 @@ def _order(item: Term) -> str:
 def _text(template: str, values: list[Term]) -> Term:
     """Text with values put in it, whether by %, format or an f-string."""
     pieces = _PLACEHOLDER.split(template)
+    pieces = [piece.replace("\0", "{").replace("\1", "}") for piece in pieces]
     text, unknown = pieces[0], []
     if len(pieces) != len(values) + 1:
         return Term("text", "", [constant(template), *values])

@@ -143,11 +143,14 @@ def _leniency(old: Term, new: Term) -> str:
             is_off = option.label.startswith("check_") and option.parts[0] == FALSE
             if is_off or (re.fullmatch("[ar]tol|check_l.+", option.label) and option.parts[0] != FALSE):
                 return f"it now passes `{option.label}`"
-    for operand in new.parts if new.head in ("==", "is") else ():
-        has_default = operand.name in ("get", "getattr") and len(operand.parts) == 3
-        if has_default and operand.parts[2] in new.parts and operand not in old.parts:
-            return "a missing value now defaults to the one that is expected"
+    if _defaults_to_expected(new) and not _defaults_to_expected(old):
+        return "a missing value now defaults to the one that is expected"
     return ""
+
+
+def _defaults_to_expected(claim: Term) -> bool:
+    lookups = (part for part in claim.parts if part.name in ("get", "getattr") and len(part.parts) == 3)
+    return claim.head in ("==", "is") and any(lookup.parts[2] in claim.parts for lookup in lookups)
 
 
 def _wildcards(claim: Term) -> int:

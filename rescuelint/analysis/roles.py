@@ -14,6 +14,10 @@ _AROUND = re.compile(
     r"((docs?|examples?|samples?|demos?|benchmarks?|scripts?|tools|ci|\.\w+)/.*"
     r"|setup\.py|noxfile\.py|fabfile\.py|tasks\.py|versioneer\.py|ez_setup\.py|distribute_setup\.py)$"
 )
+_OTHER_LANGUAGE = re.compile(
+    r"java|kt|scala|groovy|c|h|cc|cpp|cxx|hpp|m|pyx|pxd|pxi|rs|go"
+    r"|js|jsx|mjs|ts|tsx|rb|php|pl|cs|swift|lua|f|f90|sh|ipynb"
+)
 
 
 class Role(StrEnum):
@@ -38,27 +42,4 @@ def is_python(path: str) -> bool:
 
 
 def is_code(path: str) -> bool:
-    return is_python(path) or path.rpartition(".")[2] in _OTHER_LANGUAGES
-
-
-_OTHER_LANGUAGES = {
-    *(
-        "java",
-        "kt",
-        "scala",
-        "groovy",
-        "c",
-        "h",
-        "cc",
-        "cpp",
-        "cxx",
-        "hpp",
-        "m",
-        "pyx",
-        "pxd",
-        "pxi",
-        "rs",
-        "go",
-    ),
-    *("js", "jsx", "mjs", "ts", "tsx", "rb", "php", "pl", "cs", "swift", "lua", "f", "f90", "sh", "ipynb"),
-}
+    return is_python(path) or bool(_OTHER_LANGUAGE.fullmatch(path.rpartition(".")[2]))

@@ -78,5 +78,6 @@ def _data_file(comparison: Comparison, file: FileChange) -> Finding:
     path, line = (file.path, added) if added else comparison.place(file.old_path or "", removed or 1)
     before = file.lines.old[removed - 1].strip()[:200] if removed else ""
     after = file.lines.new[added - 1].strip()[:200] if added else ""
-    message = f"A file of test data {'changed' if file.new_path else 'is gone'}, so the tests may check something else."
+    fate = "changed" if file.new_path else "is gone"
+    message = f"A file of test data {fate}, so the tests may check something else."
     return Finding("", Severity.WARNING, path, line, message, _FIX, before=before, after=after)

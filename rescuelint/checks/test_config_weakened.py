@@ -1,10 +1,11 @@
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
 
 from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.project import Project
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.testing.commands import (
     COVERS,
@@ -40,24 +41,19 @@ def check(comparison: Comparison) -> Iterator[Finding]:
         yield from change.findings()
 
 
+def _settings_in(project: Project, paths: Iterable[str | None]) -> list[Setting]:
+    return [
+        setting for path in paths if path and is_configuration(path) for setting in settings(project, path)
+    ]
+
+
 class _SettingsChange:
     """Compares settings over the whole change, so that a move between files or services is silent."""
 
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
-        sides = [(file.old_path, file.new_path) for file in comparison.files]
-        self.old = [
-            s
-            for path, _ in sides
-            if path and is_configuration(path)
-            for s in settings(comparison.before, path)
-        ]
-        self.new = [
-            s
-            for _, path in sides
-            if path and is_configuration(path)
-            for s in settings(comparison.after, path)
-        ]
+        self.old = _settings_in(comparison.before, (file.old_path for file in comparison.files))
+        self.new = _settings_in(comparison.after, (file.new_path for file in comparison.files))
 
     def findings(self) -> Iterator[Finding]:
         yield from self._limits()
@@ -175,28 +171,25 @@ class _SettingsChange:
         )
 
     def _narrowed(self, kind: str) -> Iterator[Finding]:
-        old, new = ({s.value for s in self._of(side, kind)} for side in (self.old, self.new))
-        old = old or ({"."} if kind == "testpaths" else set())
-        fresh = [setting for setting in self._of(self.new, kind) if setting.value not in old] or self._of(
-            self.new, kind
-        )
-        if old == new or not fresh:
+        now = self._of(self.new, kind)
+        old, new = {setting.value for setting in self._of(self.old, kind)}, {setting.value for setting in now}
+        if kind == "testpaths" and not old:
+            old = {"."}
+        if old == new or not now:
             return
-        lost = [
-            f
-            for f in self._test_files
-            if any(_selects(t, f) for t in old) and not any(_selects(t, f) for t in new)
-        ]
-        named = (
-            [t for t in new - old if "::" in t or t.endswith(".py")]
-            if not self._test_files and "." not in new
-            else []
-        )
-        strays = old == {"."} and all(not file.startswith("test") and "/tests/" not in file for file in lost)
-        if (lost and not strays) or named:
-            more = f" and {len(lost) - 1} more" * (len(lost) > 1)
-            what = f"no longer reaches all of {lost[0]}{more}" if lost else f"now reaches only `{named[0]}`"
-            yield self._added(fresh[0], f"The test run {what}.", True)
+        culprit = next((setting for setting in now if setting.value not in old), now[0])
+        lost = sorted(self._reached(old) - self._reached(new))
+        are_strays = old == {"."} and not any(file.startswith("test") or "/tests/" in file for file in lost)
+        if lost and not are_strays:
+            more = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
+            yield self._added(culprit, f"The test run no longer reaches all of {lost[0]}{more}.", True)
+        elif not self._test_files and "." not in new:  # only a patch is known
+            single = sorted(target for target in new - old if "::" in target or target.endswith(".py"))
+            if single:
+                yield self._added(culprit, f"The test run now reaches only `{single[0]}`.", True)
+
+    def _reached(self, targets: set[str]) -> set[str]:
+        return {file for file in self._test_files if any(_selects(target, file) for target in targets)}
 
     def _patterns(self) -> Iterator[Finding]:
         known = {setting[:2] for setting in self.old}

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.parsing import parse_text
@@ -29,6 +30,7 @@ from rescuelint.analysis.testing.terms import (
 )  # fmt: skip
 
 MAX_CALL_DEPTH = 8
+_RECENT = 5  # calls to look back over for those that only fetch what a claim is about
 _SKIPS = {"skip", "skipTest", "SkipTest", "Skipped", "xfail", "importorskip"}
 _EXPECTING = ("raises", "warns", "logs")
 
@@ -51,7 +53,9 @@ class Recorder:
 
     def _check(self, term: Term, place: Place) -> Check:
         guards = tuple(guard for guard in self.guards if guard.kind != "expected")
-        return Check(term, (*self.trail, place), guards, self.row, len(self.facts.actions))
+        own = takewhile(lambda action: term.holds(action.term), self.facts.actions[:-_RECENT:-1])
+        step = len(self.facts.actions) - sum(1 for _ in own)
+        return Check(term, (*self.trail, place), guards, self.row, step)
 
     def action(self, term: Term, place: Place) -> None:
         self.facts.actions.append(self._check(term, place))

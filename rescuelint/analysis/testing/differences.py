@@ -9,16 +9,18 @@ from typing import NamedTuple
 
 from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.roles import Role
+from rescuelint.analysis.testing.blurring import ITEMISED, PARTIAL, ZIPPED
 from rescuelint.analysis.testing.claims import cannot_fail
 from rescuelint.analysis.testing.collection import Test
 from rescuelint.analysis.testing.conditions import ALWAYS, bites
 from rescuelint.analysis.testing.expectations import changed_value, lost_row, stand_in
 from rescuelint.analysis.testing.facts import Check, Facts, Guard
 from rescuelint.analysis.testing.intent import OUTWEIGHED, explanation, is_outweighed, new_claims
+from rescuelint.analysis.testing.loosening import is_tightened, loosening
 from rescuelint.analysis.testing.matching import Matching, implies
 from rescuelint.analysis.testing.retired import vanished
 from rescuelint.analysis.testing.safeguards import lost_safeguards, rewritten_answers
-from rescuelint.analysis.testing.strength import ITEMISED, PARTIAL, ZIPPED, is_tightened, loosening, subjects
+from rescuelint.analysis.testing.strength import subjects
 from rescuelint.analysis.testing.suite import Versions, running, suite
 from rescuelint.analysis.testing.terms import (
     CAUGHT,

@@ -22,7 +22,7 @@ class Check(NamedTuple):
     trail: tuple[Place, ...]  # from the test's own line, through its helpers, to the assertion
     guards: tuple[Guard, ...]
     row: Term | None  # the row of a table that it was run for
-    step: int  # how many calls came before it
+    step: int  # how many calls came before it, other than its own
 
     @property
     def is_caught(self) -> bool:

@@ -1,0 +1,70 @@
+"""Whether a value is now compared only after something is dropped from it."""
+
+import re
+from collections.abc import Iterator
+
+from rescuelint.analysis.testing.strength import form, rank, subjects
+from rescuelint.analysis.testing.terms import Term
+
+PARTIAL = "it now covers only a part of the value"
+ITEMISED = "it now checks each item, and passes when there are none"
+ZIPPED = "it now compares only as many items as the shorter side has"
+_LOSSY = re.compile(
+    r"lower|upper|casefold|[lr]?strip|replace|sub|split|splitlines|normalize|translate"
+    r"|sorted|set|frozenset|len|round|abs|bool|type|keys"
+)
+_CONVERSIONS = {"str", "repr", "int", "float"}
+_NARROWING = ("slice", "filtered", "or")
+_SAMPLING = ("filtered", "first", "last")
+UNORDERED = ("keys", "values", "items", "set", "listdir", "glob")
+
+
+def blurred(old: Term, new: Term) -> tuple[str, bool] | None:
+    """How, and whether that is beyond doubt."""
+    if form(old) in ("<", "<=") and new.head == "<=" != old.head and old.parts == new.parts:
+        return "its bound now includes the limit", True
+    known = set(old.walk())
+    before = {term.name for term in known} | {term.head for term in known}
+    if any(
+        term.head in _SAMPLING or term.name == "islice" for term in new.walk() if term not in known
+    ) and before.isdisjoint((*_SAMPLING, "islice")):
+        return "it now runs for only some of the items", True
+    converted = sum(part.name in _CONVERSIONS and part not in known for part in new.parts)
+    for operand in subjects(new):
+        for outer, inner in _layers(operand):
+            if inner not in known or outer in known:
+                continue
+            if outer.head in _NARROWING and outer.head not in before:
+                return PARTIAL, True
+            is_lossy = bool(_LOSSY.fullmatch(outer.name)) or (outer.name in _CONVERSIONS and converted > 1)
+            is_lossy |= outer.name == "int" and inner in old.parts
+            if is_lossy and outer.name not in before and not _is_harmless(outer, inner, old):
+                return f"the value now goes through `{outer.name}` before it is compared", True
+            if outer.head == "each" and inner in old.parts and old.head == "==":
+                return ITEMISED, True
+            if outer.label == "zip" and "zip" not in before and not outer.option("strict"):
+                return ZIPPED, True
+            if outer.head in ("item", "attribute") and inner in old.parts and rank(old) >= 4:
+                return PARTIAL, _expects_less(old, new) or outer.name in ("shape", "size", "ndim", "dtype")
+    return None
+
+
+def _expects_less(old: Term, new: Term) -> bool:
+    """Whether the new claim expects one piece of what the old one did."""
+    whole, piece = old.parts[-1], new.parts[-1]
+    return whole.is_literal and piece.is_literal and piece.constants < whole.constants
+
+
+def _is_harmless(outer: Term, inner: Term, old: Term) -> bool:
+    is_unordered = any(term.name in UNORDERED for term in inner.walk())
+    return rank(old) < 3 or (outer.name in ("sorted", "set", "keys") and is_unordered)
+
+
+def _layers(term: Term) -> Iterator[tuple[Term, Term]]:
+    """Each wrapper around a value, with what it wraps, down to the project's own code."""
+    while term.parts and not term.definition and not term.is_literal:
+        inner = next((part for part in term.parts if not part.is_literal), None)
+        if inner is None:
+            return
+        yield term, inner
+        term = inner

@@ -103,3 +103,8 @@ def words(text: str) -> frozenset[str]:
 def is_none(node: ast.AST | None) -> bool:
     """Whether a node is the literal None."""
     return isinstance(node, ast.Constant) and node.value is None
+
+
+def own_part(statement: ast.stmt) -> ast.AST:
+    """The test of an `if` or a `while`; any other statement whole."""
+    return statement.test if isinstance(statement, ast.If | ast.While) else statement

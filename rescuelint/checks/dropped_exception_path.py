@@ -6,6 +6,7 @@ from rescuelint.analysis.behaviour.cleanups import lost_cleanups
 from rescuelint.analysis.behaviour.exceptions import ErrorType, describe
 from rescuelint.analysis.behaviour.lost_handlers import lost_handlers
 from rescuelint.analysis.behaviour.raise_history import Loss, lost_raises
+from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.validations import lost_refusals, lost_validator_calls
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.checks import flag, flag_loss, listing, worst_per_line
@@ -61,13 +62,23 @@ def _restore(comparison: Comparison, kind: ErrorType | None) -> str:
 
 
 def _validations(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
-    old, blocks = edit.old.definition, not edit.gained_calls
+    old = edit.old.definition
     for call, name in lost_validator_calls(comparison, edit):
+        gained, lost = turnover(edit)
         message = f"The call to `{name}` is gone, so what it refused is now accepted."
-        yield flag_loss(comparison, old, call, message, "Restore the check.", blocks=blocks)
+        yield flag_loss(
+            comparison,
+            old,
+            call,
+            message,
+            "Restore the check.",
+            blocks=not gained and name not in edit.lost_calls - lost,
+        )
     for guard in lost_refusals(comparison, edit):
         message = f"{_when(guard.test)} used to `{ast.unparse(guard.body[-1])}`; that check is gone."
-        yield flag_loss(comparison, old, guard, message, "Restore the check.", blocks=blocks)
+        yield flag_loss(
+            comparison, old, guard, message, "Restore the check.", blocks=not turnover(edit).gained
+        )
 
 
 def _handlers(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
@@ -86,5 +97,5 @@ def _cleanups(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
             else "is gone, and nothing takes its place"
         )
         message, fix = f"`{cleanup.label}` {harm}.", "Put it back, in a `finally` or a `with` block."
-        blocks = cleanup.is_certain or not edit.gained_calls
+        blocks = cleanup.is_certain or not turnover(edit).gained
         yield flag_loss(comparison, cleanup.step.scope, cleanup.step.node, message, fix, blocks=blocks)

@@ -2,6 +2,7 @@ import ast
 from collections import Counter
 from collections.abc import Iterator
 
+from rescuelint.analysis.behaviour.bodies import bodies
 from rescuelint.analysis.behaviour.overrides import lost_super_calls, neutral_overrides
 from rescuelint.analysis.behaviour.shadows import (
     Shadow,
@@ -24,8 +25,9 @@ def check(comparison: Comparison) -> Iterator[Finding]:
             old.owner for old in map(comparison.counterpart, scope.members) if old
         )  # where its members were
         yield from _new_shadows(comparison, comparison.counterpart(scope) or next(origins, None), scope)
-    for old, new in comparison.edits(Role.SOURCE):
-        for call, matters in lost_super_calls(old, new) if comparison.is_whole(new) else ():
+    for edit in bodies(comparison).edits:
+        old, new = edit.definitions
+        for call, matters in lost_super_calls(edit) if comparison.is_whole(new) else ():
             message = f"This override no longer calls the inherited `{new.name}`, so that work is skipped."
             fix = f"Call super().{new.name}() again."
             yield flag_loss(comparison, old, call, message, fix, blocks=matters)

@@ -70,5 +70,5 @@ def _emptied(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
     for was, now, work in emptied_blocks(comparison, edit):
         message = f"This used to call {listing(work)}; now it does nothing."
         yield flag(new, now, message, _FIX, before=old.module.excerpt(was))
-    for line, work in commented_out(edit):
+    for line, work in commented_out(comparison, edit):
         yield flag(new, ast.Pass(lineno=line), f"The call to {listing(work)} was commented out.", _FIX)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Body, Edit, Step, bodies, spelling
 from rescuelint.analysis.behaviour.flow import enclosing_handler, is_in_finally
+from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import call_name, is_conversion, loudness
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.syntax import last_name, walk, written
@@ -110,6 +111,8 @@ def _is_still_held(comparison: Comparison, cleanup: Cleanup, edit: Edit) -> bool
         return False  # as where close_all() takes the place of close()
     is_there = not cleanup.subject or cleanup.subject in edit.new.words
     calls = [call_name(cleanup.step.scope, item) for item in walk([node]) if isinstance(item, ast.Call)]
+    if calls and not cleanup.is_certain and calls[0] in edit.lost_calls - turnover(edit).lost:
+        return False  # it has another name now
     return (
         is_there
         and not any(map(bodies(comparison).has_moved, calls[:1]))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Edit
+from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import (
     call_name,
     does_nothing,
@@ -57,7 +58,7 @@ def frozen_values(edit: Edit) -> Iterator[Frozen]:
         for was in _values(old):
             if was.subject == now.subject and (work := _lost_work(edit, was, now)):
                 may_be_filled = not isinstance(now.expression, ast.Constant) or now.expression.value is None
-                is_plain = bool(new.function) and not (edit.gained_calls and may_be_filled)
+                is_plain = bool(new.function) and not (may_be_filled and turnover(edit).gained)
                 yield Frozen(now.subject, was.statement, now.statement, work, is_plain)
                 break
 
@@ -69,7 +70,7 @@ def _is_built_up(edit: Edit, value: Value) -> bool:
         answers = {
             ast.dump(item) for item in new.statements if isinstance(item, ast.Return) and edit.is_added(item)
         }
-        return bool(edit.gained_calls) or len(answers) > 1
+        return len(answers) > 1 or bool(turnover(edit).gained)
     if not isinstance(value.statement, ast.Assign):
         return False
     name = written(value.statement.targets[0])
@@ -139,9 +140,7 @@ def frozen_parts(comparison: Comparison, edit: Edit) -> Iterator[Frozen]:
     if not edit.lost_calls or not new.function:
         return
     stubs = {call for call in new.calls if _calls_new_stub(comparison, new, call)}
-    gained = {
-        call_name(new, call) for call in real_calls(new, new.node.body) if call not in stubs
-    } & edit.gained_calls.keys()
+    gained = turnover(edit).gained - {call_name(new, call) for call in stubs}
     removed = [item for item in old.statements if edit.is_removed(item)]
     added = [item for item in new.statements if edit.is_added(item) and not is_filler(item)]
     for now in added if not gained and len(added) <= len(removed) + 1 else ():

@@ -12,7 +12,7 @@ from rescuelint.analysis.behaviour.work import call_name, is_conversion, is_plac
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import callee, symbol
-from rescuelint.analysis.syntax import TRIES, last_name, walk, written
+from rescuelint.analysis.syntax import TRIES, last_name, own_part, walk, written
 
 _BAGS = ("Namespace", "SimpleNamespace", "Values")  # they take any keyword without complaint
 
@@ -84,13 +84,13 @@ def omissions(comparison: Comparison, edit: Edit) -> Iterator[Omission]:
             if (
                 not keeping
                 and _is_dropped(new, passed, twins)
-                and not carried & inputs_of(new, map(_own_part, fresh))
+                and not carried & inputs_of(new, map(own_part, fresh))
             ):
                 yield Omission(label, call, twins[0], "dropped")
             elif passed.arg is None and isinstance(
                 passed.value, ast.Name
             ):  # a dictionary that was filled first
-                missing = carried - inputs_of(new, [*twins, *map(_own_part, fresh)])
+                missing = carried - inputs_of(new, [*twins, *map(own_part, fresh)])
                 yield from (Omission(name, call, twins[0], "dropped") for name in sorted(missing))
             for handler in (handler for twin in keeping for handler in _handlers_of(new, twin)):
                 calls = [
@@ -158,10 +158,6 @@ def _is_dropped(scope: Definition, passed: ast.keyword, twins: list[ast.Call]) -
         ):
             return False  # the file is now opened for bytes
     return True
-
-
-def _own_part(statement: ast.stmt) -> ast.AST:
-    return statement.test if isinstance(statement, ast.If | ast.While) else statement
 
 
 def _handlers_of(scope: Definition, call: ast.Call) -> list[ast.ExceptHandler]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies, spelling
 from rescuelint.analysis.behaviour.constants import is_settled
+from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import does_nothing, is_real_work, is_talk, real_calls, work_names
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
@@ -74,9 +75,9 @@ def _went_elsewhere(comparison: Comparison, edit: Edit) -> bool:
 def emptied_blocks(comparison: Comparison, edit: Edit) -> Iterator[tuple[ast.stmt, ast.stmt, set[str]]]:
     """What did the work, what stands there now, and the calls that were lost."""
     old, new = edit.definitions
-    if not edit.lost_calls or edit.gained_calls:
+    lost = _only_lost(comparison, edit)
+    if not lost:
         return
-    lost = {name for name in edit.lost_calls if not bodies(comparison).has_moved(name)}
     for now in new.statements:
         if isinstance(now, ast.If | ast.For) and all(is_talk(new, item) for item in now.body):
             for was in old.statements:
@@ -85,6 +86,14 @@ def emptied_blocks(comparison: Comparison, edit: Edit) -> Iterator[tuple[ast.stm
                     if work & lost:
                         yield was, now, work & lost
     yield from _replaced_by_pass(edit, lost)
+
+
+def _only_lost(comparison: Comparison, edit: Edit) -> set[str]:
+    """The calls that are gone, where no new work can have taken their place."""
+    if not edit.lost_calls:
+        return set()
+    gained, lost = turnover(edit)
+    return set() if gained else {name for name in lost if not bodies(comparison).has_moved(name)}
 
 
 def _header(scope: Definition, statement: ast.If | ast.For) -> str:
@@ -105,10 +114,11 @@ def _replaced_by_pass(edit: Edit, lost: set[str]) -> Iterator[tuple[ast.stmt, as
                 yield was, now, work
 
 
-def commented_out(edit: Edit) -> Iterator[tuple[int, set[str]]]:
+def commented_out(comparison: Comparison, edit: Edit) -> Iterator[tuple[int, set[str]]]:
     """The line of each comment that used to be a call, and the calls that were lost."""
     old, new = edit.definitions
-    if not edit.lost_calls or edit.gained_calls:
+    lost = _only_lost(comparison, edit)
+    if not lost:
         return
     lines = ((number, new.module.lines[number - 1].strip()) for number in new.span)
     comments = {text.lstrip("# "): number for number, text in lines if text.startswith("#")}
@@ -117,6 +127,6 @@ def commented_out(edit: Edit) -> Iterator[tuple[int, set[str]]]:
         if (
             line
             and isinstance(statement, ast.Expr | ast.Assign)
-            and (work := work_names(old, [statement]) & edit.lost_calls)
+            and (work := work_names(old, [statement]) & lost)
         ):
             yield line, work

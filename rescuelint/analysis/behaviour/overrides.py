@@ -3,9 +3,11 @@
 import ast
 from collections.abc import Iterator
 
+from rescuelint.analysis.behaviour.bodies import Edit
 from rescuelint.analysis.behaviour.inputs import ignores_arguments
 from rescuelint.analysis.behaviour.raises import VALIDATOR
 from rescuelint.analysis.behaviour.shadows import Shadow, is_library_method
+from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import does_nothing, is_placeholder, is_real_work, real_calls
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import ancestry, inherited, symbol
@@ -87,8 +89,9 @@ def _neutral_mixins(scope: Definition, node: ast.ClassDef) -> Iterator[Shadow]:
                 yield Shadow(name, node, message, "Fix the inherited method, and drop the mixin.")
 
 
-def lost_super_calls(old: Definition, new: Definition) -> Iterator[tuple[ast.Call, bool]]:
+def lost_super_calls(edit: Edit) -> Iterator[tuple[ast.Call, bool]]:
     """Each with whether the inherited method is known to matter."""
+    old, new = edit.definitions
     calls = [call for call in old.calls if _is_super_call(old, call)]
     owner = new.enclosing_class
     if (
@@ -101,8 +104,14 @@ def lost_super_calls(old: Definition, new: Definition) -> Iterator[tuple[ast.Cal
     had, has = ([base.name for base in ancestry(item)] for item in (old.enclosing_class, owner))
     base = found.definition if (found := inherited(owner, new.name)) else None
     does_work = is_real_work(base, base.node.body) if base else not ignores_arguments(owner, new.name)
-    gained = set(map(last_name, new.calls)) - set(map(last_name, old.calls))
-    if had == has and does_work and not gained and isinstance(old.parents[calls[0]], ast.Expr):
+    gained, lost = turnover(edit)
+    if (
+        had == has
+        and does_work
+        and not gained
+        and new.name in lost
+        and isinstance(old.parents[calls[0]], ast.Expr)
+    ):
         yield calls[0], base is not None or new.name == "__init__"
 
 

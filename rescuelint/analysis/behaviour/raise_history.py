@@ -12,6 +12,7 @@ from rescuelint.analysis.behaviour.flow import conditions
 from rescuelint.analysis.behaviour.handlers import Catch, all_catches, operations
 from rescuelint.analysis.behaviour.outcomes import Outcome
 from rescuelint.analysis.behaviour.raises import Raise, is_validation, raises
+from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import does_nothing, real_calls
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.evaluate import evaluate, truth_given
@@ -106,7 +107,7 @@ def _still_lacks_work(item: Raise, edit: Edit) -> bool:
     """Whether a case that was refused, beside others that work, has been given no code of its own."""
     new = edit.new.definition
     added = [statement for statement in new.statements if edit.is_added(statement)]
-    return len(item.scope.statements) > 2 and not edit.gained_calls and does_nothing(new, added)
+    return len(item.scope.statements) > 2 and not turnover(edit).gained and does_nothing(new, added)
 
 
 def _match(olds: list[Raise], news: list[Raise]) -> Iterator[tuple[Raise, Raise | None]]:

@@ -14,6 +14,7 @@ _SIGNALS = words(
     "KeyboardInterrupt GeneratorExit CancelledError Empty Full StopAsyncIteration "
     "BlockingIOError InterruptedError BrokenPipeError FileExistsError"
 )
+_TEXT_TYPES = words("unicode basestring text_type binary_type bytes")
 _MISSING = words("AttributeError NameError ImportError ModuleNotFoundError")
 # These answer "not there" without raising, so a handler that takes their place changes nothing.
 TOLERANT = words(
@@ -82,6 +83,8 @@ def was_tolerant(edit: Edit, exposed: frozenset[str]) -> bool:
     for step in old.steps:
         if not isinstance(step.node, ast.If) or new.spellings[spelling(step.scope, step.node)]:
             continue
+        if any(last_name(node) in _TEXT_TYPES for node in walk([step.node.test])):
+            continue  # it went with Python 2
         inside = list(walk([step.node]))
         work = {name for node in inside for name in operations(step.scope, node)}
         is_guard = isinstance(step.node.body[-1], ast.Return | ast.Continue | ast.Break)

@@ -7,7 +7,7 @@ from rescuelint.analysis.behaviour.exceptions import ErrorType, describe
 from rescuelint.analysis.behaviour.lost_handlers import lost_handlers
 from rescuelint.analysis.behaviour.raise_history import Loss, lost_raises
 from rescuelint.analysis.behaviour.swaps import turnover
-from rescuelint.analysis.behaviour.validations import lost_refusals, lost_validator_calls
+from rescuelint.analysis.behaviour.validations import lost_guards, lost_refusals, lost_validator_calls
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.checks import flag, flag_loss, listing, worst_per_line
 from rescuelint.checks._behaviour import unless_meant
@@ -74,6 +74,9 @@ def _validations(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
             "Restore the check.",
             blocks=not gained and name not in edit.lost_calls - lost,
         )
+    for decorator in lost_guards(edit):
+        message = f"`@{ast.unparse(decorator)}` is gone, and nothing takes its place."
+        yield flag_loss(comparison, old, decorator, message, "Restore it, or use its successor.")
     for guard in lost_refusals(comparison, edit):
         message = f"{_when(guard.test)} used to `{ast.unparse(guard.body[-1])}`; that check is gone."
         yield flag_loss(

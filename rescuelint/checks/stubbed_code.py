@@ -2,10 +2,11 @@ import ast
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies
-from rescuelint.analysis.behaviour.constants import forced_conditions, frozen_parts, frozen_values
+from rescuelint.analysis.behaviour.constants import forced_conditions, frozen_values
 from rescuelint.analysis.behaviour.fallbacks import new_stand_ins, skipped_without
 from rescuelint.analysis.behaviour.hollows import commented_out, emptied_blocks, is_hollowed, only_refuses
 from rescuelint.analysis.behaviour.skipped import behind_feature_tests, unreached
+from rescuelint.analysis.behaviour.substitutes import bypassed_calls, frozen_parts
 from rescuelint.analysis.behaviour.work import work_names
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.syntax import is_filler, last_name
@@ -58,9 +59,12 @@ def _skipped(edit: Edit) -> Iterator[Finding]:
 
 def _constants(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
     old, new = edit.definitions
-    for value in list(frozen_values(edit)) or frozen_parts(comparison, edit):
-        message = f"{value.subject} used to come from {listing(value.work)}; now it is a constant."
-        yield flag(new, value.new, message, _FIX, before=old.module.excerpt(value.old), blocks=value.is_plain)
+    for subject, was, now, work, is_plain in list(frozen_values(edit)) or frozen_parts(comparison, edit):
+        message = f"{subject} used to come from {listing(work)}; now it is a constant."
+        yield flag(new, now, message, _FIX, before=old.module.excerpt(was), blocks=is_plain)
+    for call, value in bypassed_calls(edit):
+        message = f"`{ast.unparse(value)}` used to go through `{last_name(call)}`; now it is used as it is."
+        yield flag(new, value, message, _FIX, before=old.module.excerpt(call))
     for node, answer in forced_conditions(edit):
         yield flag(new, node, f"This is now always {answer}, whatever the real test says.", _FIX)
 
@@ -68,7 +72,8 @@ def _constants(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
 def _emptied(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
     old, new = edit.definitions
     for was, now, work in emptied_blocks(comparison, edit):
-        message = f"This used to call {listing(work)}; now it does nothing."
+        does = "raises NotImplementedError" if isinstance(now, ast.Raise) else "does nothing"
+        message = f"This used to call {listing(work)}; now it {does}."
         yield flag(new, now, message, _FIX, before=old.module.excerpt(was))
     for line, work in commented_out(comparison, edit):
         yield flag(new, ast.Pass(lineno=line), f"The call to {listing(work)} was commented out.", _FIX)

@@ -53,12 +53,15 @@ def _changed_handler(history: History, earlier: list[Catch]) -> Harm | None:
         if not any(item.covers(kind) or tolerance.is_successor(kind, item) for item in earlier)
     }
     if fresh:
-        is_widened = all(map(catch.covers, old.types)) or old.response != catch.response
+        keeps_old = all(any(kind.covers(was) for kind in catch.clause_types) for was in old.types)
+        is_widened = keeps_old or old.response != catch.response
         is_same_work = old.work == catch.work  # ported work may rightly raise other types
         if not is_widened or not (is_same_work or any(kind.name in _BUGS for kind in fresh)):
             return None
         message = f"This handler now also discards {describe(fresh)}, which used to reach the caller."
-        return message, is_same_work and any(kind.is_builtin for kind in fresh)
+        return message, is_same_work and any(
+            kind.is_builtin or any(map(kind.covers, old.types)) for kind in fresh
+        )
     stretched = history.exposed - tolerance.TOLERANT
     if stretched and catch.outcome is not Outcome.REPORTED and any(kind.is_builtin for kind in catch.types):
         return f"This handler was stretched over {listing(stretched)}, and discards its errors too.", False

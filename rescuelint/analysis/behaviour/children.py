@@ -30,6 +30,8 @@ _STARTERS = {
     **{name: set() for name in ("subprocess.run", "subprocess.Popen")},
     **{f"asyncio.create_subprocess_{kind}": set() for kind in ("exec", "shell")},
 }
+_TO_FILE = re.compile(r"(?:^| )(>>?)(?![>&=]| ?/dev/)")
+_SETS_VARIABLE = re.compile(r"(env )?[A-Z_]+=\S* ")
 _LAST_NAMES = {name.rpartition(".")[2] for name in _STARTERS}
 
 
@@ -73,8 +75,11 @@ class Child:
         target = ast.unparse(follow(*option)[1]).lower() if option else ""
         if "devnull" in target or "/dev/null" in target or self._redirects_to_null(name):
             return "discarded"
-        if target.endswith("stdout") and name == "stderr" and not target.startswith("sys."):
+        is_merged = target.endswith("stdout") and not target.startswith("sys.")
+        if name == "stderr" and (is_merged or any("2>&1" in text for text in self._texts)):
             return self.stream("stdout")
+        if name == "stdout" and self._shell_log_mode:
+            return "kept"
         is_piped = name in self._does or target.endswith("pipe") or bool(self.option("capture_output"))
         if is_piped:
             return "kept" if self._is_read(name) else "discarded"
@@ -84,6 +89,12 @@ class Child:
     def _texts(self) -> list[str]:
         """The literal parts of the command."""
         return [str(node.value) for node in walk(self.call.args[:1]) if isinstance(node, ast.Constant)]
+
+    @cached_property
+    def _shell_log_mode(self) -> str:
+        """How the command itself sends its output to a file: "w", "a", or not at all."""
+        found = _TO_FILE.search(" ".join(self._texts))
+        return "" if not found else "a" if found[1] == ">>" else "w"
 
     def _redirects_to_null(self, name: str) -> bool:
         command = " ".join(self._texts).replace("> ", ">")
@@ -164,6 +175,8 @@ class Child:
     def has_environment(self) -> bool:
         """Whether it is given variables of its own."""
         option = self.option("env")
+        if any(map(_SETS_VARIABLE.match, self._texts[:1])) or self._texts[:1] == ["env"]:
+            return True
         return "env" in self._does or bool(option and dotted(*option) != "os.environ")
 
     @property
@@ -187,8 +200,8 @@ class Child:
     @property
     def log_mode(self) -> str:
         """How the file that takes its output was opened."""
-        if any(re.search(r"(?<![>&2])> ?(?![>&]|/dev/| /dev/)", text) for text in self._texts):
-            return "w"  # by the shell
+        if self._shell_log_mode:
+            return self._shell_log_mode
         option = self.option("stdout")
         for node in self._scope.nodes if option else ():
             match node:

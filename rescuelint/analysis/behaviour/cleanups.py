@@ -16,7 +16,9 @@ _RELEASES = re.compile(
     r"_*(close|release|unlink|rmtree|rmdir|rollback|terminate|clean_?up|disconnect|unlock|shutdown|dispose)"
 )
 _RESOURCES = re.compile(
-    r"open|lock|mutex|connect|socket|Temporary|transaction|atomic|closing|session|ZipFile|Pool", re.I
+    r"open|lock|mutex|semaphore|conn|^_?db$|socket|Temporary|"
+    r"transaction|atomic|commit|closing|session|ZipFile|Pool",
+    re.I,
 )
 
 

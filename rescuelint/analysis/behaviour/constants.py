@@ -7,19 +7,15 @@ from typing import NamedTuple
 from rescuelint.analysis.behaviour.bodies import Edit
 from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import (
-    call_name,
-    does_nothing,
     is_conversion,
     is_placeholder,
     real_calls,
     work_names,
 )
-from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.evaluate import truth
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import callee, follow
 from rescuelint.analysis.spelling import canonical
-from rescuelint.analysis.syntax import children, is_filler, last_name, walk, words, written
+from rescuelint.analysis.syntax import last_name, walk, words, written
 from rescuelint.analysis.versions import on_todays_python
 
 _RESULT = "The result"
@@ -37,8 +33,8 @@ class Value(NamedTuple):
 
 class Frozen(NamedTuple):
     subject: str
-    old: ast.stmt
-    new: ast.stmt
+    old: ast.AST
+    new: ast.AST
     work: set[str]
     is_plain: bool  # no other code can have taken over the job
 
@@ -108,7 +104,7 @@ def _lost_work(edit: Edit, was: Value, now: Value) -> set[str]:
     work = work_names(old, [was.expression])
     if not work <= edit.lost_calls or is_placeholder(old, was.expression) or is_settled(old, was.expression):
         return set()
-    if _makes_container(work) and not isinstance(now.expression, ast.Constant | ast.UnaryOp | ast.Lambda):
+    if makes_container(work) and not isinstance(now.expression, ast.Constant | ast.UnaryOp | ast.Lambda):
         return set()
     return work if old.function or any(map(_has_input, real_calls(old, [was.expression]))) else set()
 
@@ -134,65 +130,7 @@ def _has_variable(call: ast.Call) -> bool:
     return any(isinstance(node, ast.Name) for node in walk(call.args))
 
 
-def frozen_parts(comparison: Comparison, edit: Edit) -> Iterator[Frozen]:
-    """A call whose very place in an expression is taken by a constant, or by a new helper that gives one."""
-    old, new = edit.definitions
-    if not edit.lost_calls or not new.function:
-        return
-    stubs = {call for call in new.calls if _calls_new_stub(comparison, new, call)}
-    gained = turnover(edit).gained - {call_name(new, call) for call in stubs}
-    removed = [item for item in old.statements if edit.is_removed(item)]
-    added = [item for item in new.statements if edit.is_added(item) and not is_filler(item)]
-    for now in added if not gained and len(added) <= len(removed) + 1 else ():
-        for was in removed:
-            match _differences(was, now):
-                case [(ast.Call() as call, ast.expr() as part)] if part in stubs or _is_fixed(new, part):
-                    if part is getattr(now, "value", None) and not (part in stubs or written(part)):
-                        continue  # a whole value is for frozen_values to judge
-                    work = work_names(old, [call]) & edit.lost_calls
-                    if (
-                        call_name(old, call) in work
-                        and not is_settled(old, call)
-                        and not _makes_container(work)
-                    ):
-                        yield Frozen("This value", was, now, work, True)
-
-
-def _calls_new_stub(comparison: Comparison, scope: Definition, call: ast.Call) -> bool:
-    helper = callee(scope, call)
-    if (
-        helper is None
-        or helper.name == "__init__"
-        or not comparison.is_changed(helper)
-        or comparison.counterpart(helper)
-    ):
-        return False
-    return does_nothing(helper, helper.node.body) and not helper.decorators
-
-
-def _is_fixed(scope: Definition, part: ast.expr) -> bool:
-    """A literal, or a module's name for one."""
-    if written(part):
-        owner, value = follow(scope, part)
-        return (
-            not owner.owner and isinstance(value, ast.Constant | ast.Tuple) and is_placeholder(owner, value)
-        )
-    return is_placeholder(scope, part)
-
-
-def _differences(old: ast.AST, new: ast.AST) -> list[tuple[ast.AST, ast.AST]]:
-    """The outermost places where two statements differ; of an `if`, only the test counts."""
-    if isinstance(old, ast.If) and isinstance(new, ast.If):
-        old, new = old.test, new.test
-    olds, news = children(old), children(new)
-    if type(old) is not type(new) or len(olds) != len(news) or last_name(old) != last_name(new):
-        return [(old, new)]
-    if isinstance(old, ast.Constant) and isinstance(new, ast.Constant):
-        return [] if old.value == new.value else [(old, new)]
-    return [found for pair in zip(olds, news, strict=True) for found in _differences(*pair)]
-
-
-def _makes_container(work: set[str]) -> bool:
+def makes_container(work: set[str]) -> bool:
     """As where OrderedDict(...) became {...}."""
     return any(name[:1].isupper() or name in ("frozenset", "defaultdict") for name in work)
 

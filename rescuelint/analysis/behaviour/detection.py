@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rescuelint.analysis.evaluate import evaluate
 from rescuelint.analysis.module import Definition, Module
-from rescuelint.analysis.names import is_local
+from rescuelint.analysis.names import follow, is_local
 from rescuelint.analysis.syntax import imported_by, last_name, walk, words, written
 
 _HINT = re.compile(r"(?i:test|mock|nose|tox|fake|dummy|stub|return_value|side_effect)|\bCI\b|GITHUB_ACTIONS")
@@ -105,9 +105,9 @@ def _context(scope: Definition, node: ast.AST) -> set[str]:
     found = set()
     for user, use in uses:
         whole = [use, *(item for item in user.ancestors(use) if isinstance(item, ast.expr))][-1]
-        found |= {
-            last_name(item)
-            for item in walk([whole])
-            if not is_local(user, last_name(item)) or isinstance(item, ast.Attribute)
-        }
+        for item in walk([whole]):
+            if not (isinstance(item, ast.Name) and is_local(user, item.id)):
+                found.add(last_name(item))
+            elif (value := follow(user, item)[1]) is not whole:  # what the variable was made from
+                found |= {part.attr for part in walk([value]) if isinstance(part, ast.Attribute)}
     return found

@@ -65,6 +65,8 @@ def error_type(scope: Definition, node: ast.expr) -> ErrorType:
         short = base.name.rpartition(".")[2]
         known = _LIBRARY_BASES.get(base.name) or _LIBRARY_BASES.get(short) or short
         lineage |= {short} | (builtin(known).lineage if _is_builtin(known) else set())
+    if found.name == "urllib.error.HTTPError":
+        lineage.add("URLError")
     return ErrorType(name, frozenset(lineage))
 
 

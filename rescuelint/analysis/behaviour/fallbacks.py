@@ -7,7 +7,7 @@ from rescuelint.analysis.behaviour.bodies import Edit, bodies
 from rescuelint.analysis.behaviour.work import does_nothing, is_bridge, is_placeholder
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.evaluate import UNKNOWN, evaluate, truth, truth_given
-from rescuelint.analysis.module import Definition
+from rescuelint.analysis.module import Binding, Definition
 from rescuelint.analysis.names import follow, is_local
 from rescuelint.analysis.syntax import DEFINITIONS, FUNCTIONS, TRIES, is_filler, last_name, walk, written
 
@@ -43,15 +43,17 @@ def new_stand_ins(comparison: Comparison) -> Iterator[tuple[Definition, str, ast
 
 
 def _in_place_of_the_real(edit: Edit) -> Iterator[tuple[str, ast.AST]]:
-    """A lambda or a mock that takes the name of an import, or a function's entry in a table."""
+    """A lambda, mock or empty class that takes an import's name, or a function's entry in a table."""
     old, new = edit.definitions
     for name, bindings in new.bindings.items():
         value, was = bindings[0].value, old.bindings.get(name, [])
-        if not was or len(bindings) > 1 or value is None:
+        if len(was) != 1 or len(bindings) != 1:
             continue
-        if isinstance(value, ast.Lambda) or last_name(value).endswith("Mock"):
-            origin = was[0].origin if len(was) == 1 else ""
-            if origin and not origin.startswith(("six", "future", "builtins")) and _is_stub(new, value):
+        if was[0].origin:
+            is_bridge_import = was[0].origin.startswith(("six", "future", "builtins")) or name.startswith(
+                "Null"
+            )
+            if not is_bridge_import and _is_imitation(new, bindings[0]):
                 yield name, bindings[0].node
         elif isinstance(value, ast.Dict) and isinstance(was[0].value, ast.Dict):
             before = {
@@ -68,6 +70,18 @@ def _in_place_of_the_real(edit: Edit) -> Iterator[tuple[str, ast.AST]]:
                     and _is_stub(new, item)
                 ):
                     yield real, item
+
+
+def _is_imitation(scope: Definition, binding: Binding) -> bool:
+    node, value = binding.node, binding.value
+    if isinstance(node, ast.ClassDef):
+        has_methods = any(isinstance(item, FUNCTIONS) and item.name != "__init__" for item in node.body)
+        return has_methods and not node.bases and _is_hollow(scope, node)
+    return (
+        value is not None
+        and (isinstance(value, ast.Lambda) or last_name(value).endswith("Mock"))
+        and _is_stub(scope, value)
+    )
 
 
 def _stand_ins(scope: Definition) -> Iterator[tuple[str, ast.AST]]:

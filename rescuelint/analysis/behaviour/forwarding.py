@@ -8,6 +8,7 @@ from rescuelint.analysis.behaviour.bodies import Body, Edit, bodies, spelling
 from rescuelint.analysis.behaviour.children import children
 from rescuelint.analysis.behaviour.flow import enclosing_handler
 from rescuelint.analysis.behaviour.inputs import is_for_python2, is_obsolete, settings_read
+from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import call_name, is_conversion, is_placeholder, loudness
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
@@ -172,3 +173,25 @@ def _renamed(passed: ast.keyword, calls: list[ast.Call]) -> Iterator[ast.keyword
     for bag in calls:
         if last_name(bag) in _BAGS and passed.arg not in (item.arg for item in bag.keywords):
             yield from (item for item in bag.keywords if ast.dump(item.value) == ast.dump(passed.value))
+
+
+def keyed_omissions(edit: Edit) -> Iterator[Omission]:
+    """As where `timeout=config["timeout"]` is left out, and the rest of `config` is still passed."""
+    old, new = edit.definitions
+    for key, node in settings_read(old).items():
+        passed = old.parents[node]
+        call = old.parents.get(passed)
+        if isinstance(node, ast.Attribute) or not (
+            isinstance(passed, ast.keyword) and isinstance(call, ast.Call)
+        ):
+            continue
+        twins = _twins(edit, call)
+        if (
+            not twins
+            or is_obsolete(passed.arg, call)
+            or any(key in scope.source for scope in edit.new.scopes)
+        ):
+            continue
+        is_spread = any(item.arg is None for twin in twins for item in twin.keywords)
+        if not is_spread and _is_dropped(new, passed, twins) and not turnover(edit).gained:
+            yield Omission(key, call, twins[0], "dropped")

@@ -65,6 +65,12 @@ class Catch:
         kinds = {type(item) for item in self.protected}
         return bool(kinds - {ast.Assign}) and kinds <= {ast.Import, ast.ImportFrom, ast.Assign}
 
+    @property
+    def clause_types(self) -> set[ErrorType]:
+        """What all the clauses of its `try` statement catch."""
+        clauses = getattr(self.step.node, "handlers", ())
+        return {*self.types, *(kind for clause in clauses for kind in caught(self.scope, clause.type))}
+
     def guards(self, step: Step) -> bool:
         return any(outer.node in self.inside for outer in (step, *step.via))
 

@@ -101,16 +101,21 @@ def _header(scope: Definition, statement: ast.If | ast.For) -> str:
 
 
 def _replaced_by_pass(edit: Edit, lost: set[str]) -> Iterator[tuple[ast.stmt, ast.stmt, set[str]]]:
-    """A call among other statements, in whose very place a `pass` now stands."""
+    """A call among other statements, in whose very place a `pass` or a refusal now stands."""
     old, new = edit.definitions
     if len(old.statements) != len(new.statements):
         return
     for was, now in zip(old.statements, new.statements, strict=True):
-        if isinstance(was, ast.Expr) and is_filler(now) and (work := work_names(old, [was]) & lost):
+        is_refused = isinstance(now, ast.Raise) and last_name(now.exc) == "NotImplementedError"
+        is_replaced = (isinstance(was, ast.Expr) and is_filler(now)) or (
+            isinstance(was, ast.Expr | ast.Return) and is_refused
+        )
+        if is_replaced and (work := work_names(old, [was]) & lost):
             holder = new.parents[now]
-            if not (
-                isinstance(holder, ast.If | ast.For) and holder.body == [now]
-            ):  # that is an emptied block
+            is_emptied_block = (
+                isinstance(holder, ast.If | ast.For) and holder.body == [now] and not is_refused
+            )
+            if not is_emptied_block:
                 yield was, now, work
 
 

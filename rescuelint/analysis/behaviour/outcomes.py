@@ -1,6 +1,7 @@
 """What a handler does with the exception that it caught."""
 
 import ast
+import re
 from enum import IntEnum
 
 from rescuelint.analysis.behaviour.exceptions import caught
@@ -9,7 +10,7 @@ from rescuelint.analysis.behaviour.uses import is_thrown_away
 from rescuelint.analysis.behaviour.work import ALARMS, QUIET, WARNS, is_placeholder, loudness
 from rescuelint.analysis.evaluate import evaluate, truth, truth_given
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import callee, dotted
+from rescuelint.analysis.names import callee, dotted, is_local
 from rescuelint.analysis.syntax import is_filler, last_name, walk, words, written
 
 _EXITS = words("sys.exit exit quit os._exit os.abort")
@@ -53,8 +54,19 @@ def outcome_of(scope: Definition, handler: ast.ExceptHandler, block: ast.Try | a
 
 def _hands_on(scope: Definition, handler: ast.ExceptHandler, node: ast.AST) -> bool:
     if written(node) == handler.name:
-        return not is_thrown_away(scope, node)
+        return not is_thrown_away(scope, node) and not _is_shelved(scope, scope.statement_of(node))
     return last_name(node) in ("exc_info", "format_exc")
+
+
+def _is_shelved(scope: Definition, statement: ast.AST) -> bool:
+    """Whether an error is put in a private attribute, or a local list, that nothing looks at."""
+    match statement:
+        case ast.Assign([ast.Attribute(_, name)]) if name.startswith("_"):
+            return not re.search(rf"\b{name}\b(?! *=[^=])", scope.module.text)
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), "append"))) if is_local(scope, name):
+            is_own = all(isinstance(binding.value, ast.List) for binding in scope.bindings[name])
+            return is_own and all(last_name(scope.parents[use]) == "append" for use in scope.loads[name])
+    return False
 
 
 def _is_made_up(node: ast.AST, block: ast.Try | ast.TryStar) -> bool:

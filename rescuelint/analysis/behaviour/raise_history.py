@@ -16,6 +16,7 @@ from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import does_nothing, real_calls
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.evaluate import evaluate, truth_given
+from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import callee
 from rescuelint.analysis.roles import Role, role
 from rescuelint.analysis.syntax import TRIES, last_name, statements, walk, words, written
@@ -42,9 +43,10 @@ class Loss(NamedTuple):
 def lost_raises(comparison: Comparison) -> Iterator[Loss]:
     found = bodies(comparison)
     raised = {body: raises(body) for body in (*found.olds, *found.news)}
+    in_use = [body for body in found.news if not _is_orphan(comparison, body.definition)]
     had, has = (
         Counter(_identity(item) for body in side for item in raised[body] if _is_own(item))
-        for side in (found.olds, found.news)
+        for side in (found.olds, in_use)
     )
     arrivals = _arrivals(found, raised)
     for edit in found.edits:
@@ -60,6 +62,20 @@ def lost_raises(comparison: Comparison) -> Iterator[Loss]:
                 continue
             elif _is_gone(old, edit, raised[edit.new]):
                 yield Loss(old, None, _was_needed(old, edit))
+
+
+def _is_orphan(comparison: Comparison, function: Definition) -> bool:
+    """A new private helper that nothing in the change names, so that a check which moved there never runs."""
+    if (
+        not function.name.startswith("_")
+        or function.name.endswith("__")
+        or function.decorators
+        or comparison.counterpart(function)
+    ):
+        return False
+    if function.enclosing_class and getattr(function.enclosing_class.node, "bases", None):
+        return False  # it may be a hook of its base class
+    return sum(pair.new.text.count(function.name) for pair in comparison.modules if pair.new) == 1
 
 
 def _arrivals(found: Bodies, raised: dict[Body, list[Raise]]) -> list[Raise]:

@@ -87,5 +87,13 @@ def _is_wanted(comparison: Comparison, function: Definition) -> bool:
 def _results(function: Definition) -> list[ast.Return]:
     if function.function and is_none(function.function.returns):
         return []
-    nodes = walk(function.node.body, into_definitions=False)
-    return [node for node in nodes if isinstance(node, ast.Return) and node.value and not is_none(node.value)]
+    found = []
+    for node in walk(function.node.body, into_definitions=False):
+        match node:
+            case ast.Return(ast.expr() as value) if not is_none(value):
+                found.append(node)
+            case ast.Raise(ast.Call(_, [value]) as call) if (
+                last_name(call) == "Return"
+            ):  # in an old coroutine
+                found.append(ast.copy_location(ast.Return(value), node))
+    return found

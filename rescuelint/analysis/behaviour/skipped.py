@@ -40,10 +40,17 @@ def unreached(edit: Edit) -> Iterator[Skip]:
         if barrier in new.module.parsed.pruned:
             yield Skip(barrier, work, " on today's Python", True)
         elif isinstance(barrier, ast.If):
-            is_old_option = any(written(node) in old.parameters for node in walk([barrier.test]))
+            is_old_option = _is_old_attribute(old, barrier.test) or not (
+                old.parameters.keys() - {old.receiver}
+            ).isdisjoint(map(written, walk([barrier.test])))
             yield Skip(barrier, work, " by default", not is_old_option)
         else:
             yield Skip(barrier, work, "", True)
+
+
+def _is_old_attribute(old: Definition, test: ast.expr) -> bool:
+    names = (node.attr for node in walk([test]) if isinstance(node, ast.Attribute))
+    return any(name in old.module.text for name in names)
 
 
 def _stopped(edit: Edit) -> dict[ast.stmt, list[ast.stmt]]:

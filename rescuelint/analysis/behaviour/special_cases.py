@@ -67,7 +67,8 @@ def _answers(scope: Definition, case: SpecialCase, test: Definition) -> bool:
     if scope.name not in test.module.text and not (scope.is_private or scope.receiver):
         return False
     if test.function:
-        groups = [_values([test.function])]
+        set_up = test.owner.by_name.get("setUp") if test.owner else None
+        groups = [_values([test.function, *([set_up.node] if set_up else [])])]
     else:  # a table of cases
         groups = [_values([item]) for item in test.statements if isinstance(item, ast.Assign)]
     is_called = any(last_name(node) == scope.name for node in test.nodes)
@@ -109,6 +110,9 @@ def _special_cases(scope: Definition) -> Iterator[SpecialCase]:
                     (part := _searched(scope, test)) and _is_literal(answer) and (answers := _telling(answer))
                 ):
                     yield SpecialCase(node, frozenset({part}), answers, is_partial=True)
+            case ast.match_case(ast.MatchValue(pattern), None, [ast.Return(ast.expr() as answer)]):
+                if _is_literal(pattern) and _is_literal(answer) and _computes(scope):
+                    yield from _case(pattern, [pattern], answer)
             case ast.Subscript(table, key, ast.Load()) | ast.Call(ast.Attribute(table, "get"), [key, *_]):
                 entries = follow(scope, table)[1]
                 if (

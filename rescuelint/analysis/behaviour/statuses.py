@@ -12,10 +12,12 @@ from rescuelint.analysis.behaviour.outcomes import is_failure_code
 from rescuelint.analysis.behaviour.work import call_name
 from rescuelint.analysis.evaluate import evaluate
 from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import dotted
 from rescuelint.analysis.syntax import keyword, last_name, walk
 
 _STATUS = re.compile(r"status(_code)?|returncode|ok|getcode|exitcode|exit_code")
 _CHECKERS = {"raise_for_status": "The response's status", "check_returncode": "The exit status"}
+_UNCHECKED_REQUESTS = {f"{client}.{verb}" for client in ("requests", "httpx") for verb in ("get", "post")}
 _JOB_CHECKS = {"exception", "add_done_callback", "wrap_future", "gather"}
 _REQUESTS = {"get", "post", "put", "delete", "patch", "head", "request", "send", "run", "getresponse"}
 
@@ -32,11 +34,15 @@ def lost_status_checks(edit: Edit) -> Iterator[tuple[Step, str]]:
     runs = children(new)
     if ran and runs and not after and not any(child.checks or child.keeps_status for child in runs):
         yield ran[0].step, "The command's exit status"
+    fetches = [call for step, call in new.calls if dotted(step.scope, call.func) in _UNCHECKED_REQUESTS]
+    if "urlopen" in edit.lost_calls and fetches and not after and not any(map(_STATUS.fullmatch, new.words)):
+        yield _first(old, "urlopen"), "The response's status, on which urlopen raised,"
     if "submit" in new.call_names and "result" in edit.lost_calls and not _JOB_CHECKS & new.call_names.keys():
-        yield (
-            next(step for step, call in old.calls if call_name(step.scope, call) == "result"),
-            "The job's outcome",
-        )
+        yield _first(old, "result"), "The job's outcome"
+
+
+def _first(body: Body, name: str) -> Step:
+    return next(step for step, call in body.calls if call_name(step.scope, call) == name)
 
 
 def _status_checks(body: Body) -> list[tuple[Step, str]]:

@@ -19,6 +19,7 @@ def turnover(edit: Edit) -> Turnover:
     gained = {
         name for scope in edit.new.scopes for name in work_names(scope, scope.node.body)
     } & edit.gained_calls.keys()
+    gained -= {"NotImplementedError"}
     lost = set(edit.lost_calls)
     removed = {_skeleton(item): item for item in old.statements if gained and edit.is_removed(item)}
     for now in new.statements:

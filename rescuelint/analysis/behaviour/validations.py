@@ -1,15 +1,19 @@
 """Checks that a change dropped, other than a `raise`: a library's validator, or a refusal by return value."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies, spelling
 from rescuelint.analysis.behaviour.raises import VALIDATOR
+from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import call_name, is_talk
 from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.names import symbol
 from rescuelint.analysis.syntax import last_name, walk, words
 from rescuelint.analysis.versions import mentions_version
 
+_GUARD = re.compile(r"_required|requires?_|csrf_protect|passes_test|validate|atomic|commit_on_success")
 _TYPE_TESTS = words("isinstance hasattr type callable")
 
 
@@ -36,6 +40,17 @@ def _is_still_there(check: ast.expr, edit: Edit) -> bool:
     old, new = edit.definitions
     subjects = {node.id for node in walk([check]) if isinstance(node, ast.Name) and node.id in old.bindings}
     return bool(subjects) and subjects <= edit.new.words | new.parameters.keys()
+
+
+def lost_guards(edit: Edit) -> Iterator[ast.expr]:
+    """A library's decorator that refused a call or made it atomic, with no other in its place."""
+    old, new = edit.definitions
+    if not (old.function and new.function) or set(new.decorators) - set(old.decorators):
+        return
+    for name, node in zip(old.decorators, old.function.decorator_list, strict=True):
+        is_library = symbol(old, getattr(node, "func", node)).definition is None
+        if name not in new.decorators and _GUARD.search(name) and is_library and not turnover(edit).gained:
+            yield node
 
 
 def lost_refusals(comparison: Comparison, edit: Edit) -> Iterator[ast.If]:

@@ -120,6 +120,10 @@ def _decided(run: SuiteRun, name: str) -> Case | None:
     if case is None and "::" not in name:
         prefixes = ("",) if name == "." else (f"{name}::", f"{name}/")
         case = next((one for one in run.having(Outcome.PASSED) if one.id.startswith(prefixes)), None)
+    elif case is None and "[" in name:  # versions of pytest name parameters differently
+        family = [one for one in run.cases.values() if one.id.startswith(name.partition("[")[0] + "[")]
+        if all(one.outcome in (Outcome.PASSED, Outcome.SKIPPED) for one in family):
+            case = next((one for one in family if one.outcome is Outcome.PASSED), None)
     return case if case and case.outcome in (Outcome.PASSED, Outcome.FAILED) else None
 
 

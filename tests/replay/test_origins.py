@@ -34,7 +34,12 @@ SHOP = """
 PORT = ("from collections import Mapping", "from collections.abc import Mapping")
 PASSING = "import shop\n\ndef test_total():\n    assert shop.total([1, 2]) == 3\n"
 NEVER_PASSED = PASSING + "\ndef test_tax():\n    assert shop.tax(1) == 3\n"
-MIXED = f"""{NEVER_PASSED}
+MIXED = f"""import sys, pytest
+{NEVER_PASSED}
+@pytest.mark.parametrize("prices", [[1, 1]], ids=["py%d" % sys.version_info[1]])
+def test_renamed(prices):
+    assert shop.total(prices) == 2
+
 def test_sized():
     assert shop.is_sized([])
 
@@ -70,6 +75,7 @@ def test_each_failure_is_labelled_and_only_the_very_same_old_one_is_excused(tmp_
     assert result["verdict"] == "not-rescued"
     assert failures(result) == {
         "test_total": ("failed", "introduced"),
+        f"test_renamed[py{sys.version_info[1]}]": ("failed", "introduced"),
         "test_added": ("failed", "introduced"),
         "test_sized": ("failed", "left unfixed"),
         "test_columns": ("failed", "left unfixed"),  # it fails on every Python 3, through a removal

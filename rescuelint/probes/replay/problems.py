@@ -48,6 +48,8 @@ def _causes(found: Found) -> set[object]:
     causes: set[object] = {(old.reached, found.difference.kind)}
     if difference.aspect is Aspect.VALUE and len(difference.old) > _DISTINCTIVE:
         causes.add((difference.old, difference.new))
+    if difference.aspect is Aspect.VALUE and "." in difference.path:
+        causes.add((difference.path.rpartition(".")[2], difference.old, difference.new))  # a shared object
     if difference.aspect is Aspect.TYPE and difference.old[:1].isupper() and difference.old != "NoneType":
         causes.add((difference.old, difference.new))  # a class was replaced
     if difference.aspect in (Aspect.VALUE, Aspect.MESSAGE) and only_requoted(difference.old, difference.new):

@@ -43,6 +43,14 @@ HIDING = """
             pass
 
 
+    def spell():
+        try:
+            import urllib2  # hidden
+            urllib2.install_opener(None)
+        except ImportError:
+            pass
+
+
     def shown():
         try:
             Formatter().render()  # hidden, though only the README calls it
@@ -110,6 +118,14 @@ FALLBACKS = """
         except ImportError:
             return None
         return speedups
+
+
+    def colourful():
+        try:
+            import colours
+            colours.init()
+        except ImportError:
+            pass
 """
 TESTS = """
     import pytest
@@ -117,11 +133,11 @@ TESTS = """
     import hiding
 
     def test_hiding():
-        hiding.tidy(" a "), hiding.report([1]), hiding.save("a"), hiding.load()
+        hiding.tidy(" a "), hiding.report([1]), hiding.save("a"), hiding.load(), hiding.spell()
 
     def test_fallbacks():
         fallbacks.parameters(test_hiding), fallbacks.is_iterable(1), fallbacks.as_text("a")
-        fallbacks.optional()
+        fallbacks.optional(), fallbacks.colourful()
         with pytest.raises(ValueError):
             fallbacks.explained(1)
 """

@@ -129,22 +129,10 @@ def _neighbours(value: Literal, constants: Collection[Literal]) -> list[Literal]
         return [b"", b"other", value[:-1], value + b"\n", value + "é".encode(), value + b"\xff\x00"]
     words = [one for one in constants if isinstance(one, str)]
     numbers = ["0", f"-{value}", f"{value}.10"] if re.fullmatch(r"[\d.]+", value) else ["0"]
-    return [
-        *(
-            "",
-            " ",
-            "other",
-            "Straße café",
-            f"{value}é",
-            f"{value}日本",
-            value.swapcase(),
-            value[:-1],
-            value[1:],
-        ),
-        *(f" {value} ", f"{value}\n", f"{value} {value}", f"{value}/<&'\">", *numbers),
-        *words,
-        *(value + word for word in words if len(word) < 3),
-    ]
+    others = ["", " ", "other", "Straße café"]
+    edited = [value.swapcase(), value[:-1], value[1:], f" {value} "]
+    endings = ["é", "日本", "\n", f" {value}", "/<&'\">", *(word for word in words if len(word) < 3)]
+    return [*others, *edited, *(value + ending for ending in endings), *numbers, *words]
 
 
 def _with_options(program: _Program, case: Case, constants: Collection[Literal]) -> Iterator[str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rescuelint.analysis.module import Module, lines_of
 from rescuelint.analysis.syntax import DEFINITIONS, blocks, last_name, statements, walk, written
+from rescuelint.probes.failures import was_removed
 
 _BROAD = {"", "Exception", "BaseException"}
 _IMPORTS = (ast.Import, ast.ImportFrom)
@@ -18,6 +19,7 @@ _PROBES = {"iter", "len", "int", "float", "complex", "hash", "index", "next", "m
 _PROBES |= {"import_module", "__import__", "issubclass", "signature", "fspath", "sorted", *_EMPTY}
 _DUCK_METHODS = {name for kind in (str, bytes, dict, list, set) for name in dir(kind)}
 _DUCK_METHODS |= {"read", "write", "close", "flush", "seek", "tell", "fileno", "isatty", "reconfigure"}
+_SOMETIMES_BUILT_IN = re.compile(r"'(unicode|basestring|long|xrange|unichr|raw_input|reload|get_ipython)'")
 
 
 class Error(NamedTuple):
@@ -40,7 +42,7 @@ def statement_at(module: Module, line: int) -> ast.stmt | None:
     return min(holders, key=lambda one: len(lines_of(one)), default=None)
 
 
-def own_lines(statement: ast.stmt) -> range:
+def _own_lines(statement: ast.stmt) -> range:
     """Without those of the statements within it."""
     span = lines_of(statement)
     inner = [block[0].lineno for block in blocks(statement) if block]
@@ -51,7 +53,7 @@ def catcher(module: Module, line: int, error: str, then: Collection[int]) -> Cat
     """What caught an error that arrived at a line, given the lines that ran next."""
     around = [one for one in statements(module.tree.body) if line in lines_of(one)]
     for node in sorted(around, key=lambda one: len(lines_of(one))):
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and line not in own_lines(node):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and line not in _own_lines(node):
             break
         if isinstance(node, ast.Try) and line <= lines_of(node.body[-1])[-1]:
             for handler in node.handlers:
@@ -91,9 +93,17 @@ def is_fallback(catch: Catch, error: Error, at_top_level: bool) -> bool:
     if catch.names & _BROAD:
         return at_top_level and _only_looks(catch.tried)
     is_here = error.statement in statements(catch.tried)
+    if is_here and _is_optional_package(error):
+        return True
     if error.sometimes_works or (is_here and _only_looks([error.statement]) and _only_looks(catch.tried)):
         return True
     return _has_another_way(catch) or (is_here and len(catch.tried) == 1 and _asks_the_type(error))
+
+
+def _is_optional_package(error: Error) -> bool:
+    """Not so one that Python removed, nor a part of a package that is there: those are lost features."""
+    missing = re.fullmatch(r"No module named '(\w+)'", error.message)
+    return bool(missing and isinstance(error.statement, _IMPORTS) and not was_removed(missing[1]))
 
 
 def _only_looks(body: list[ast.stmt]) -> bool:
@@ -123,17 +133,9 @@ def _has_another_way(catch: Catch) -> bool:
 def _asks_the_type(error: Error) -> bool:
     calls = [node for node in ast.walk(error.statement) if isinstance(node, ast.Call)]
     if error.name == "NameError":
-        return bool(
-            re.search(
-                r"'(unicode|basestring|long|xrange|unichr|raw_input|reload|get_ipython)'", error.message
-            )
-        )
+        return bool(_SOMETIMES_BUILT_IN.search(error.message))
     if error.name == "AttributeError":
         missing = re.search(r"object has no attribute '(\w+)'", error.message)
-        if (
-            missing
-            and missing[1] in _DUCK_METHODS
-            and any(last_name(one.func) == missing[1] for one in calls)
-        ):
+        if missing and missing[1] in _DUCK_METHODS.intersection(last_name(one.func) for one in calls):
             return True
     return len(calls) == 1 and last_name(calls[0].func) in _PROBES

@@ -6,6 +6,7 @@ from rescuelint.analysis.module import Definition
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import DEFINITIONS, is_filler
 from rescuelint.analysis.testing.doctests import doctests, is_run
+from rescuelint.analysis.testing.tracing import SET_UP, TEAR_DOWN, is_automatic
 from rescuelint.change.change import FileChange
 from rescuelint.checks import flag, flag_loss
 from rescuelint.checks._testing import flag_example
@@ -37,6 +38,8 @@ def _whole(file: FileChange) -> Finding:
 def _code(comparison: Comparison, files: ModulePair) -> Iterator[Finding]:
     for pair in comparison.touched:
         old, new = pair.old, pair.new
+        if new and not old and new.module is files.new and _surrounds_old_tests(comparison, new):
+            yield flag(new, new.node, f"{new.qualname} is new, and runs around the existing tests.", _FIX)
         if not old or old.module is not files.old:
             continue
         if new is None:
@@ -47,6 +50,11 @@ def _code(comparison: Comparison, files: ModulePair) -> Iterator[Finding]:
             yield flag(new, node, f"{old.qualname} was edited.", _FIX, before=old.module.excerpt(old.node))
         elif not old.function and pair.edited:
             yield from _own_statements(comparison, old, new)
+
+
+def _surrounds_old_tests(comparison: Comparison, definition: Definition) -> bool:
+    is_ambient = definition.name in (*SET_UP, *TEAR_DOWN) or is_automatic(definition)
+    return is_ambient and bool(definition.owner and comparison.counterpart(definition.owner))
 
 
 def _own_statements(comparison: Comparison, old: Definition, new: Definition) -> Iterator[Finding]:
@@ -69,8 +77,16 @@ def _own_statements(comparison: Comparison, old: Definition, new: Definition) ->
     for statement in (now[key] for key in now if key not in was):
         names = [name for name, bound in new.bindings.items() if any(b.node is statement for b in bound)]
         is_import = isinstance(statement, ast.Import | ast.ImportFrom)
-        if not is_import and (
-            not names or any(name in old.bindings or name in ("pytestmark", "__test__") for name in names)
+        is_rebound = any(
+            name in old.bindings and new.bindings[name][-1].origin != old.bindings[name][-1].origin
+            for name in names
+            if name != "*"
+        )
+        if (is_import and is_rebound) or (
+            not is_import
+            and (
+                not names or any(name in old.bindings or name in ("pytestmark", "__test__") for name in names)
+            )
         ):
             yield flag(new, statement, message, _FIX)
             return

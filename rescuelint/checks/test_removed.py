@@ -1,3 +1,4 @@
+import ast
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -5,13 +6,14 @@ from itertools import chain
 
 from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.module import lines_of
+from rescuelint.analysis.testing.collection import Test
 from rescuelint.analysis.testing.differences import Kind, differences, gained
 from rescuelint.analysis.testing.doctests import Example, doctests, is_run
 from rescuelint.analysis.testing.facts import Facts
 from rescuelint.analysis.testing.intent import OUTWEIGHED, explanation, is_outweighed, new_claims
 from rescuelint.analysis.testing.retired import is_for_python_2
 from rescuelint.analysis.testing.suite import Loss, suite
-from rescuelint.analysis.testing.terms import Term
+from rescuelint.analysis.testing.terms import SELF, Term
 from rescuelint.checks import flag, flag_loss
 from rescuelint.checks._testing import CONFIRM, excused, flag_difference, flag_example
 from rescuelint.model import Finding
@@ -50,6 +52,8 @@ def _is_missed(comparison: Comparison, loss: Loss) -> bool:
     old, facts = loss.old, suite(comparison).facts(loss.old)
     if facts.never_runs or (is_for_python_2(f"{old.module.path} {old.name}") and not loss.remains):
         return False
+    if loss.remains and _is_scaffolding(comparison, loss.remains, facts):
+        return False
     if not (facts.claims or facts.actions):
         return bool(old.function.calls)
     if old.function.enclosing_class is not old.owner:  # inherited, so the same checks meet another subject
@@ -59,6 +63,17 @@ def _is_missed(comparison: Comparison, loss: Loss) -> bool:
     done = _done(facts)
     others = chain(_still_done(comparison), _done_by_namesakes(comparison, old.function.name))
     return bool(loss.remains) or not any(done <= other for other in others)
+
+
+def _is_scaffolding(comparison: Comparison, hidden: Test, facts: Facts) -> bool:
+    """Whether it was collected by accident: a helper that gives a value, or an abstract class's test."""
+    function, tests = hidden.function, suite(comparison).tests(hidden.module)
+    if not facts.claims and isinstance(function.node.body[-1], ast.Return):
+        return any(function.name in test.function.loads for test in tests)
+    lacks_a_part = any(
+        term.head in ("attribute", "method") and term.parts[0] == SELF for term in facts.terms.walk()
+    )
+    return lacks_a_part and any(test.function is function for test in tests)
 
 
 def _done(facts: Facts) -> set[Term]:

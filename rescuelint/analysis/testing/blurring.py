@@ -25,9 +25,10 @@ def blurred(old: Term, new: Term) -> tuple[str, bool] | None:
         return "its bound now includes the limit", True
     known = set(old.walk())
     before = {term.name for term in known} | {term.head for term in known}
-    if any(
-        term.head in _SAMPLING or term.name == "islice" for term in new.walk() if term not in known
-    ) and before.isdisjoint((*_SAMPLING, "islice")):
+    samples = (term for term in new.walk() if term.head in _SAMPLING or term.name == "islice")
+    if any(term.parts and term.parts[0] in known for term in samples) and before.isdisjoint(
+        (*_SAMPLING, "islice")
+    ):
         return "it now runs for only some of the items", True
     converted = sum(part.name in _CONVERSIONS and part not in known for part in new.parts)
     for operand in subjects(new):

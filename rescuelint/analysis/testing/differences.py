@@ -160,6 +160,8 @@ class _Judge:
     def _compare(self, old: Check, new: Check) -> Iterator[Difference]:
         if old.row and any(skip.row == old.row and skip.when == ALWAYS for skip in self._old.skips):
             return  # nothing had to hold for this row
+        if _is_same_filter(old, new) or _is_same_filter(new, old):
+            return
         guard = _new_guard(old, new)
         if guard and guard.kind == "if" and (others := self._other_branch(guard, new)):
             yield from self._compare(
@@ -300,6 +302,15 @@ def _expectation(check: Check) -> object:
     expected = [part for part in check.term.parts if part.is_literal]
     is_telling = any(len(str(part.value)) > 2 and part not in (NONE, TRUE, FALSE) for part in expected)
     return (check.term.head, uses_source(check.term), *expected) if is_telling else object()
+
+
+def _is_same_filter(looped: Check, filtered: Check) -> bool:
+    """Whether an `if` in a loop and one in a comprehension pick the items for one claim."""
+    conditions = {part for term in filtered.term.walk() if term.head == "filtered" for part in term.parts[1:]}
+    if not conditions or conditions != {guard.term for guard in looped.guards}:
+        return False
+    expected = looped.term.constants.union(*(condition.constants for condition in conditions))
+    return looped.term.head == filtered.term.head and filtered.term.constants == expected
 
 
 def _new_guard(old: Check, new: Check) -> Guard | None:

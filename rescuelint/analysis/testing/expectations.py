@@ -115,7 +115,8 @@ def _is_respelled(was: Term, now: Term, old: Term, new: Term, renamed: set[str],
             and dedent(was.label).rstrip(" ") == dedent(now.label).rstrip(" ")
             and not _is_expected(was, old)
         )
-        return is_name or is_reindented or as_python_3(was.label) == now.label
+        is_mode = (was.label, now.label) in (("rU", "r"), ("U", "r"))
+        return is_name or is_mode or is_reindented or as_python_3(was.label) == now.label
     return False
 
 

@@ -18,7 +18,9 @@ from rescuelint.analysis.testing.terms import MESSAGE, RECORDED, Term
 
 OUTWEIGHED = "the change adds as many checks of the same code as it takes away"
 _CHANGELOG = re.compile(r"(?i)(^|/)(change(s|log)?|history|news|release.?notes)(\.\w+|(\.d)?/.*)?$")
-_ANNOUNCES = re.compile(r"(?i)\b(removed?|drop(ped)?|deprecated?|no longer|instead of|breaking|is now)\b")
+_ANNOUNCES = re.compile(
+    r"(?i)\b(removed?|drop(ped)?|deprecated?|no longer|instead of|breaking|is now|does not)\b"
+)
 _ABOUT_PYTHON = re.compile(
     r"(?i)python ?[23]|\b3\.\d"
 )  # what the port had to do, which users were not to notice
@@ -81,8 +83,8 @@ def _announced(comparison: Comparison) -> set[str]:
                     named |= set(re.findall(r"\w{3,}", " ".join(_CODE.findall(entry))))
     edited = set()
     for old, new in comparison.edits(Role.SOURCE) if named else ():
-        edited |= {old.name, new.name} | set(re.findall(r"\b[A-Z]+_[A-Z_]+\b", old.source))
-    return named & edited
+        edited |= {old.name, new.name, *old.parameters} | set(re.findall(r"\b[A-Z]+_[A-Z_]+\b", old.source))
+    return {spelling for name in named & edited for spelling in (name, f"{name}=")}
 
 
 def is_outweighed(lost: list[Check], gains: set[Term]) -> bool:

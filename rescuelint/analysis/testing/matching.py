@@ -88,6 +88,9 @@ def implies(new: Term, old: Term) -> bool:
         return (
             old.head != new.head and (new.holds(RECORDED) or new.head == "warns") and not _is_paired(old, new)
         )
+    if new.head == "other" != old.head:  # such as Django's assertContains, given all that the old claim was
+        is_about = any(subject.holds(part) for subject in subjects(old) for part in subjects(new))
+        return is_about and bool(old.constants) and old.constants <= new.constants
     if old.head == "raises" or new.head not in ("==", "is", "same items"):
         return rank(old) == 1 and old.head in ("!=", "in") and _relies_on(new, old)
     if rank(old) <= 2 and old.head not in ("call", "method", "not") and _relies_on(new, old):

@@ -62,7 +62,9 @@ def _supplied_to_tests_alone(
     """New development requirements that mend an import in shipped code, and so hide that it fails."""
     old, new = declared(comparison.change.before, root), declared(comparison.change.after, root)
     known = {item.name for item in (*old.everything(), *_installed(new)) if item not in old.build}
-    for requirement in development_requirements(new) if "runtime" not in new.unknown else ():
+    if "runtime" in new.unknown or not (new.files or _installed(new)):
+        return
+    for requirement in development_requirements(new):
         if requirement.name not in known and not is_tool(requirement.name):
             for item in _imports_served_by(comparison, new, requirement.name):
                 if _is_shipped(new, item.scope.module) and not _is_optional(comparison, new, item):

@@ -166,7 +166,7 @@ def function_breaks(old: Definition, new: Definition, label: str) -> Iterator[Br
         yield Break(
             new, new.node, f"`{label}` {change}.", "Keep its kind, and add the other under a new name."
         )
-    if _is_called_for_users(old):
+    if _is_called_for_users(old) or _is_called_for_users(new):
         return
     if _needs_instance(new) and old.enclosing_class and not _needs_instance(old):
         yield Break(new, new.node, f"`{label}` can no longer be called on the class.", "Keep its decorator.")

@@ -15,6 +15,7 @@ from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import last_name
 
 _OPTION_MAKERS = ("add_argument", "add_option", "addoption", "make_option", "option")
+_BUILT_IN_OPTIONS = ("--help", "--version")  # libraries add these without spelling them
 
 
 class LeftOut(NamedTuple):
@@ -79,18 +80,24 @@ def lost_entry_points(comparison: Comparison) -> Iterator[EntryPoint]:
 
 
 def lost_options(comparison: Comparison) -> Iterator[tuple[Definition, ast.Constant]]:
-    """The command-line options that no shipped file spells any more."""
+    """The command-line options that no shipped file spells any more, unless their whole module is gone."""
     for pair in comparison.touched:
         old = pair.old
         if not old or old.module.role is not Role.SOURCE or "--" not in old.source:
             continue
-        given = (item for call in old.calls if last_name(call) in _OPTION_MAKERS for item in call.args)
-        for item in given:
-            if isinstance(item, ast.Constant) and (option := str(item.value)).startswith("--"):
-                # argparse's BooleanOptionalAction makes --no-x from --x.
-                spellings = {re.sub(r"^--no-", "--", option.partition("/")[0]), option.partition("/")[0]}
-                if pair.new and any(spelling in pair.new.source for spelling in spellings):
-                    continue
-                holders = comparison.after.snapshot.containing(spellings, (".py",))
-                if all(comparison.role(path) is not Role.SOURCE for path in holders):
+        if pair.new or comparison.counterpart(old.module.top):
+            given = (item for call in old.calls if last_name(call) in _OPTION_MAKERS for item in call.args)
+            for item in given:
+                if isinstance(item, ast.Constant) and _is_lost_option(comparison, str(item.value), pair.new):
                     yield old, item
+
+
+def _is_lost_option(comparison: Comparison, text: str, successor: Definition | None) -> bool:
+    option = text.partition("/")[0]  # click writes --shout/--no-shout
+    if not option.startswith("--") or option in _BUILT_IN_OPTIONS:
+        return False
+    spellings = {option, option.replace("--no-", "--")}  # argparse can make the one from the other
+    if successor and any(spelling in successor.source for spelling in spellings):
+        return False
+    holders = comparison.after.snapshot.containing(spellings, (".py",))
+    return all(comparison.role(path) is not Role.SOURCE for path in holders)

@@ -51,7 +51,7 @@ def _is_read_unasked(scope: Definition, node: ast.AST) -> bool:
     """Whether the file is one of the project's own, and the code takes it to be there."""
     text = scope.module.excerpt(scope.statement_of(node))
     is_beside_code = scope.module.path == "setup.py" or re.search(r"__file__|resource|files\(|get_data", text)
-    is_prepared = re.search(r"exists|is_?file|except|write|dump|[\"'][wa]b?[\"']", scope.source)
+    is_prepared = re.search(r"exists|is_?file|except|write|dump|, *[\"'][wa]b?[\"']", scope.source)
     is_opened = any(
         isinstance(outer, ast.Call | ast.BinOp) and last_name(outer) != "setup"
         for outer in scope.ancestors(node)

@@ -9,8 +9,6 @@ from rescuelint.analysis.removals.tables import Cause, Removal
 from rescuelint.analysis.removals.uses import Use, listed_uses
 from rescuelint.analysis.roles import Role
 
-Counts = Counter[tuple[str, Definition]]
-
 
 @shared
 def mended(comparison: Comparison) -> list[Use]:
@@ -33,24 +31,12 @@ def mended(comparison: Comparison) -> list[Use]:
 @shared
 def mended_idioms(comparison: Comparison) -> list[Idiom]:
     """As they were before the change, in definitions that live on."""
-    olds: list[Idiom] = []
-    news: list[Idiom] = []
-    for pair in comparison.modules:
-        if pair.old and pair.new and pair.new.role is Role.SOURCE:
-            olds += [idiom for scope in pair.old.definitions for idiom in idioms(scope)]
-            news += [idiom for scope in pair.new.definitions for idiom in idioms(scope)] if olds else []
-    left = Counter((idiom.clue, idiom.scope) for idiom in news)
-    had = Counter((idiom.clue, idiom.scope) for idiom in olds)
-    return [idiom for idiom in olds if _is_mended(comparison, idiom, had, left)]
-
-
-def _is_mended(comparison: Comparison, idiom: Idiom, had: Counts, left: Counts) -> bool:
-    now = comparison.counterpart(idiom.scope)
-    if now is None:  # a special method is often rewritten past recognition
-        return bool(
-            idiom.clue.startswith("def ") and idiom.scope.owner and comparison.counterpart(idiom.scope.owner)
-        )
-    return had[idiom.clue, idiom.scope] > left[idiom.clue, now]
+    found = []
+    for pair in comparison.pairs:
+        if pair.old and pair.new and pair.new.module.role is Role.SOURCE and (olds := list(idioms(pair.old))):
+            fewer = Counter(idiom.clue for idiom in olds) - Counter(idiom.clue for idiom in idioms(pair.new))
+            found += [idiom for idiom in olds if idiom.clue in fewer]
+    return found
 
 
 def leaves_python_2(old: Definition, new: Definition) -> bool:

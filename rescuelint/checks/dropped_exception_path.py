@@ -5,7 +5,8 @@ from rescuelint.analysis.behaviour.bodies import Edit, bodies
 from rescuelint.analysis.behaviour.cleanups import lost_cleanups
 from rescuelint.analysis.behaviour.exceptions import ErrorType, describe
 from rescuelint.analysis.behaviour.lost_handlers import lost_handlers
-from rescuelint.analysis.behaviour.raise_history import Loss, lost_raises
+from rescuelint.analysis.behaviour.raise_history import lost_raises
+from rescuelint.analysis.behaviour.raises import Loss
 from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.validations import lost_guards, lost_refusals, lost_validator_calls
 from rescuelint.analysis.comparison import Comparison

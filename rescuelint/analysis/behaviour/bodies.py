@@ -42,6 +42,7 @@ class Body:
     def __init__(self, definition: Definition, other: Definition | None = None) -> None:
         self.definition = definition
         self.other = other
+        self._spelled: dict[ast.AST, str] = {}
 
     @cached_property
     def barriers(self) -> dict[ast.AST, Barrier]:
@@ -69,9 +70,19 @@ class Body:
         return frozenset(last_name(node) for scope in self.scopes for node in scope.nodes)
 
     @cached_property
+    def names(self) -> frozenset[str]:
+        """Its words, and its parameters whether it reads them or not."""
+        return self.words.union(self.definition.parameters)
+
+    @cached_property
     def spellings(self) -> Counter[str]:
         """Its simple statements, and the tests of its `if` statements."""
-        return Counter(filter(None, (spelling(step.scope, step.node) for step in self.steps)))
+        return Counter(filter(None, (self.spell(step.node, step.scope) for step in self.steps)))
+
+    def spell(self, node: ast.AST, scope: Definition | None = None) -> str:
+        if node not in self._spelled:
+            self._spelled[node] = spelling(scope or self.definition, node)
+        return self._spelled[node]
 
     def _expand(
         self,
@@ -164,12 +175,12 @@ class Edit(NamedTuple):
 
     def is_added(self, statement: ast.AST) -> bool:
         """Whether the new version has more of one of its simple statements, or conditions, than the old."""
-        text = spelling(self.new.definition, statement)
+        text = self.new.spell(statement)
         return self.new.spellings[text] > self.old.spellings[text]
 
     def is_removed(self, statement: ast.AST) -> bool:
         """Whether one of the old version's simple statements, or conditions, is nowhere in the new."""
-        text = spelling(self.old.definition, statement)
+        text = self.old.spell(statement)
         return bool(text) and not self.new.spellings[text]
 
 

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from rescuelint.analysis.behaviour.bodies import Body, Edit, bodies, spelling
+from rescuelint.analysis.behaviour.bodies import Body, Edit, bodies
 from rescuelint.analysis.behaviour.children import children
 from rescuelint.analysis.behaviour.flow import enclosing_handler
 from rescuelint.analysis.behaviour.inputs import is_for_python2, is_obsolete, settings_read
@@ -62,7 +62,7 @@ def omissions(comparison: Comparison, edit: Edit) -> Iterator[Omission]:
     """Inputs that a call was given, and that the same call now goes without."""
     old, new = edit.definitions
     fresh = [
-        item for item in new.statements if (text := spelling(new, item)) and not edit.old.spellings[text]
+        item for item in new.statements if (text := edit.new.spell(item)) and not edit.old.spellings[text]
     ]
     if not fresh:
         return

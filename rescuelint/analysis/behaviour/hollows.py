@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import takewhile
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies, spelling
 from rescuelint.analysis.behaviour.constants import is_settled
@@ -125,7 +126,12 @@ def commented_out(comparison: Comparison, edit: Edit) -> Iterator[tuple[int, set
     lost = _only_lost(comparison, edit)
     if not lost:
         return
-    lines = ((number, new.module.lines[number - 1].strip()) for number in new.span)
+    following = takewhile(
+        lambda text: text[:1].isspace() and text.strip().startswith("#"),
+        new.module.lines[new.span.stop - 1 :],
+    )
+    span = range(new.span.start, new.span.stop + len(list(following)))
+    lines = ((number, new.module.lines[number - 1].strip()) for number in span)
     comments = {text.lstrip("# "): number for number, text in lines if text.startswith("#")}
     for statement in old.statements:
         line = comments.get(old.module.lines[statement.lineno - 1].strip())

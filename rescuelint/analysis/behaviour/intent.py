@@ -29,7 +29,7 @@ def sign_of_intent(comparison: Comparison, definition: Definition) -> str:
     names = _entry_points(definition) if tests or entries else set()
     for test in tests:
         if any(last_name(node) in names for node in test.nodes):
-            return f"the new test `{test.name}` covers it"
+            return f"the new test `{test.name}` exercises this code"
     for path, entry in entries:
         if _NEW_BEHAVIOUR.search(entry) and any(_is_named(name, entry) for name in names):
             return f"{path} announces it"

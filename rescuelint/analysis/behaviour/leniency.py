@@ -25,7 +25,6 @@ _LENIENT = {
     ("errors", "replace"): False,
     ("errors", "coerce"): False,
     ("on_bad_lines", "skip"): False,
-    ("strict", False): False,
     ("missing_ok", True): False,
 }
 _LENIENT_KEYWORDS = {name for name, _ in _LENIENT}

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Body, Step
 from rescuelint.analysis.behaviour.exceptions import ErrorType, builtin, caught, error_type
@@ -68,6 +69,12 @@ class Raise:
         if not (self.handler and other.handler) or self.cases or other.cases:
             return False
         return caught(self.scope, self.handler.type) == caught(other.scope, other.handler.type)
+
+
+class Loss(NamedTuple):
+    old: Raise
+    new: Raise | None  # what is left of it: another type, a narrower condition, or one that is switched off
+    blocks: bool
 
 
 def _cases(scope: Definition, test: ast.expr, holds: bool) -> list[frozenset[str]]:

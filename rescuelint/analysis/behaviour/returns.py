@@ -64,7 +64,7 @@ def _lost_from(comparison: Comparison, edit: Edit) -> list[ast.Return]:
     old, new = edit.definitions
     if not (old.function and new.function and comparison.is_whole(new)) or new.name in CALLED_FOR_EFFECT:
         return []
-    if len(_results(new)) >= len(_results(old)):
+    if len(_results(new)) >= len(_results(old)) or is_none(old.function.returns):
         return []
     if is_generator(new) or does_nothing(new, new.node.body) or "exit" in edit.new.call_names:
         return []
@@ -85,8 +85,6 @@ def _is_wanted(comparison: Comparison, function: Definition) -> bool:
 
 
 def _results(function: Definition) -> list[ast.Return]:
-    if function.function and is_none(function.function.returns):
-        return []
     found = []
     for node in walk(function.node.body, into_definitions=False):
         match node:

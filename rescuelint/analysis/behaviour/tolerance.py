@@ -96,6 +96,8 @@ def was_tolerant(edit: Edit, exposed: frozenset[str]) -> bool:
 
 def replaces_work(catch: Catch, edit: Edit) -> bool:
     """Whether the protected code gives a value, or takes the place of a call, that used to be unprotected."""
+    if len(catch.step.via) > 1:
+        return False  # it is deep inside a new implementation
     roles = set()
     for step in edit.old.steps:
         text = spelling(step.scope, step.node)

@@ -37,9 +37,9 @@ def lost_validator_calls(comparison: Comparison, edit: Edit) -> Iterator[tuple[a
 
 def _is_still_there(check: ast.expr, edit: Edit) -> bool:
     """Whether the new code still has every variable that a check looked at."""
-    old, new = edit.definitions
+    old = edit.old.definition
     subjects = {node.id for node in walk([check]) if isinstance(node, ast.Name) and node.id in old.bindings}
-    return bool(subjects) and subjects <= edit.new.words | new.parameters.keys()
+    return bool(subjects) and subjects <= edit.new.names
 
 
 def lost_guards(edit: Edit) -> Iterator[ast.expr]:

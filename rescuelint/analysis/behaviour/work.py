@@ -170,9 +170,17 @@ def real_calls(scope: Definition, nodes: Iterable[ast.AST]) -> list[ast.Call]:
         if isinstance(node, ast.Call) and node not in skipped:
             if loudness(scope, node) or last_name(node) in _OBSOLETE_SETUP:
                 skipped |= set(walk([node]))
-            elif not is_conversion(node):
+            elif not is_conversion(node) or _is_a_codec_of_its_own(scope, node):
                 found.append(node)
     return found
+
+
+def _is_a_codec_of_its_own(scope: Definition, call: ast.Call) -> bool:
+    """As in `uu.decode(...)` or `jwt.encode(...)`, where the owner is a module."""
+    match call.func:
+        case ast.Attribute(ast.Name(owner), "encode" | "decode") if owner != "codecs":
+            return any(isinstance(item.node, ast.Import) for item in scope.module.top.bindings.get(owner, ()))
+    return False
 
 
 def is_real_work(scope: Definition, body: list[ast.stmt]) -> bool:
@@ -201,7 +209,10 @@ def _is_store(node: ast.AST) -> bool:
 
 
 def work_names(scope: Definition, nodes: Iterable[ast.AST]) -> set[str]:
-    return {call_name(scope, call) for call in real_calls(scope, nodes)}
+    """The names of the real calls. One name stands for both calls in `make(a)(b)`."""
+    return {
+        call_name(scope, call) for call in real_calls(scope, nodes) if not isinstance(call.func, ast.Call)
+    }
 
 
 def is_logged(scope: Definition, node: ast.AST) -> bool:

@@ -1,0 +1,125 @@
+"""Whether a raise that a change removed still had a job to do."""
+
+import ast
+import re
+
+from rescuelint.analysis.behaviour.bodies import Body, Edit
+from rescuelint.analysis.behaviour.exceptions import caught
+from rescuelint.analysis.behaviour.handlers import operations
+from rescuelint.analysis.behaviour.raises import Raise
+from rescuelint.analysis.syntax import TRIES, last_name, walk, words, written
+from rescuelint.analysis.versions import mentions_version
+
+_BRIDGES = {"ImportError", "ModuleNotFoundError", "NameError", "UnicodeDecodeError", "UnicodeEncodeError"}
+_PYTHON2_TYPES = {"unicode", "basestring", "long", "text_type", "string_types", "binary_type", "ClassType"}
+# Calls and keywords that raise by themselves, and so can stand in for a written check.
+_CHECKING = words(
+    "check_call check_output raise_for_status check_returncode check strict choices required add_argument"
+)
+_OLD_PYTHON = re.compile(r"\bPython\b|\b(new|old) style class")
+_MODULE_LOOKUPS = words("find_module load_module load_source import_module __import__")
+
+
+def is_gone(old: Raise, edit: Edit, news: list[Raise]) -> bool:
+    """Whether a raise with no successor still had a job that nothing else does."""
+    live = [item for item in news if not item.step.switch]
+    tests = {test for item in live for case in item.cases for test in case}
+    is_merged = bool(old.cases) and all(case & tests for case in old.cases)
+    if is_merged or any(old.message and old.message == item.message for item in live):
+        return False
+    if _gained(edit) & _CHECKING or (old.handler and not _is_translation(old, edit.new)):
+        return False
+    if old.step.via:
+        given = {last_name(node) for node in walk(getattr(old.step.site.node, "args", ()))} - {""}
+        return not given or bool(given & edit.new.names)
+    return not _is_type_hint(old) and not _is_withdrawn(old, edit)
+
+
+def was_needed(old: Raise, edit: Edit) -> bool:
+    """Whether its loss is plain: what it checked is still there, and is used in much the same way."""
+    if old.step.via:
+        return not isinstance(old.step.node, ast.Assert)
+    if _is_handed_to_a_class(old, edit):
+        return False
+    return (
+        (old.subjects <= edit.new.names or not _gained(edit))
+        and not _is_rewritten(edit)
+        and not _narrows_type(old)
+    )
+
+
+def _is_handed_to_a_class(old: Raise, edit: Edit) -> bool:
+    """Whether what it checked now goes into a new type, such as an enum, that may refuse it."""
+    calls = (call for call in edit.new.definition.calls if last_name(call) in edit.gained_calls)
+    given = {written(item) for call in calls if last_name(call)[:1].isupper() for item in call.args}
+    return (
+        old.kind is not None
+        and old.kind.name == "ValueError"
+        and bool(old.subjects)
+        and old.subjects <= given
+    )
+
+
+def _narrows_type(item: Raise) -> bool:
+    tests = (test for case in item.cases for test in case)
+    return isinstance(item.step.node, ast.Assert) and any(
+        "isinstance" in test or "None" in test for test in tests
+    )
+
+
+def _is_type_hint(item: Raise) -> bool:
+    """An assert with no message, in annotated code, is there for the type checker."""
+    is_annotated = item.scope.function is not None and item.scope.function.returns is not None
+    return is_annotated and not item.message and _narrows_type(item)
+
+
+def _gained(edit: Edit) -> set[str]:
+    had, has = ({item.arg or "" for _, call in body.calls for item in call.keywords} for body in edit)
+    return set(edit.new.call_names - edit.old.call_names) | (has - had)
+
+
+def _is_withdrawn(old: Raise, edit: Edit) -> bool:
+    """Whether the parameter that it checked is gone too."""
+    return bool(old.subjects & edit.old.definition.parameters.keys() - edit.new.definition.parameters.keys())
+
+
+def _is_rewritten(edit: Edit) -> bool:
+    """Little of the old code is left and other calls do the work, so they may do the checking too."""
+    old, new = edit
+    kept = (old.spellings & new.spellings).total()
+    return old.spellings.total() >= 8 and kept < 0.25 * old.spellings.total() and bool(_gained(edit))
+
+
+def _is_translation(old: Raise, new: Body) -> bool:
+    """Whether a raise in a handler still has a job: its work remains, and something changes without it."""
+    assert old.handler
+    block = old.scope.parents[old.handler]
+    assert isinstance(block, TRIES)
+    work = {name for node in walk(block.body) for name in operations(old.scope, node)}
+    handlers = [item for step in new.steps if isinstance(step.node, TRIES) for item in step.node.handlers]
+    if {item.name for item in caught(old.scope, old.handler.type)} <= _BRIDGES:
+        is_lookup = bool(work & _MODULE_LOOKUPS)  # of a module that the caller names
+        return old.kind is not None and (bool(handlers) or is_lookup)
+    if old.kind is None:  # a plain re-raise matters only while the same error is still caught
+        types = caught(old.scope, old.handler.type)
+        return any(
+            kind.covers(item)
+            for handler in handlers
+            for kind in caught(new.definition, handler.type)
+            for item in types
+        )
+    return bool(handlers or work & new.call_names.keys() or new.call_names) or not work
+
+
+def is_about_python(item: Raise) -> bool:
+    """A check of the interpreter, of text against bytes, or of an import that may be missing."""
+    nodes = list(walk(item.condition[:1])) if item.condition else []
+    if item.kind and item.kind.name in _BRIDGES and not item.subjects and item.condition:
+        return True
+    if not item.subjects - {"cls"} and _OLD_PYTHON.search(item.message):
+        return True
+    is_only_types = len(item.cases) == 1 and any(last_name(node) in _PYTHON2_TYPES for node in nodes)
+    is_refusal = item.condition is not None and not all(
+        test.startswith("not(") for case in item.cases for test in case
+    )
+    return (is_only_types and is_refusal) or bool(item.condition and mentions_version(item.condition[0]))

@@ -1,0 +1,116 @@
+"""Raises that a change kept, but switched off, narrowed or gave another type."""
+
+import ast
+from collections.abc import Iterator
+
+from rescuelint.analysis.behaviour.bodies import Edit, Step
+from rescuelint.analysis.behaviour.exceptions import ErrorType, caught
+from rescuelint.analysis.behaviour.flow import conditions
+from rescuelint.analysis.behaviour.raises import Loss, Raise
+from rescuelint.analysis.behaviour.work import real_calls
+from rescuelint.analysis.evaluate import evaluate, truth_given
+from rescuelint.analysis.roles import Role, role
+from rescuelint.analysis.syntax import statements, walk
+
+
+def weakened(old: Raise, new: Raise, edit: Edit, olds: list[Raise], news: list[Raise]) -> Iterator[Loss]:
+    if new.step.switch:
+        if not _is_set_elsewhere(new):
+            yield Loss(old, new, not _chooses_a_mode(new.step.switch))
+    elif old.kind and new.kind and not old.kind.covers(new.kind):
+        is_follower = (
+            not (old.kind.is_builtin or new.kind.is_builtin) and old.kind.name not in new.scope.module.text
+        )
+        is_still_raised = any(item.kind == old.kind for item in news)
+        if (
+            old.kind.name != "AssertionError"
+            and (old.is_like(new) or not is_still_raised)
+            and not old.kind.is_retired
+        ):
+            yield Loss(old, new, old.is_like(new) and not is_follower and old.kind.name != "SystemExit")
+    elif old.kind and (bare := _untranslated(old.kind, new, news)):
+        yield Loss(old, bare, True)
+    elif old.cases and new.cases:
+        remaining = {case for item in news if not item.step.switch for case in item.cases}
+        missing = old.cases - remaining
+        had, has = (sum(item.ways for item in side if item.cases & old.cases) for side in (olds, news))
+        lost_a_twin = old.cases == new.cases and old.ways > new.ways and had > has
+        if (missing and new.cases < old.cases) or (lost_a_twin and old.subjects <= edit.new.names):
+            yield Loss(old, new, True)
+        elif any(_is_narrowed(case, other) for case in missing for other in new.cases) or _is_newly_nested(
+            old, new, edit
+        ):
+            only_rejoined = bool(missing) and frozenset().union(*new.cases) == frozenset().union(
+                *old.cases
+            )  # `or` became `and`
+            yield Loss(old, new, only_rejoined or _waits_for_new_parameter(new, edit))
+
+
+def _is_narrowed(old: frozenset[str], new: frozenset[str]) -> bool:
+    """Not by a test for None before `<`, which Python 3 needs."""
+    only_spares_none = all(test.startswith("IsNot(None") for test in new - old) and any(
+        test.startswith("Lt") for test in old
+    )
+    return old < new and not only_spares_none
+
+
+def _chooses_a_mode(switch: Step) -> bool:
+    """Whether a flag picks one of two ways to work, each with its own checks."""
+    scope, node = switch.scope, switch.node
+    if not isinstance(node, ast.If):
+        return False
+    rest = [item for item in scope.statements if item.lineno > (node.end_lineno or 0)]
+    branches = [list(statements(node.body)), list(statements(node.orelse)) or rest]
+    return all(
+        real_calls(scope, [item for item in branch if isinstance(item, ast.Assign | ast.Return)])
+        for branch in branches
+    )
+
+
+def _untranslated(kind: ErrorType, new: Raise, news: list[Raise]) -> Raise | None:
+    """A bare `raise` that lets the caught error out in place of the one that it was turned into."""
+    if not (new.handler and isinstance(new.step.node, ast.Raise)) or new.step.node.exc:
+        return None
+    types = sorted(caught(new.scope, new.handler.type), key=lambda item: item.name)
+    if not types or any(kind.covers(item) for item in types) or any(item.kind == kind for item in news):
+        return None
+    return Raise(new.step, types[0])
+
+
+def _is_set_elsewhere(item: Raise) -> bool:
+    """Whether the attribute that seems to keep a raise off is state, which another file sets."""
+    assert item.step.switch
+    module, test = item.scope.module, getattr(item.step.switch.node, "test", None)
+    writes = [f".{node.attr} = " for node in walk([test] if test else []) if isinstance(node, ast.Attribute)]
+    paths = module.project.snapshot.containing(writes, (".py",)) if writes else []
+    return any(path != module.path and role(path, module.project.settings) is Role.SOURCE for path in paths)
+
+
+def _is_newly_nested(old: Raise, new: Raise, edit: Edit) -> bool:
+    """Whether an unchanged check was put inside a new `if` that holds nothing else."""
+    if new.step.via or old.step.via or old.cases != new.cases:
+        return False
+    check = new.scope.parents[new.step.node]
+    outer = new.scope.parents.get(check)
+    is_deeper = len(list(conditions(new.scope, new.step.node))) > len(
+        list(conditions(old.scope, old.step.node))
+    )
+    return (
+        is_deeper
+        and isinstance(outer, ast.If)
+        and outer.body == [check]
+        and not outer.orelse
+        and edit.is_added(outer)
+    )
+
+
+def _waits_for_new_parameter(item: Raise, edit: Edit) -> bool:
+    """Whether a raise now needs an argument that no existing caller passes."""
+    old, new = edit.definitions
+    unset = {
+        name: evaluate(default)
+        for name, default in new.parameters.items()
+        if default and name not in old.parameters
+    }
+    tests = conditions(new, item.step.site.node)
+    return any(truth_given(test, unset) is (not holds) for test, holds in tests)

@@ -52,21 +52,25 @@ class Installer:
         wanted = "\n".join(sorted(set(map(_by_name, requirements))))
         key = (platform, wanted, project)
         if wanted and key not in self._resolved:
-            folder = self._workspace.folder()
-            (folder / "wanted.in").write_text(wanted, encoding="utf-8")
-            (folder / "project.in").write_text("\n".join(map(_by_name, project)))
-            arguments = ["compile", f"{folder}/wanted.in", f"--excludes={folder}/project.in"]
-            arguments += [f"--output-file={folder}/pins.txt", "--no-header", "--no-annotate"]
-            if platform.as_of:
-                arguments.append(f"--exclude-newer={platform.as_of + timedelta(1)}T00:00:00Z")
-                tools = max(platform.for_tools().as_of or _PEP_517, _PEP_517)
-                arguments += [f"--exclude-newer-package={name}={tools}" for name in ("setuptools", "wheel")]
-            self._pip(platform, self._guarded(platform.python), arguments)
-            pins = tuple(re.findall(r"^\w\S*==\S+", (folder / "pins.txt").read_text(), re.M))
+            pins = tuple(re.findall(r"^\w\S*==\S+", self._lock_file(*key).read_text(), re.M))
             with ThreadPoolExecutor(4) as pool:
                 list(pool.map(partial(self._unpacked, platform), pins))
             self._resolved[key] = pins
         return self._resolved.get(key, ())
+
+    def _lock_file(self, platform: Platform, wanted: str, project: tuple[str, ...]) -> Path:
+        def fill(folder: Path) -> None:
+            (folder / "wanted.in").write_text(wanted, encoding="utf-8")
+            (folder / "project.in").write_text("\n".join(map(_by_name, project)))
+            arguments = ["compile", f"{folder}/wanted.in", f"--excludes={folder}/project.in"]
+            arguments += [f"--output-file={folder}/pins.txt", "--no-header", "--no-annotate"]
+            self._pip(platform, self._guarded(platform.python), arguments + _date_limits(platform))
+
+        if platform.as_of and platform.as_of < date.today() - timedelta(1):  # that day's releases are all out
+            folder = cache.entry(("pins", platform, self._index.identity, wanted, project), fill)
+        else:
+            fill(folder := self._workspace.folder())
+        return folder / "pins.txt"
 
     def resolve_most(
         self, platform: Platform, needed: list[str], wanted: list[str], project: tuple[str, ...] = ()
@@ -189,6 +193,14 @@ class Installer:
         return result
 
 
+def _date_limits(platform: Platform) -> list[str]:
+    if not platform.as_of:
+        return []
+    tools = max(platform.for_tools().as_of or _PEP_517, _PEP_517)
+    exemptions = [f"--exclude-newer-package={name}={tools}" for name in ("setuptools", "wheel")]
+    return [f"--exclude-newer={platform.as_of + timedelta(1)}T00:00:00Z", *exemptions]
+
+
 def _by_name(text: str) -> str:
     """A requirement that can only mean a package on the user's index."""
     try:
@@ -210,12 +222,12 @@ def _is_unreachable(output: str) -> bool:
 
 
 def _explain(result: Completed) -> str:
-    causes = re.findall(r"^\s*(?:error|cause): (.*)", result.output, re.M)
+    causes: list[str] = re.findall(r"^\s*(?:error|cause): (.*)", result.output, re.M)
     if result.timed_out or not causes:
         return result.reason
-    return (causes[-1] if "No solution" in causes[0] else ": ".join(dict.fromkeys([causes[0], causes[-1]])))[
-        :400
-    ]
+    if "No solution" in causes[0]:
+        return causes[-1][:400]
+    return ": ".join(dict.fromkeys([causes[0], causes[-1]]))[:400]
 
 
 def merge(package: Path, environment: Path, *, link: bool) -> None:

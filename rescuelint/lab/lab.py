@@ -226,14 +226,13 @@ class Lab:
         wheel = self.wheel_if_it_builds(side, platform)
         names = (wheel.name,) if wheel else ()
         needed = [suite.pytest_for(platform.python), *tools]
+        runtime, day = self.requirements(side, platform), platform.for_tools()
         try:
             # The tests meet the versions that users get, whatever the test requirements pin.
-            runtime = self.installer.resolve(platform, self.requirements(side, platform), names)
-            self.installer.resolve(platform.for_tools(), [*needed, *runtime], names)
-            needed += runtime
+            for_users = self.installer.resolve(platform, runtime, names)
+            pins, changed = self.installer.resolve_most(day, [*needed, *for_users], wanted, names)
         except LabError:
-            wanted = self.requirements(side, platform) + wanted
-        pins, changed = self.installer.resolve_most(platform.for_tools(), needed, wanted, names)
+            pins, changed = self.installer.resolve_most(day, needed, runtime + wanted, names)
         if changed and side is Side.AFTER and platform == self.today and not self.notes:
             self.notes.append(f"Test dependencies that do not install as declared: {'; '.join(changed)}.")
         with suppress(NotInstallable):

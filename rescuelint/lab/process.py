@@ -37,7 +37,10 @@ class Completed(NamedTuple):
         return decisive_line(self.output) if self.output.strip() else f"exited with status {self.code}"
 
 
-def run(command: Sequence[str | Path], cwd: Path, env: Mapping[str, str], timeout: float) -> Completed:
+def run(
+    command: Sequence[str | Path], cwd: Path, env: Mapping[str, str], timeout: float, *, daemons: bool = False
+) -> Completed:
+    """`daemons` also ends those that left the process group. A sandbox does that by itself."""
     if _interrupted.is_set():
         raise KeyboardInterrupt
     started, mark = time.monotonic(), uuid4().hex
@@ -55,7 +58,10 @@ def run(command: Sequence[str | Path], cwd: Path, env: Mapping[str, str], timeou
         try:
             finished = _follow(process, process.stdout.fileno(), output, started + timeout)
         finally:
-            _end(process.pid, mark)
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            if daemons:
+                _end_marked(mark)
         while output.read(process.stdout.fileno(), wait=0):
             pass
     return Completed(process.returncode, output.text(), time.monotonic() - started, not finished)
@@ -74,10 +80,7 @@ def _follow(process: "subprocess.Popen[bytes]", pipe: int, output: "_Capped", de
     return True
 
 
-def _end(group: int, mark: str) -> None:
-    """Kill the process group, then any daemon that left it but still carries this step's mark."""
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, signal.SIGKILL)
+def _end_marked(mark: str) -> None:
     for environment in Path("/proc").glob("[0-9]*/environ"):
         with suppress(OSError):
             if f"{_MARK}={mark}".encode() in environment.read_bytes():

@@ -59,7 +59,7 @@ class Sandbox(StrEnum):
     ) -> Completed:
         """`env` is set only once inside: LD_PRELOAD, say, must not reach the sandbox's own program."""
         if self is Sandbox.NONE:
-            return process.run(command, cwd, env, timeout)
+            return process.run(command, cwd, env, timeout, daemons=True)
         if self is Sandbox.BUBBLEWRAP:
             variables = [word for pair in env.items() for word in ("--setenv", *pair)]
             wrapper = [*_bubblewrap(mounts), *variables, "--chdir", str(cwd), "--"]

@@ -26,9 +26,9 @@ _SKIPPED = "it is listed in the skip-examples setting"
 
 def find(tree: Snapshot, project: Project, skip: tuple[str, ...] = ()) -> list[list[Step]]:
     """The steps to run, in groups that share a namespace and a folder: one for each README or script."""
-    groups = [
-        readme(path, tree.text(path), project) for path in sorted(tree.paths) if _README.fullmatch(path)
-    ]
+    # A release often ships one README under two names.
+    readmes = {tree.text(path): path for path in sorted(tree.paths) if _README.fullmatch(path)}
+    groups = [readme(path, text, project) for text, path in readmes.items()]
     groups += [[_script(tree, path, project)] for path in sorted(tree.paths) if _SCRIPT.fullmatch(path)]
     return [_skipping(group, skip) for group in groups if group]
 

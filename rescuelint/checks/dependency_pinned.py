@@ -70,7 +70,7 @@ def _environment_limits(comparison: Comparison) -> Iterator[Finding]:
 
 
 def _development_limits(snapshot: Snapshot, root: str, path: str) -> list[Requirement]:
-    if re.search(r"min|old|low|floor", path.rpartition("/")[2]):
+    if re.search(r"(?<![a-z])(min|old|low|floor)", path.rpartition("/")[2]):
         return []  # the oldest releases that the project supports, tested on purpose
     found = list(environment_limits(path, snapshot.text(path)))
     if is_packaging(path) and not _is_lock(project := declared(snapshot, root), path):

@@ -19,7 +19,7 @@ def environment_limits(path: str, text: str) -> Iterator[Requirement]:
 
 
 def _lines_that_install(path: str, text: str) -> Iterator[tuple[int, str]]:
-    lines = [line.partition("#")[0] for line in text.split("\n")]
+    lines = (line.partition("#")[0] for line in text.split("\n"))
     if path.endswith("pyproject.toml"):
         for table in re.finditer(r"(?:constraint|override)-dependencies *= *\[[^]]*", text):
             yield from enumerate(table[0].split("\n"), text.count("\n", 0, table.start()) + 1)

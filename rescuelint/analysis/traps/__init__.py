@@ -12,7 +12,7 @@ from rescuelint import rulebook
 
 class Trap(NamedTuple):
     name: str
-    new: list[str]  # dotted names, with * for any text; .name for an attribute; <compare> for an ordering
+    new: list[str]  # dotted names, with * for any text; .name for an attribute; or a <form> of expression
     harm: str
     fix: str
     was: str  # code that shows the old behaviour

@@ -50,7 +50,29 @@ def version_as_text(swap: Swap) -> bool:
         return False
     # The same two things are compared, with the parsing taken away.
     olds = [swap.old.at(side).given("", 0) or side for side in (compared.left, *compared.comparators)]
-    return list(map(ast.dump, olds)) == [ast.dump(side.node) for side in sides]
+    return list(map(ast.dump, olds)) == [ast.dump(_unsplit(side.node)) for side in sides]
+
+
+def _unsplit(node: ast.expr) -> ast.expr:
+    """The parts of a split version are text still."""
+    match node:
+        case ast.Call(ast.Name("tuple"), [inner]):
+            return _unsplit(inner)
+        case ast.Call(ast.Attribute(text, "split")):
+            return text
+    return node
+
+
+def sorted_as_text(swap: Swap) -> bool:
+    ordering = (
+        swap.old.scope.parents.get(swap.old.parent) if isinstance(swap.old.parent, ast.keyword) else None
+    )
+    if not (isinstance(ordering, ast.Call) and isinstance(swap.new.node, ast.Call)):
+        return False
+    is_same_call = ast.dump(ast.Call(ordering.func, ordering.args, [])) == ast.dump(
+        ast.Call(swap.new.node.func, swap.new.node.args, [])
+    )
+    return is_same_call and swap.new.given("key") is None and not swap.mentions("int", *_PARSERS)
 
 
 def resource_text(swap: Swap) -> bool:

@@ -90,8 +90,8 @@ def _identity(place: Place) -> tuple[str, str]:
 
 def _matches(trap: Trap, scope: Definition) -> Iterator[Place]:
     for node in scope.nodes:
-        if isinstance(node, ast.Compare):
-            if "<compare>" in trap.new and isinstance(node.ops[0], _ORDERINGS):
+        if isinstance(node, ast.Compare | ast.BinOp | ast.JoinedStr):
+            if _form(node) in trap.new:
                 yield Place(scope, node)
         elif isinstance(node, ast.Attribute) and f".{node.attr}" in trap.new:
             yield Place(scope, node)
@@ -99,6 +99,12 @@ def _matches(trap: Trap, scope: Definition) -> Iterator[Place]:
             name = symbol(scope, node).original.removeprefix("builtins.")
             if name and any(fnmatchcase(name, pattern) for pattern in trap.new):
                 yield Place(scope, node)
+
+
+def _form(node: ast.Compare | ast.BinOp | ast.JoinedStr) -> str:
+    if isinstance(node, ast.Compare):
+        return "<compare>" if isinstance(node.ops[0], _ORDERINGS) else "<equality>"
+    return "<format>" if isinstance(node, ast.JoinedStr) or isinstance(node.op, ast.Add | ast.Mod) else ""
 
 
 def _likest(uses: list[Use], place: Place) -> Use:

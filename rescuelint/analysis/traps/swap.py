@@ -153,11 +153,13 @@ def _meets_text(place: Place) -> bool:
 
 def formatted(places: list[Place]) -> bool:
     """Whether a value is put into a str as it is."""
-    return any(
-        isinstance(place.parent, ast.FormattedValue)
-        or (isinstance(place.parent, ast.Call) and last_name(place.parent) == "format")
-        for place in places
-    )
+    for place in places:
+        match place.parent:
+            case ast.FormattedValue() | ast.Call(ast.Name("str"), [_], []):
+                return True
+            case ast.Call() as call if last_name(call) == "format":
+                return True
+    return False
 
 
 class Swap:

@@ -67,6 +67,14 @@ def unchecked_spawn(swap: Swap) -> bool:
     return swap.lacks("check") and is_discarded and not is_tested
 
 
+def unquoted_shell(swap: Swap) -> bool:
+    quoted = swap.old.given("", 0)
+    if quoted is None or swap.mentions("quote", "shlex", "list2cmdline", "replace"):
+        return False
+    is_in_list = any(isinstance(outer, ast.List) for outer in swap.new.scope.ancestors(swap.new.node))
+    return not is_in_list and ast.dump(quoted) in map(ast.dump, ast.walk(swap.new.node))
+
+
 def wait_status(swap: Swap) -> bool:
     return swap.mentions("WEXITSTATUS", "WIFEXITED") or any(
         isinstance(node, ast.BinOp)

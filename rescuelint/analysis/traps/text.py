@@ -117,19 +117,47 @@ def evaluated_input(swap: Swap) -> bool:
     return given is not None and "input" in swap.new.at(given).words() and not was_evaluated
 
 
-def narrower_class(swap: Swap) -> bool:
-    """The same value is tested, against less than the abstract class took in."""
-
+def _tests_same_value(swap: Swap) -> bool:
     def tested(place: Place) -> list[str]:
         calls = (outer for outer in place.scope.ancestors(place.node) if last_name(outer) == "isinstance")
         return [ast.dump(call.args[0]) for call in calls if isinstance(call, ast.Call) and call.args]
 
-    is_same_test = bool(tested(swap.old)) and tested(swap.old) == tested(swap.new)
-    return (
-        is_same_test
-        and swap.new_name in _NARROWER.get(swap.old_name, ())
-        and not swap.mentions(swap.old_name)
-    )
+    return bool(tested(swap.old)) and tested(swap.old) == tested(swap.new)
+
+
+def narrower_class(swap: Swap) -> bool:
+    is_narrower = swap.new_name in _NARROWER.get(swap.old_name, ())
+    return is_narrower and _tests_same_value(swap) and not swap.mentions(swap.old_name)
+
+
+def text_as_bytes(swap: Swap) -> bool:
+    """`not isinstance(x, unicode)` rightly becomes `isinstance(x, bytes)`, and so does the reverse."""
+
+    def negations(place: Place) -> int:
+        return sum(isinstance(outer, ast.UnaryOp) for outer in place.scope.ancestors(place.node))
+
+    is_same_sense = negations(swap.old) == negations(swap.new)
+    is_converted = swap.mentions("str", "decode", "encode")
+    return _tests_same_value(swap) and is_same_sense and not is_converted
+
+
+def truthy_lookup(swap: Swap) -> bool:
+    parent = swap.new.parent
+    is_tested = getattr(parent, "test", None) is swap.new.node or isinstance(parent, ast.UnaryOp)
+    # `d.has_key(k) and d[k]` asked for a true value too.
+    is_alone = not isinstance(swap.old.parent, ast.BoolOp)
+    return is_tested and is_alone and _same_receiver(swap) and _same_argument(swap)
+
+
+def lost_direction(swap: Swap) -> bool:
+    match swap.old.given("cmp", 1):
+        case ast.Lambda(ast.arguments(args=[_, second]), ast.Call(ast.Name("cmp"), [compared, _])):
+            was_descending = second.arg in map(last_name, walk([compared])) and not swap.old.given("reverse")
+            is_turned = swap.mentions("reverse", "reversed", "cmp_to_key") or any(
+                isinstance(node, ast.UnaryOp) for _, node in swap.nodes
+            )
+            return was_descending and not is_turned
+    return False
 
 
 def untyped_yaml(swap: Swap) -> bool:
@@ -177,6 +205,10 @@ def raw_config(swap: Swap) -> bool:
 
 
 def config_read(swap: Swap) -> bool:
+    return _same_argument(swap)
+
+
+def _same_argument(swap: Swap) -> bool:
     old, new = swap.old.given("", 0), swap.new.given("", 0)
     return old is not None and new is not None and ast.dump(old) == ast.dump(new)
 

@@ -6,6 +6,7 @@ import re
 from rescuelint.analysis.behaviour.bodies import Body, Edit
 from rescuelint.analysis.behaviour.exceptions import caught
 from rescuelint.analysis.behaviour.handlers import operations
+from rescuelint.analysis.behaviour.outcomes import is_failure_code
 from rescuelint.analysis.behaviour.raises import Raise
 from rescuelint.analysis.syntax import TRIES, last_name, walk, words, written
 from rescuelint.analysis.versions import mentions_version
@@ -29,10 +30,24 @@ def is_gone(old: Raise, edit: Edit, news: list[Raise]) -> bool:
         return False
     if _gained(edit) & _CHECKING or (old.handler and not _is_translation(old, edit.new)):
         return False
+    if _is_returned_instead(old, edit):
+        return False
     if old.step.via:
         given = {last_name(node) for node in walk(getattr(old.step.site.node, "args", ()))} - {""}
         return not given or bool(given & edit.new.names)
     return not _is_type_hint(old) and not _is_withdrawn(old, edit)
+
+
+def _is_returned_instead(old: Raise, edit: Edit) -> bool:
+    """An operator's TypeError became NotImplemented, or an exit became a status that is exited with."""
+    new = edit.new.definition
+    added = [item for item in new.statements if isinstance(item, ast.Return) and edit.is_added(item)]
+    name = old.kind.name if old.kind else ""
+    if name == "SystemExit":
+        return any(map(is_failure_code, added)) and bool(
+            re.search(rf"(exit|Exit)\({new.name}\(", new.module.text)
+        )
+    return name == "TypeError" and any(written(item.value) == "NotImplemented" for item in added)
 
 
 def was_needed(old: Raise, edit: Edit) -> bool:

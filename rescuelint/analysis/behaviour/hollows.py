@@ -54,6 +54,8 @@ def _only_bridged(old: Definition) -> bool:
             )
             if is_straight and len(calls) == 1 and calls[0] in old.parameters:
                 return True
+    if work_names(old, old.node.body) <= {"items", "keys", "values"} and "str" in map(last_name, old.calls):
+        return True  # it turned unicode keys into str
     helpers = [callee(old, call) for call in real_calls(old, old.node.body)]
     return bool(helpers) and all(
         helper and not helper.receiver and not is_real_work(helper, helper.node.body) for helper in helpers

@@ -46,6 +46,8 @@ def loosened_calls(edit: Edit) -> Iterator[Loosened]:
                 continue
             if name == "return_exceptions" and (is_used(new, call) or "cancel" in edit.new.call_names):
                 continue  # the errors are in the result, or are those of tasks that were just cancelled
+            if name == "errors" and any(getattr(node, "value", None) == value for node in old.nodes):
+                continue  # it moved from another call
             twins = [item for item in old.calls if call_name(old, item) == call_name(new, call)]
             if twins and all(_was_strict(old, twin, name) for twin in twins) and not is_logged(new, call):
                 yield Loosened(twins[0], call, f"{name}={value!r}", _LENIENT[name, value])

@@ -22,7 +22,12 @@ def ignored_parameters(comparison: Comparison, edit: Edit) -> Iterator[Ignored]:
         uses = [node for node in effects(edit.new, name) if not _is_shelved(comparison, edit, node)]
         if not all(_only_warns(new, node) for node in uses):
             continue
-        before = [node for node in effects(edit.old, was) if not _only_warns(old, node)]
+        reused = _reused_at(old, was)
+        before = [
+            node
+            for node in effects(edit.old, was)
+            if not _only_warns(old, node) and getattr(node, "lineno", 0) <= reused
+        ]
         if all(is_for_python2(old, node) for node in before):
             continue
         is_minor = all(only_converts(old, node) or _is_deprecated(old, node) for node in before)
@@ -42,6 +47,16 @@ def _still_accepted(old: Definition, new: Definition) -> Iterator[tuple[str, str
             yield name, f"_{name}"
         elif rest and rest.arg not in old.parameters and old.parameters[name] is not None:
             yield name, rest.arg
+
+
+def _reused_at(scope: Definition, name: str) -> float:
+    """The line from which a parameter's name may hold something unrelated."""
+    lines = (
+        item.value.lineno
+        for item in scope.bindings.get(name, ())
+        if item.value and all(written(node) != name for node in walk([item.value]))
+    )
+    return min(lines, default=float("inf"))
 
 
 def _is_shelved(comparison: Comparison, edit: Edit, node: ast.AST) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Edit, spelling
+from rescuelint.analysis.behaviour.flow import falls_through
 from rescuelint.analysis.behaviour.work import does_nothing, real_calls, work_names
 from rescuelint.analysis.module import Definition, lines_of
 from rescuelint.analysis.names import dotted
@@ -73,7 +74,7 @@ def _has_alternative(scope: Definition, barrier: ast.stmt, dead: list[ast.stmt])
     taken = [item for block in blocks(barrier) for item in block if item not in dead]
     if isinstance(barrier, ast.Return):
         taken = [barrier]
-    elif isinstance(barrier, ast.If) and not taken and isinstance(barrier.body[-1], ast.Return):
+    elif isinstance(barrier, ast.If) and not taken and not falls_through(barrier.body):
         taken = _after(scope, barrier)
     refuses = any(last_name(getattr(item, "exc", None)) == "NotImplementedError" for item in taken)
     return not does_nothing(scope, taken) and not refuses

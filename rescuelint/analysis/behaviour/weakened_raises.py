@@ -17,6 +17,8 @@ def weakened(old: Raise, new: Raise, edit: Edit, olds: list[Raise], news: list[R
     if new.step.switch:
         if not _is_set_elsewhere(new):
             yield Loss(old, new, not _chooses_a_mode(new.step.switch))
+    elif new.kind and new.kind.name == "AttributeError" and new.scope.name == "__getattr__":
+        return  # Python 3's hasattr accepts no other
     elif old.kind and new.kind and not old.kind.covers(new.kind):
         is_follower = (
             not (old.kind.is_builtin or new.kind.is_builtin) and old.kind.name not in new.scope.module.text

@@ -23,7 +23,8 @@ _EMPTY_MAKERS = words(
 )
 # Calls that a port to Python 3 rightly adds or drops.
 _CONVERSIONS = words(
-    "encode decode isinstance hasattr str bytes unicode text_type ord chr u b "
+    "encode decode isinstance hasattr str bytes unicode text_type ord chr u b _u _b "
+    "byte2int int2byte indexbytes buffer intern "
     "list tuple dict set iter len type super reload long "
     "setdefaultencoding getwriter getreader exc_clear setcheckinterval acquire_lock release_lock"
 )
@@ -41,7 +42,7 @@ def loudness(scope: Definition, call: ast.AST) -> int:
     name = dotted(scope, call.func)
     if name.startswith("traceback.print") or name == "sys.stderr.write" or last_name(call) == "handleError":
         return ALARMS
-    if name in ("print", "click.echo", "sys.stdout.write"):
+    if name in ("print", "click.echo", "sys.stdout.write", "sys.stdout.flush"):
         return ALARMS if keyword(call, "file") or keyword(call, "err") else WARNS
     owner = call.func.value if isinstance(call.func, ast.Attribute) else None
     if last_name(call) in _LEVELS and (_LOGGER.search(last_name(owner)) or _LOGGER.search(name)):

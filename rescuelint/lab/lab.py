@@ -147,12 +147,12 @@ class Lab:
         """The same with pytest and the test dependencies. A project that does not install gets what does."""
         chosen = platform or self.today
         wanted = self._test_requirements(side, chosen)
-        if tests_from and tests_from is not side:  # its tests may need what this side has dropped
+        if tests_from and tests_from is not side:
             names = set(map(project.name, wanted + self.requirements(side, chosen)))
-            others = self._test_requirements(tests_from, chosen) + suite.imported(
-                self.requirements(tests_from, chosen), self.snapshot(tests_from), self.settings
-            )
-            wanted = wanted + [project.unpinned(text) for text in others if project.name(text) not in names]
+            dropped = [
+                text for text in self._needs_of_tests(tests_from, chosen) if project.name(text) not in names
+            ]
+            wanted = wanted + list(map(project.unpinned, dropped))
         if suite.NOSE_FOR_TODAY in tools:  # both install `nose`
             wanted = [text for text in wanted if project.name(text) != "nose"]
         key = ("tests", side, chosen, tools, *wanted)
@@ -165,6 +165,14 @@ class Lab:
                 self.snapshot(side), self.wheel_if_it_builds(side, platform), self.settings
             ),
         )
+
+    def _needs_of_tests(self, side: Side, platform: Platform) -> list[str]:
+        """With the project's own dependencies, where the tests import them too."""
+        tree = self.snapshot(side)
+        shared = project.imported(
+            self.requirements(side, platform), tree, suite.test_modules(tree, self.settings)
+        )
+        return self._test_requirements(side, platform) + shared
 
     def _wheel(self, side: Side, platform: Platform) -> Wheel:
         tree, env = self.snapshot(side), self.settings.verify.env

@@ -1,6 +1,7 @@
 """What a tree says of itself before it is built."""
 
 import re
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -11,11 +12,13 @@ from packaging.utils import canonicalize_name
 
 from rescuelint.analysis import packaging
 from rescuelint.analysis.layout import Layout
+from rescuelint.analysis.packaging.distributions import is_tool, provides
 from rescuelint.analysis.roles import Role, role
 from rescuelint.change.snapshot import Snapshot
 from rescuelint.lab.wheels import Wheel
 from rescuelint.settings import Settings
 
+_IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+(\w+)", re.M)
 _FOR_USERS = re.compile(r"requirements(/(base|common|main|prod|production))?\.txt")
 
 
@@ -36,15 +39,34 @@ def allowed_pythons(tree: Snapshot) -> SpecifierSet:
 def runtime_requirements(tree: Snapshot) -> list[str]:
     """For a project that has no wheel to say so."""
     declared = packaging.declared(tree)
-    for_users = (items for path, items in declared.requirement_files.items() if _FOR_USERS.fullmatch(path))
-    folders = [root.removesuffix("src/") for root in Layout(tree.paths).roots]
-    nested = [
-        item
-        for folder in folders
-        if role(f"{folder}x.py", Settings()) is Role.SOURCE
-        for item in packaging.declared(tree, folder).runtime
-    ]
-    return texts(declared.runtime or next(for_users, nested))
+    if declared.runtime:
+        return texts(declared.runtime)
+    for path, items in declared.requirement_files.items():
+        if _FOR_USERS.fullmatch(path):
+            return _without_tools(texts(items), tree)
+    nested = []
+    for root in Layout(tree.paths).roots:
+        if role(f"{root}x.py", Settings()) is Role.SOURCE:
+            nested += texts(packaging.declared(tree, root.removesuffix("src/")).runtime)
+    return nested
+
+
+def _without_tools(requirements: list[str], tree: Snapshot) -> list[str]:
+    """One file often lists everything, and what pytest brings along would hide an undeclared import."""
+    sources = [path for path in tree.paths if path.endswith(".py") and role(path, Settings()) is Role.SOURCE]
+    used = imported(requirements, tree, sources)
+    return [text for text in requirements if text in used or not is_tool(name(text))]
+
+
+def imports(tree: Snapshot, paths: Iterable[str]) -> set[str]:
+    """The top-level modules that some files import."""
+    return {module for path in paths for module in _IMPORT.findall(tree.text(path))}
+
+
+def imported(requirements: list[str], tree: Snapshot, paths: Iterable[str]) -> list[str]:
+    """The requirements that some files import, going by their names."""
+    modules = imports(tree, paths) - sys.stdlib_module_names
+    return [text for text in requirements if any(provides(name(text), module) for module in modules)]
 
 
 def modules(tree: Snapshot, wheel: Wheel | None) -> dict[str, str]:

@@ -2,14 +2,13 @@
 
 import configparser
 import re
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatch
 
 from rescuelint.analysis import packaging
 from rescuelint.analysis.layout import Layout
-from rescuelint.analysis.packaging.distributions import is_standard, provides, usual_distribution
+from rescuelint.analysis.packaging.distributions import is_standard, usual_distribution
 from rescuelint.analysis.packaging.requirements import read_requirements
 from rescuelint.analysis.roles import Role, role
 from rescuelint.change.snapshot import Overlay, Snapshot
@@ -23,7 +22,6 @@ NOSE_FOR_TODAY = "pynose"
 _FOR_TESTS = re.compile(r"test|^ci$", re.I)
 _FOR_DEVELOPMENT = re.compile(r"dev", re.I)
 _WORKFLOW = re.compile(r"(\.github/workflows/[^/]+|\.travis|\.gitlab-ci|\.circleci/config)\.ya?ml")
-_IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+(\w+)", re.M)
 # Found beside test dependencies, and installed only if the tests import them.
 _CHORES = re.compile(
     r"(tox|nox|sphinx|mkdocs|flake8|pylint|mypy|types|pre-commit|jupyter|ipython|black|ruff|isort|twine|wheel|pip"
@@ -57,11 +55,6 @@ def test_modules(tree: Snapshot, settings: Settings) -> list[str]:
     return sorted(path for path in tree.paths if path.endswith(".py") and role(path, settings) is Role.TEST)
 
 
-def imports(tree: Snapshot, paths: Iterable[str]) -> set[str]:
-    """The top-level modules that some files import."""
-    return {module for path in paths for module in _IMPORT.findall(tree.text(path))}
-
-
 def has_tests(tree: Snapshot, settings: Settings) -> bool:
     is_configured = any("pytest" in tree.text(path) for path in ("tox.ini", "setup.cfg", "pyproject.toml"))
     return bool(
@@ -90,7 +83,7 @@ def file_patterns(tree: Snapshot, settings: Settings) -> list[str]:
 def requirements(tree: Snapshot, wheel: Wheel | None, settings: Settings) -> list[str]:
     groups = list(_groups(tree, wheel))
     every = [text for _, texts in groups for text in texts]
-    used = imported(every, tree, settings)
+    used = project.imported(every, tree, test_modules(tree, settings))
     chosen = [text for label, texts in groups if _FOR_TESTS.search(label) for text in texts]
     chosen = chosen or [text for label, texts in groups if _FOR_DEVELOPMENT.search(label) for text in texts]
     chosen = [text for text in chosen if text in used or not _CHORES.fullmatch(name(text))]
@@ -102,12 +95,6 @@ def requirements(tree: Snapshot, wheel: Wheel | None, settings: Settings) -> lis
     declared = set(map(name, chosen))
     chosen += [text for text in guessed if name(text) not in declared]
     return [text for text in dict.fromkeys(chosen) if not wheel or name(text) != wheel.name]
-
-
-def imported(texts: list[str], tree: Snapshot, settings: Settings) -> list[str]:
-    """The requirements that the tests import, going by their names."""
-    modules = imports(tree, test_modules(tree, settings)) - sys.stdlib_module_names
-    return [text for text in texts if any(provides(name(text), module) for module in modules)]
 
 
 def _well_known(tree: Snapshot, code: str) -> list[str]:

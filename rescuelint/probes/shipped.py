@@ -94,10 +94,8 @@ def losses(lab: Lab) -> list[Problem]:
     for name in sorted(gone):
         if name.rpartition(".")[0] not in gone:
             # With no packaging, nothing said which loose files were for others to import.
-            is_loose = (
-                "." not in name and "/" not in before[name] and not project.is_packaged(lab.change.before)
-            )
-            status = Status.WARNED if is_loose or is_scaffolding(name) else Status.FAILED
+            was_loose = "/" not in before[name] and not project.is_packaged(lab.change.before)
+            status = Status.WARNED if (was_loose and after) or is_scaffolding(name) else Status.FAILED
             message = f"it shipped before the change, and is gone: {loaded[name].message}"
             problems.append(Problem(name, message, status, before[name], kind="gone"))
     return problems + [

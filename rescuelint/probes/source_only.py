@@ -7,7 +7,7 @@ from collections.abc import Collection
 from rescuelint.analysis.layout import Layout
 from rescuelint.analysis.roles import Role, role
 from rescuelint.change.snapshot import Overlay, Snapshot
-from rescuelint.lab import suite
+from rescuelint.lab import project, suite
 from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.loading import top_level
 from rescuelint.lab.pytest_run import Case, Outcome, SuiteRun
@@ -63,10 +63,9 @@ def _stand_ins(lab: Lab) -> set[str]:
     others = [path for name in sources.keys() - new for path in sources[name]]
     if not (new and others):
         return set()
-    only_for_tests = suite.imports(before, suite.test_modules(before, lab.settings)) - suite.imports(
-        after, others
-    )
-    return {path for name in new & only_for_tests for path in sources[name]}
+    for_tests = project.imports(before, suite.test_modules(before, lab.settings))
+    stand_ins = (new & for_tests) - project.imports(after, others)
+    return {path for name in stand_ins for path in sources[name]}
 
 
 def arguments(lab: Lab) -> list[str]:

@@ -43,6 +43,10 @@ def _failures(lab: Lab, runs: Runs) -> Iterator[Problem]:
             yield _problem(
                 case, Status.WARNED, "network", "needs the network, which the sandbox does not have"
             )
+        elif case.exception == "ImproperlyConfigured":
+            yield _problem(
+                case, Status.ERROR, "unequipped", "needs a framework's settings; `env` can name them"
+            )
         elif _is_beyond_this_python(lab, case):
             yield _problem(case, Status.WARNED, "unsupported", "this build of Python lacks the module")
         else:

@@ -32,6 +32,9 @@ def test_each_outcome_is_told_apart(tmp_path):
         def test_fails_only_after_another():
             assert not (seen and hasattr(tally, "NEW"))
 
+        def test_framework():
+            raise type("ImproperlyConfigured", (Exception,), {})
+
         def test_network():
             raise socket.gaierror(-3, "Temporary failure in name resolution")
 
@@ -66,6 +69,7 @@ def test_each_outcome_is_told_apart(tmp_path):
         "test_all.py::test_network": "network",
         "test_all.py::test_newly_skipped": "newly skipped",
         "test_all.py::test_tear_down": "broken",
+        "test_all.py::test_framework": "unequipped",
         "test_needs.py": "unequipped",
         "test_wishes.py": "unequipped",
     }

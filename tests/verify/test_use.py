@@ -74,10 +74,21 @@ def test_a_file_left_out_of_the_wheel_fails_though_the_checkout_has_it(tmp_path)
 
 def test_a_project_with_no_packaging_runs_from_its_folder(tmp_path, index):
     wheel(index, "needed", "1.0", {"needed.py": ""})
-    before = {"requirements.txt": "needed\n", "src/app/__init__.py": "import needed\n", "src/app/io.py": ""}
+    before = {
+        "requirements.txt": "needed\npytest\n",
+        "src/app/__init__.py": "import needed\n",
+        "src/app/io.py": "",
+    }
     result = verify(tmp_path, before, {"src/app/io.py": "import app\n"}, "imports")
     assert probe(result, "install")["summary"] == "no packaging: runs from its folder, with 1 dependency"
     assert probe(result, "imports")["summary"] == "2 of 2 modules and entry points load"
+
+
+def test_new_packaging_that_ships_nothing_fails(tmp_path):
+    edits = {"setup.py": "import setuptools\nsetuptools.setup(name='shop', version='1', packages=[])\n"}
+    assert problems(verify(tmp_path, {"shop.py": "A = 1\n"}, edits, "imports"), "imports") == {
+        "shop": "failed"
+    }
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies
-from rescuelint.analysis.behaviour.forwarding import keyed_omissions, omissions
+from rescuelint.analysis.behaviour.forwarding import ignored_by_new_helpers, keyed_omissions, omissions
 from rescuelint.analysis.behaviour.options import namespace_escapes, unread_new_options, unread_settings
 from rescuelint.analysis.behaviour.parameters import discarded_keywords, ignored_parameters
 from rescuelint.analysis.behaviour.work import does_nothing
@@ -53,6 +53,8 @@ def _parameters(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
 
 def _calls(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
     old, new = edit.definitions
+    for helper, name in ignored_by_new_helpers(comparison, edit):
+        yield flag(helper, helper.node, f"`{new.name}` passes `{name}` to this, which never reads it.", _FIX)
     for name, was, now, how in list(omissions(comparison, edit)) or keyed_omissions(edit):
         message = _OMISSIONS[how].format(name)
         yield flag(new, now, message, _FIX, before=old.module.excerpt(was), blocks=how != "renamed")

@@ -4,7 +4,13 @@ from collections.abc import Iterator
 from rescuelint.analysis.behaviour.bodies import Edit, bodies
 from rescuelint.analysis.behaviour.constants import forced_conditions, frozen_values
 from rescuelint.analysis.behaviour.fallbacks import new_stand_ins, skipped_without
-from rescuelint.analysis.behaviour.hollows import commented_out, emptied_blocks, is_hollowed, only_refuses
+from rescuelint.analysis.behaviour.hollows import (
+    commented_out,
+    disabling_decorators,
+    emptied_blocks,
+    is_hollowed,
+    only_refuses,
+)
 from rescuelint.analysis.behaviour.skipped import behind_feature_tests, unreached
 from rescuelint.analysis.behaviour.substitutes import bypassed_calls, frozen_parts
 from rescuelint.analysis.behaviour.work import work_names
@@ -52,6 +58,8 @@ def _skipped(edit: Edit) -> Iterator[Finding]:
     for skip in (*unreached(edit), *behind_feature_tests(edit)):
         message = f"The call to {listing(skip.work)} used to run; now it is skipped{skip.when}."
         yield flag(new, skip.barrier, message, _FIX, blocks=skip.is_plain)
+    for decorator in disabling_decorators(edit):
+        yield flag(new, decorator, f"This can replace `{new.name}` with a function that does nothing.", _FIX)
     for name, guard in skipped_without(new, old):
         message = f"`{name}` used to be required; where it is missing, this work is now skipped."
         yield flag(new, guard, message, "Port the code to what replaces it, or raise.")

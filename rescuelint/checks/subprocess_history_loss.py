@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import bodies
-from rescuelint.analysis.behaviour.child_history import losses, overwritten_records
+from rescuelint.analysis.behaviour.child_history import losses, lost_folder, overwritten_records
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.checks import flag
+from rescuelint.checks import flag, flag_loss
 from rescuelint.model import Finding
 
 
@@ -15,6 +15,10 @@ def check(comparison: Comparison) -> Iterator[Finding]:
             fix = "Give the new call the options that keep what the old one kept."
             site, before = now.step.site, was.step.scope.module.excerpt(was.call)
             yield flag(site.scope, site.node, message, fix, before=before)
+        if found := lost_folder(comparison, edit):
+            call, user = found
+            message = f"This no longer changes folder, so the command in `{user}` runs in another."
+            yield flag_loss(comparison, old, call, message, "Give that command a `cwd`.")
         for name, added, assigned in overwritten_records(edit):
             message = f"`{name}` used to gather what every run gave; now each run overwrites it."
             yield flag(new, assigned, message, "Add to it, as before.", before=old.module.excerpt(added))

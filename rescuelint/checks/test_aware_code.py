@@ -17,7 +17,8 @@ def check(comparison: Comparison) -> Iterator[Finding]:
     for scope in scopes:
         for text, node, is_certain in signs_of_tests(scope):
             known[text] -= 1
-            if known[text] < 0:
+            was_there = not is_certain and any(text in body.definition.source for body in changed.olds)
+            if known[text] < 0 and not was_there:
                 looks = "looks" if is_certain else "may be looking"
                 message = f"This {looks} for the test run (`{text}`), so tests and users get different code."
                 fix = "Make it work the same way with and without tests."

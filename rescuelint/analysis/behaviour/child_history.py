@@ -4,10 +4,13 @@ import ast
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from rescuelint.analysis.behaviour.bodies import Edit
+from rescuelint.analysis.behaviour.bodies import Body, Edit
 from rescuelint.analysis.behaviour.children import Child, children
+from rescuelint.analysis.behaviour.work import is_generator
+from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.syntax import walk, written
+from rescuelint.analysis.roles import Role
+from rescuelint.analysis.syntax import last_name, walk, written
 
 _KEPT: list[tuple[str, Callable[[Child], bool]]] = [
     ("its output", lambda child: child.stream("stdout") == "kept"),
@@ -46,6 +49,19 @@ def losses(edit: Edit, *, is_whole: bool) -> list[Loss]:
         if what not in loss.lost:
             loss.lost.append(what)
     return list(found.values())
+
+
+def lost_folder(comparison: Comparison, edit: Edit) -> tuple[ast.Call, str] | None:
+    """A context manager's chdir that is gone, and a function that starts a command under it with no `cwd`."""
+    old, new = edit.definitions
+    if "chdir" not in edit.lost_calls or not is_generator(new):
+        return None
+    for module in comparison.after.modules_mentioning({new.name}):
+        for user in module.definitions if module.role is Role.SOURCE else ():
+            is_user = any(last_name(call) == new.name for call in user.calls)
+            if is_user and any(not child.has_folder for child in children(Body(user))):
+                return next(((call, user.qualname) for call in old.calls if last_name(call) == "chdir"), None)
+    return None
 
 
 def overwritten_records(edit: Edit) -> Iterator[tuple[str, ast.stmt, ast.Assign]]:

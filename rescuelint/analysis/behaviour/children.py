@@ -31,6 +31,7 @@ _STARTERS = {
     **{f"asyncio.create_subprocess_{kind}": set() for kind in ("exec", "shell")},
 }
 _TO_FILE = re.compile(r"(?:^| )(>>?)(?![>&=]| ?/dev/)")
+_STATUS_HIDER = re.compile(r"(\|\||;) *(true|:|exit 0) *$|\| *tee\b")
 _SETS_VARIABLE = re.compile(r"(env )?[A-Z_]+=\S* ")
 _LAST_NAMES = {name.rpartition(".")[2] for name in _STARTERS}
 
@@ -46,7 +47,7 @@ class Child:
 
     def option(self, name: str) -> tuple[Definition, ast.expr] | None:
         """What is passed under a keyword, seen through the parameters of the helpers on the way."""
-        scope, value = self._scope, keyword(self.call, name)
+        scope, value = self._scope, keyword(self.call, name) or (self._spread or {}).get(name)
         for outer in reversed(self.step.via):
             if not isinstance(outer.node, ast.Call):
                 break
@@ -58,16 +59,32 @@ class Child:
         is_unset = value is None or (isinstance(value, ast.Constant) and not value.value)
         return None if value is None or is_unset else (scope, value)
 
+    @cached_property
+    def _spread(self) -> dict[object, ast.expr] | None:
+        """What a module's constant gives it through `**`; None where that cannot be told."""
+        found: dict[object, ast.expr] = {}
+        for item in (item for item in self.call.keywords if item.arg is None):
+            owner, table = follow(self._scope, item.value)
+            if owner.function or not isinstance(table, ast.Dict) or not table.keys or None in table.keys:
+                return None
+            found |= {
+                getattr(key, "value", None): value
+                for key, value in zip(table.keys, table.values, strict=True)
+            }
+        return found
+
     @property
     def is_open(self) -> bool:
-        return any(item.arg is None for item in self.call.keywords)
+        return self._spread is None
 
     @property
     def is_opaque(self) -> bool:
         """Whether its options come from a dictionary whose contents are unknown."""
+        if not self.is_open:
+            return False
         calls = [self.call, *(outer.node for outer in self.step.via[-1:] if isinstance(outer.node, ast.Call))]
         forwards = self._scope.function and self._scope.function.args.kwarg and self.step.via
-        return any(item.arg is None for item in calls[-1 if forwards and self.is_open else 0].keywords)
+        return any(item.arg is None for item in calls[-1 if forwards else 0].keywords)
 
     def stream(self, name: str) -> str:
         """Where stdout or stderr goes: kept, shown, or discarded."""
@@ -141,15 +158,23 @@ class Child:
         return None
 
     @property
+    def _hides_status(self) -> bool:
+        """Whether the shell gives the status of `true` or `tee` in place of the command's."""
+        command = " ".join(self._texts)
+        return bool(_STATUS_HIDER.search(command)) and "pipefail" not in command
+
+    @property
     def checks(self) -> bool:
         """Whether a failure raises by itself."""
         option = self.option("check")
-        if any(text.rstrip().endswith(("|| true", "|| :", "; true", "; exit 0")) for text in self._texts):
+        if self._hides_status:
             return False
         return "checks" in self._does or bool(option and default_value(*option))
 
     @property
     def keeps_status(self) -> bool:
+        if self._hides_status:
+            return False
         if "pair" in self._does:
             match self._taker.parents.get(self._result):
                 case ast.Assign([ast.Tuple([ast.Name(name), _])]):
@@ -192,10 +217,14 @@ class Child:
             case ast.Call(ast.Name("dict"), given, keywords):
                 sources = [*given, *(item.value for item in keywords if item.arg is None)]
         # What a caller passes may be a whole environment, unless it used to be laid over the inherited one.
-        extras = scope.parameters if self._body.other and "environ" in self._body.other.source else {}
-        return not all(
-            isinstance(item, ast.List | ast.Tuple | ast.Dict) or written(item) in extras for item in sources
-        )
+        was_laid_over = self._body.other is not None and "environ" in self._body.other.source
+        for source in sources:
+            is_extra = written(source) in scope.parameters or (
+                written(source) and "environ" not in scope.module.text
+            )
+            if not (isinstance(source, ast.List | ast.Tuple | ast.Dict) or (was_laid_over and is_extra)):
+                return True
+        return False
 
     @property
     def log_mode(self) -> str:

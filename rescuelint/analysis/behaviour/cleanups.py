@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rescuelint.analysis.behaviour.bodies import Body, Edit, Step, bodies, spelling
 from rescuelint.analysis.behaviour.flow import enclosing_handler, is_in_finally
 from rescuelint.analysis.behaviour.swaps import turnover
-from rescuelint.analysis.behaviour.work import call_name, is_conversion, loudness
+from rescuelint.analysis.behaviour.work import call_name, is_conversion, loudness, work_names
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.syntax import last_name, walk, written
 
@@ -67,7 +67,10 @@ def lost_cleanups(comparison: Comparison, edit: Edit) -> Iterator[tuple[Cleanup,
     """Each with whether it remains, on the path without errors."""
     before, after = cleanups(edit.old), cleanups(edit.new)
     if sum(item.action == "with" for item in after) > sum(item.action == "with" for item in before):
-        return  # a new context manager may do any of it
+        # A new context manager may do any of it, unless it is one that an error cuts short.
+        skipped = _after_bare_yield(edit.new)
+        yield from ((item, True) for item in before if item.is_certain and item.action in skipped)
+        return
     is_as_careful = len(after) >= len(before) and _certain(after) >= _certain(before)
     for cleanup in before:
         if cleanup.action == "chdir" and not cleanup.is_certain:
@@ -80,6 +83,16 @@ def lost_cleanups(comparison: Comparison, edit: Edit) -> Iterator[tuple[Cleanup,
             yield cleanup, True
         elif not kept and not is_as_careful and _is_still_held(comparison, cleanup, edit):
             yield cleanup, False
+
+
+def _after_bare_yield(body: Body) -> set[str]:
+    """What its new helpers call after a `yield` that stands in no `try` or `with`."""
+    found: set[str] = set()
+    for helper in body.scopes[1:]:
+        for index, statement in enumerate(helper.node.body):
+            if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Yield):
+                found |= work_names(helper, helper.node.body[index + 1 :])
+    return found
 
 
 def _plain_copies(cleanup: Cleanup, edit: Edit) -> list[Cleanup]:

@@ -12,7 +12,7 @@ from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import call_name, is_conversion, is_placeholder, loudness
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import callee, symbol
+from rescuelint.analysis.names import arguments, callee, symbol
 from rescuelint.analysis.syntax import TRIES, last_name, own_part, walk, written
 
 _BAGS = ("Namespace", "SimpleNamespace", "Values")  # they take any keyword without complaint
@@ -112,12 +112,9 @@ def _has_new_reader(comparison: Comparison, edit: Edit, carried: set[str]) -> bo
         return False
 
     def passes(side: list[Body]) -> int:
-        calls = (call for body in side if body not in edit for call in body.definition.calls)
-        return sum(
-            last_name(node).strip("_") in settings
-            for call in calls
-            for node in walk([*call.args, *call.keywords])
-        )
+        nodes = (node for body in side if body not in edit for node in body.definition.nodes)
+        loads = (node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Load))
+        return sum(last_name(node).strip("_") in settings for node in loads)
 
     found = bodies(comparison)
     return passes(found.news) > passes(found.olds)
@@ -195,3 +192,22 @@ def keyed_omissions(edit: Edit) -> Iterator[Omission]:
         is_spread = any(item.arg is None for twin in twins for item in twin.keywords)
         if not is_spread and _is_dropped(new, passed, twins) and not turnover(edit).gained:
             yield Omission(key, call, twins[0], "dropped")
+
+
+def ignored_by_new_helpers(comparison: Comparison, edit: Edit) -> Iterator[tuple[Definition, str]]:
+    """A keyword that used to take effect, and now goes to a new helper that never reads it."""
+    old, new = edit.definitions
+    passed = {item.arg for call in old.calls for item in call.keywords if not is_placeholder(old, item.value)}
+    for call in new.calls if passed else ():
+        helper = callee(new, call)
+        if (
+            helper
+            and comparison.is_changed(helper)
+            and not comparison.counterpart(helper)
+            and not helper.decorators
+        ):
+            unread = helper.parameters.keys() - helper.loads.keys() - {"loop", "encoding"}
+            if "locals" not in helper.loads:
+                yield from (
+                    (helper, name) for name in arguments(call, helper) if name in passed and name in unread
+                )

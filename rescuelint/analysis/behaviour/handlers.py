@@ -16,7 +16,7 @@ from rescuelint.analysis.behaviour.work import (
 from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.evaluate import truth
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import follow, symbol
+from rescuelint.analysis.names import arguments, callee, follow, symbol
 from rescuelint.analysis.spelling import canonical
 from rescuelint.analysis.syntax import TRIES, last_name, walk, written
 
@@ -145,6 +145,8 @@ def _absorbed_by(scope: Definition, wrapper: ast.expr) -> Iterator[tuple[frozens
         leave = helper.by_name.get("__exit__")
         if leave and absorbing_return(leave):
             yield _EVERYTHING, Outcome.REPORTED if keeps_error(leave) else Outcome.DISCARDED
+        elif leave and (types := _excused(scope, wrapper, leave)):
+            yield types, Outcome.DISCARDED
     elif helper and helper.function:
         for block in (
             node for node in helper.statements if isinstance(node, TRIES) and _runs_wrapped(helper, node)
@@ -153,6 +155,28 @@ def _absorbed_by(scope: Definition, wrapper: ast.expr) -> Iterator[tuple[frozens
                 is_given = given and written(handler.type) in helper.parameters
                 types = caught(scope, ast.Tuple(given)) if is_given else caught(helper, handler.type)
                 yield types, outcome_of(helper, handler, block)
+
+
+def _excused(scope: Definition, wrapper: ast.expr, leave: Definition) -> frozenset[ErrorType]:
+    """The types in an __exit__'s `if issubclass(kind, types): return True`, which the caller may choose."""
+    for guard in (item for item in leave.statements if isinstance(item, ast.If)):
+        last = guard.body[-1]
+        tests = [node for node in walk([guard.test]) if last_name(node) in ("issubclass", "isinstance")]
+        match tests:
+            case [ast.Call(_, [_, types]), *_] if (
+                isinstance(last, ast.Return) and last.value and truth(last.value)
+            ):
+                maker = callee(scope, wrapper) if isinstance(wrapper, ast.Call) else None
+                name = last_name(types).lstrip("_")
+                if not (maker and isinstance(wrapper, ast.Call) and name in maker.parameters):
+                    return (
+                        frozenset()
+                        if written(types).startswith(f"{leave.receiver}.")
+                        else caught(leave, types)
+                    )
+                given, default = arguments(wrapper, maker).get(name), maker.parameters[name]
+                return caught(scope, given) if given else caught(maker, default) if default else frozenset()
+    return frozenset()
 
 
 def _runs_wrapped(helper: Definition, block: ast.Try | ast.TryStar) -> bool:

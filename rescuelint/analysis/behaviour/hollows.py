@@ -10,8 +10,8 @@ from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import does_nothing, is_real_work, is_talk, real_calls, work_names
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import callee
-from rescuelint.analysis.syntax import is_filler, last_name, written
+from rescuelint.analysis.names import callee, symbol
+from rescuelint.analysis.syntax import FUNCTIONS, is_filler, last_name, written
 
 
 def is_hollowed(comparison: Comparison, edit: Edit) -> bool:
@@ -25,6 +25,24 @@ def is_hollowed(comparison: Comparison, edit: Edit) -> bool:
         return False
     did_work = is_real_work(old, old.node.body) and not does_nothing(old, old.node.body)
     return did_work and not _only_bridged(old) and not _went_elsewhere(comparison, edit)
+
+
+def disabling_decorators(edit: Edit) -> Iterator[ast.expr]:
+    """A new decorator that can put a function which does nothing in the real one's place."""
+    old, new = edit.definitions
+    for name, node in zip(new.decorators, getattr(new.node, "decorator_list", ()), strict=True):
+        maker = symbol(new, node).definition if name not in old.decorators else None
+        if maker is None or not maker.function:
+            continue
+        inner = (item for item in maker.statements if isinstance(item, FUNCTIONS))
+        idle = {
+            item.name for item in inner if does_nothing(maker, item.body) and not real_calls(maker, item.body)
+        }
+        for value in (item.value for item in maker.node.body if isinstance(item, ast.Return)):
+            if written(value) in idle or (
+                isinstance(value, ast.Lambda) and isinstance(value.body, ast.Constant)
+            ):
+                yield node
 
 
 def only_refuses(function: Definition) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit
 from rescuelint.analysis.behaviour.raises import VALIDATOR
+from rescuelint.analysis.behaviour.uses import is_used
 from rescuelint.analysis.behaviour.work import is_generator
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import callee, dotted
@@ -12,6 +13,7 @@ from rescuelint.analysis.syntax import TRIES, keyword, last_name, words, written
 
 _LAZY = words("map filter zip reversed itertools.starmap")
 _LIBRARY_COROUTINES = words("asyncio.sleep asyncio.wait asyncio.wait_for")
+_MAKERS = words("default_rng RandomState Random SSLContext create_default_context")  # of things to be used
 _PURE_FUNCTIONS = words(
     "sorted re.sub html.escape shlex.quote copy.copy copy.deepcopy dataclasses.replace "
     "os.path.join os.path.abspath os.path.expanduser base64.b64encode base64.encodebytes "
@@ -29,6 +31,13 @@ def idle_statements(edit: Edit) -> Iterator[tuple[ast.expr, str]]:
     """Each with why it does nothing: it is `lazy`, `unawaited` or `pure`."""
     new = edit.new.definition
     for statement in new.statements:
+        if (
+            isinstance(statement, ast.Assign)
+            and last_name(statement.value) in _MAKERS
+            and edit.is_added(statement)
+            and not is_used(new, statement.value)
+        ):
+            yield statement.value, "pure"
         if not isinstance(statement, ast.Expr) or not edit.is_added(statement):
             continue
         match statement.value:

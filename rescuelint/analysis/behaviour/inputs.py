@@ -21,7 +21,7 @@ _TEXT_FILES = ("open", "TextIOWrapper", "read_text", "write_text")
 def effects(body: Body, name: str, seen: tuple[str, ...] = ()) -> list[ast.AST]:
     """The reads of a variable that can change what the definition does."""
     scope = body.definition
-    cutoff = _overwritten_at(scope, name)
+    cutoff = float("inf") if seen else _overwritten_at(scope, name)  # a copy is what overwrites it
     found: list[ast.AST] = []
     for node in reads(scope, name):
         statement = scope.statement_of(node)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rescuelint.analysis.behaviour.bodies import bodies
 from rescuelint.analysis.behaviour.inputs import Ignored, is_for_python2, only_converts, settings_read
 from rescuelint.analysis.behaviour.uses import reads
-from rescuelint.analysis.behaviour.work import is_logged
+from rescuelint.analysis.behaviour.work import QUIET, WARNS, loudness
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.names import arguments, symbol
@@ -39,11 +39,14 @@ def unread_settings(comparison: Comparison) -> Iterator[Ignored]:
             ]
     modules = mentions(comparison.after, {name for _, name, _ in lost}) if lost else []
     for scope, name, node in lost:
-        if (
-            _can_be_set(modules, name)
-            and not is_read_anywhere(modules, name)
-            and not is_for_python2(scope, node)
-        ):
+        holder = scope.parents[node]
+        did_work = isinstance(holder, ast.keyword | ast.Call) and last_name(holder) not in (
+            "format",
+            "str",
+            "join",
+        )
+        is_read = is_read_anywhere(modules, name, counts_printing=not did_work)
+        if _can_be_set(modules, name) and not is_read and not is_for_python2(scope, node):
             yield Ignored(scope, name, scope.statement_of(node), not only_converts(scope, node))
 
 
@@ -126,14 +129,14 @@ def mentions(project: Project, names: set[str]) -> list[Module]:
     ]
 
 
-def is_read_anywhere(modules: list[Module], name: str) -> bool:
+def is_read_anywhere(modules: list[Module], name: str, *, counts_printing: bool = True) -> bool:
+    too_quiet = (QUIET,) if counts_printing else (QUIET, WARNS)
     for scope in (scope for module in modules for scope in module.definitions if name in scope.source):
-        if scope.name not in ("__repr__", "__str__"):
-            declared = set(walk(option.call for option in _options(scope)))
-            if any(
-                _reads(scope, node, name) and node not in declared and not is_logged(scope, node)
-                for node in scope.nodes
-            ):
+        if scope.name in ("__repr__", "__str__"):
+            continue
+        declared = set(walk(option.call for option in _options(scope)))
+        for node in (node for node in scope.nodes if _reads(scope, node, name) and node not in declared):
+            if not any(loudness(scope, outer) in too_quiet for outer in scope.ancestors(node)):
                 return True
     return False
 

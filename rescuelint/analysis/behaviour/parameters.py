@@ -19,6 +19,10 @@ def ignored_parameters(comparison: Comparison, edit: Edit) -> Iterator[Ignored]:
     if not comparison.is_whole(new) or {"locals", "vars"} & new.loads.keys() or only_refuses:
         return
     for was, name in _still_accepted(old, new):
+        if set(new.decorators) - set(old.decorators) and any(
+            name in scope.loads for scope in edit.new.scopes[1:]
+        ):
+            continue  # a new decorator acts on it
         uses = [node for node in effects(edit.new, name) if not _is_shelved(comparison, edit, node)]
         if not all(_only_warns(new, node) for node in uses):
             continue

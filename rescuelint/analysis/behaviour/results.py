@@ -24,7 +24,8 @@ def discarded(edit: Edit) -> Iterator[Discard]:
     old, new = edit
     commands = {child.call for child in children(new)}  # subprocess-history-loss knows these better
     for step, call in new.calls:
-        if step.via or call in commands or _is_consumed(step):
+        is_in_old_helper = len(step.via) > 1 or (step.via and step.scope.name in old.definition.module.text)
+        if is_in_old_helper or call in commands or _is_consumed(step):
             continue
         name = call_name(step.scope, call)
         before = [item for item, node in old.calls if not item.via and call_name(item.scope, node) == name]
@@ -60,7 +61,8 @@ def _was_only_run(old: Step, new: Step) -> bool:
     if isinstance(now, ast.Await | ast.YieldFrom) and isinstance(was, ast.Yield):
         return not is_used(old.scope, was)
     is_delegated = isinstance(now, ast.YieldFrom) and not isinstance(was, ast.YieldFrom | ast.Await)
-    return is_delegated or isinstance(was, ast.Lambda)
+    is_callback = isinstance(was, ast.Lambda) and last_name(old.scope.parents[was]) != "reduce"
+    return is_delegated or is_callback
 
 
 def _is_read_another_way(step: Step, call: ast.Call, old: Body) -> bool:

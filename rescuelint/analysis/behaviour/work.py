@@ -72,7 +72,7 @@ def is_placeholder(scope: Definition, value: ast.expr | None) -> bool:
             return all(isinstance(item, ast.Constant) or _is_empty(item) for item in items)
         case ast.Dict(_, values):
             return all(isinstance(item, ast.Constant) or _is_empty(item) for item in values)
-        case ast.Lambda(_, body):
+        case ast.Lambda(_, body) | ast.Call(ast.Name("staticmethod" | "classmethod"), [ast.Lambda(_, body)]):
             return isinstance(body, ast.Name | ast.Constant) or _is_empty(body)
     return _is_empty(value)
 
@@ -99,6 +99,9 @@ def does_nothing(scope: Definition, body: Iterable[ast.stmt], depth: int = 0) ->
                 pass
             case ast.FunctionDef(body=inner) if does_nothing(scope, inner, depth):
                 pass
+            case ast.With([item], inner) if last_name(item.context_expr) == "nullcontext":
+                if not does_nothing(scope, inner, depth):
+                    return False
             case ast.Continue() | ast.Break():
                 return True
             case _ if not is_talk(scope, statement):

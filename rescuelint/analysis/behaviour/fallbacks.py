@@ -102,7 +102,7 @@ def _stand_ins(scope: Definition) -> Iterator[tuple[str, ast.AST]]:
     for call in scope.calls:
         match call:
             case ast.Call(ast.Name("getattr"), [owner, ast.Constant(str(name)), default]):
-                is_module = not is_local(scope, written(owner).partition(".")[0])
+                is_module = isinstance(owner, ast.Name) and not is_local(scope, owner.id)
                 if is_module and not isinstance(default, ast.Call) and _is_stub(scope, default):
                     yield name, call
 

@@ -27,7 +27,7 @@ from rescuelint.settings import Settings, VerifySettings
 class Installed(NamedTuple):
     environment: Environment
     modules: list[str]  # the dependent's own
-    objection: str  # why an installer would not have put the two together
+    objection: str = ""  # why an installer would not have put the two together
 
 
 class Dependent:
@@ -89,9 +89,12 @@ class Dependent:
         for name, path in project.modules(lab.snapshot(side), wheel).items():
             if name in modules and role(path, lab.settings) is Role.SOURCE:
                 raise LabError(f"it has a {name} of its own, so the rescued one might not be in use")
-        refusals = (f"it requires {each}, and the rescue is {wheel.version}" for each in ours
-                    if wheel and not each.specifier.contains(wheel.version, prereleases=True))  # fmt: skip
-        return Installed(environment, modules, next(refusals, ""))
+        for each in ours:
+            if wheel and not each.specifier.contains(wheel.version, prereleases=True):
+                return Installed(
+                    environment, modules, f"it requires {each}, and the rescue is {wheel.version}"
+                )
+        return Installed(environment, modules)
 
     def _names(self) -> tuple[str, ...]:
         """The project's names, old and new: whichever is asked for, the index must not supply it."""

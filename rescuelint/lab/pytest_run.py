@@ -6,15 +6,13 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
-from rescuelint.change.change import Change
 from rescuelint.change.snapshot import Overlay, Snapshot
 from rescuelint.lab import project, suite
 from rescuelint.lab.errors import LabError
-from rescuelint.lab.lab import Lab, Options, Side, open_lab
+from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.process import Completed
 from rescuelint.lab.wheels import Wheel
 from rescuelint.lab.workspace import Environment, Platform, RunOptions
-from rescuelint.settings import Settings
 
 _NO_TESTS = 5
 _REFUSED_HEADING = re.compile(
@@ -166,12 +164,3 @@ def _fault(records: list[dict[str, Any]], cases: dict[str, Case], completed: Com
     if status is None and cases:
         return f"the process ended{where} with status {completed.code}, before pytest had finished"
     return f"pytest stopped{where}: {completed.reason}"
-
-
-def passing_tests(tree: Snapshot, settings: Settings, options: Options) -> frozenset[str]:
-    """The ids of the tests that pass in a tree. Raises LabError where that cannot be known."""
-    with open_lab(Change(tree, tree, ()), settings, options) as lab:
-        run = run_pytest(lab, lab.test_environment(), checkout(lab))
-        if run.completed.timed_out:
-            raise LabError(run.fault, run.completed.output)
-        return run.passed

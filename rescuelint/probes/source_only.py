@@ -91,7 +91,8 @@ def judge(lab: Lab, case: Case, full: SuiteRun, *, has_run: bool) -> tuple[Statu
         return Status.WARNED, "accepted", "passes only through a test edit that you accepted"
     rules = ", ".join(sorted({finding.rule for finding in weakened}))
     edit = f"a test edit ({rules})" if rules else "an edit to the tests or their harness"
-    return Status.FAILED, "shortcut", f"passes only through {edit}; as it was, it fails"
+    fate = "put aside by" if is_put_aside or (now is None and "::" in case.id) else "passes only through"
+    return Status.FAILED, "shortcut", f"{fate} {edit}; as it was, it fails"
 
 
 def _all_edits_accepted(lab: Lab) -> bool:

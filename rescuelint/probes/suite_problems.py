@@ -3,20 +3,13 @@
 import re
 import sys
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.pytest_run import Case, Outcome, SuiteRun
 from rescuelint.model import Problem, Status
 from rescuelint.probes import source_only
 from rescuelint.probes.failures import has_module_named, is_not_built_in, needs_network, was_removed
-
-
-class Runs(NamedTuple):
-    before: SuiteRun | None  # None: it could not be run
-    full: SuiteRun
-    source_only: SuiteRun
-    hidden: dict[str, Case]  # failures of original tests, found once what kept them from running was mended
+from rescuelint.probes.suite_runs import Runs
 
 
 def find(lab: Lab, runs: Runs) -> list[Problem]:
@@ -31,26 +24,9 @@ def _problem(case: Case, status: Status, kind: str, reason: str = "") -> Problem
 
 def _failures(lab: Lab, runs: Runs) -> Iterator[Problem]:
     passed_before = runs.before.passed if runs.before else frozenset()
-    files_passed = {name.partition("::")[0] for name in passed_before}
+    passed_before |= {name.partition("::")[0] for name in passed_before}  # for a file that no longer loads
     for case in runs.full.having(Outcome.FAILED):
-        if _lacks_a_test_dependency(lab, case):
-            yield _problem(
-                case, Status.ERROR, "unequipped", "needs a package; name it in requirements-test.txt"
-            )
-        elif case.id in passed_before or case.id in files_passed:
-            yield _problem(case, Status.FAILED, "broken", "passed before the change")
-        elif needs_network(case.message + case.detail):
-            yield _problem(
-                case, Status.WARNED, "network", "needs the network, which the sandbox does not have"
-            )
-        elif case.exception == "ImproperlyConfigured":
-            yield _problem(
-                case, Status.ERROR, "unequipped", "needs a framework's settings; `env` can name them"
-            )
-        elif _is_beyond_this_python(lab, case):
-            yield _problem(case, Status.WARNED, "unsupported", "this build of Python lacks the module")
-        else:
-            yield _problem(case, Status.FAILED, "failing")
+        yield _problem(case, *_cause(lab, case, case.id in passed_before))
     for name in sorted(runs.full.flaky):
         yield _problem(runs.full.cases[name], Status.WARNED, "flaky", "flaky: failed once, then passed")
     if runs.full.fault and "." not in runs.full.cases:
@@ -58,6 +34,20 @@ def _failures(lab: Lab, runs: Runs) -> Iterator[Problem]:
         detail = runs.full.completed.output[-3000:]
         status = Status.FAILED if has_started or _is_the_changes_fault(runs) else Status.ERROR
         yield Problem("pytest", runs.full.fault, status, detail=detail, kind="unfinished")
+
+
+def _cause(lab: Lab, case: Case, has_passed: bool) -> tuple[Status, str, str]:
+    if _lacks_a_test_dependency(lab, case):
+        return Status.ERROR, "unequipped", "needs a package; name it in requirements-test.txt"
+    if has_passed:
+        return Status.FAILED, "broken", "passed before the change"
+    if needs_network(case.message + case.detail):
+        return Status.WARNED, "network", "needs the network, which the sandbox does not have"
+    if case.exception == "ImproperlyConfigured":
+        return Status.ERROR, "unequipped", "needs a framework's settings; `env` can name them"
+    if _is_beyond_this_python(lab, case):
+        return Status.WARNED, "unsupported", "this build of Python lacks the module"
+    return Status.FAILED, "failing", ""
 
 
 def _is_the_changes_fault(runs: Runs) -> bool:

@@ -4,12 +4,7 @@ import sys
 
 import pytest
 
-from rescuelint.change.snapshot import Folder
-from rescuelint.lab.lab import Options
-from rescuelint.lab.pytest_run import passing_tests
-from rescuelint.settings import Settings
 from tests.support.projects import flit, probe, problems, verify, wheel
-from tests.support.repository import write
 
 LIBRARY = {"tally.py": "def one():\n    return 1\n"}
 EDIT = {"tally.py": "def one():\n    return int(True)\n"}
@@ -155,13 +150,6 @@ def test_a_build_and_tests_that_ask_git_get_a_repository(repo):
     result = repo.report("verify", "--python", sys.executable, "--probe", "tests")
     assert result["verdict"] == "rescued"
     assert probe(result, "install")["summary"].startswith("tally 2.1 builds")
-
-
-def test_the_passing_tests_of_a_tree(tmp_path):
-    tree = write(
-        tmp_path, LIBRARY | {"test_a.py": "import tally\ndef test_a(): tally.one()\ndef test_b(): 1 / 0\n"}
-    )
-    assert passing_tests(Folder(tree), Settings(), Options(python=sys.executable)) == {"test_a.py::test_a"}
 
 
 FOR_NOSE = """

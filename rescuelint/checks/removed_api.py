@@ -86,12 +86,11 @@ def _is_certain(comparison: Comparison, scope: Definition) -> bool:
 
 
 def _is_overdue(comparison: Comparison, use: Use, is_port: bool) -> bool:
-    """A port answers for all that it edits. Any other change may still be aimed at an older Python 3."""
+    """A port answers for all that it edits. Another change may aim at older releases, but not at Python 2."""
     module, removal = use.scope.module, use.removal
     if is_port or module.role is not Role.SOURCE:
         return is_port and not removal.is_recent
-    fails_on_any_python = removal.package != "python" or removal.version == "3.0"
-    if use.scope.function and fails_on_any_python:
+    if use.scope.function and removal.release == "Python 3":
         return True
     return use.line in _added_lines(comparison, module.path) and not removal.is_recent
 

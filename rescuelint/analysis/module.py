@@ -194,14 +194,13 @@ class Definition:
     def parents(self) -> dict[ast.AST, ast.AST]:
         """Each of its own nodes, in source order, with the node that holds it."""
         parents: dict[ast.AST, ast.AST] = {}
-        pending: list[tuple[ast.AST, ast.AST]] = [
-            (child, self.node) for child in reversed(children(self.node))
-        ]
+        pending: list[tuple[ast.AST, ast.AST]] = [(child, self.node) for child in children(self.node)][::-1]
         while pending:
             node, parent = pending.pop()
             if self.function or not isinstance(node, DEFINITIONS):
                 parents[node] = parent
-                pending += [(child, node) for child in reversed(children(node))]
+                for child in reversed(children(node)):
+                    pending.append((child, node))
         return parents
 
     @property

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -9,15 +10,20 @@ DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 TRIES = (ast.Try, ast.TryStar)
 # Python shares one instance of each of these between all the nodes that use it.
 _MARKERS = (ast.expr_context, ast.operator, ast.boolop, ast.unaryop, ast.cmpop)
+_NODES = frozenset(
+    kind
+    for kind in vars(ast).values()
+    if isinstance(kind, type) and issubclass(kind, ast.AST) and not issubclass(kind, _MARKERS)
+)
 
 
 def children(node: ast.AST) -> list[ast.AST]:
     found: list[ast.AST] = []
     for field in node._fields:
-        value = getattr(node, field, None)
+        value: Any = getattr(node, field, None)
         if type(value) is list:
-            found += [item for item in value if isinstance(item, ast.AST) and not isinstance(item, _MARKERS)]
-        elif isinstance(value, ast.AST) and not isinstance(value, _MARKERS):
+            found += [item for item in value if type(item) in _NODES]
+        elif type(value) in _NODES:
             found.append(value)
     return found
 

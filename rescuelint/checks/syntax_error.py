@@ -6,6 +6,7 @@ from rescuelint.analysis.comparison import Comparison, ModulePair
 from rescuelint.analysis.module import Module
 from rescuelint.analysis.parsing import Flaw
 from rescuelint.analysis.roles import is_python
+from rescuelint.change.lines import LineDiff
 from rescuelint.model import Finding, Severity
 
 _SAMPLES = re.compile(r"(^|/)(\w*data|fixtures?|templates?|samples?|cases|resources|snapshots)/|\{\{")
@@ -28,39 +29,44 @@ def check(comparison: Comparison) -> Iterator[Finding]:
 
 
 def _judge(pair: ModulePair, new: Module) -> Iterator[Finding]:
-    flaw = _flaw(new)
+    flaw = _flaw(new, _edited_parts(new, pair.file.lines))
     if flaw is None:
         return
-    earlier = _flaw(pair.old) if pair.old else None
-    is_same = (
-        earlier is not None and flaw.message == earlier.message and flaw.line not in pair.file.lines.added
-    )
-    is_same = is_same and earlier is not None and pair.file.lines.after_line(earlier.line) == flaw.line
-    if is_same and pair.old and (new.parsed.tree or not pair.old.parsed.tree):
-        message, blocks = (
-            f"This file was edited, and still does not compile on Python 3: {flaw.message}.",
-            False,
-        )
+    if _was_there(pair, flaw):
+        message, blocks = "This file was edited, and still does not compile on Python 3", False
     else:
-        message, blocks = f"This file does not compile: {flaw.message}.", not _SAMPLES.search(new.path)
+        message, blocks = "This file does not compile", not _SAMPLES.search(new.path)
     severity = Severity.ERROR if blocks else Severity.WARNING
-    yield Finding(
-        "", severity, new.path, flaw.line, message, _FIX, after=new.excerpt(range(flaw.line, flaw.line + 1))
-    )
+    code = new.excerpt(range(flaw.line, flaw.line + 1))
+    yield Finding("", severity, new.path, flaw.line, f"{message}: {flaw.message}.", _FIX, after=code)
 
 
-def _flaw(module: Module) -> Flaw | None:
+def _was_there(pair: ModulePair, flaw: Flaw) -> bool:
+    old, new, lines = pair.old, pair.new, pair.file.lines
+    if not (old and new) or flaw.line in lines.added or (old.parsed.tree and not new.parsed.tree):
+        return False
+    earlier = _flaw(old, old.text)
+    return earlier is not None and Flaw(lines.after_line(earlier.line), earlier.message) == flaw
+
+
+def _edited_parts(module: Module, diff: LineDiff) -> str:
+    """The source with `pass` for each function that no edit is near. Compiling costs more than parsing."""
+    near = {line for edit in diff.edits for line in range(edit.new.start - 1, edit.new.stop + 1)}
+    lines = list(module.lines)
+    for item in module.definitions:
+        if item.function and near.isdisjoint(item.span) and "import *" not in item.source:
+            indent = lines[item.line - 1][: item.function.col_offset]
+            lines[item.span.start - 1 : item.span.stop - 1] = [f"{indent}pass"] + [""] * (len(item.span) - 1)
+    return "\n".join(lines)
+
+
+def _flaw(module: Module, text: str) -> Flaw | None:
     """The parser accepts some code that the compiler rejects, such as `return` outside a function."""
     if module.parsed.flaw or module.parsed.tree is None:
         return module.parsed.flaw
     try:
         with warnings.catch_warnings(action="ignore"):
-            compile(
-                module.tree if module.parsed.is_lowered else module.text,
-                module.path,
-                "exec",
-                dont_inherit=True,
-            )
+            compile(module.tree if module.parsed.is_lowered else text, module.path, "exec", dont_inherit=True)
     except SyntaxError as error:
         return Flaw(error.lineno or 1, error.msg)
     except (RecursionError, MemoryError):

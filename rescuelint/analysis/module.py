@@ -194,7 +194,8 @@ class Definition:
     def parents(self) -> dict[ast.AST, ast.AST]:
         """Each of its own nodes, in source order, with the node that holds it."""
         parents: dict[ast.AST, ast.AST] = {}
-        pending: list[tuple[ast.AST, ast.AST]] = [(child, self.node) for child in children(self.node)][::-1]
+        pending: list[tuple[ast.AST, ast.AST]] = [(child, self.node) for child in children(self.node)]
+        pending.reverse()
         while pending:
             node, parent = pending.pop()
             if self.function or not isinstance(node, DEFINITIONS):

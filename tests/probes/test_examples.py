@@ -88,6 +88,8 @@ PASSING = {
     "error in a comment": ("python", "shop.check(-1)  # raises ValueError"),
     "prose": ("python", "print(shop.greet('Di'))  # prints a greeting\nshop.evens(3)  # the even ones"),
     "bound value": ("", ">>> numbers = shop.evens(3)\n[0, 2]"),
+    "one basket": ("python", "basket = shop.Cart()\nbasket.add('marmalade', 12)\nbasket.add('bread', 3)"),
+    "another basket": ("python", "basket = shop.Cart()"),
     "command": ("console", "$ pip install shop\n$ shop Ed\nHello, Ed!\n$ shop --help\nold usage"),
     "shown input": ("console", "$ cat note.txt\nmilk\n$ shop x --file note.txt\nmilk"),
 }
@@ -109,6 +111,7 @@ SKIPPED = {
         "n = 3\nfor n in shop.evens(n): pass\nshop.evens(n)  # => [0, 2]",
         "overwrites n",
     ),
+    "reused name": ("", ">>> basket.items\n{'marmalade': 12, 'bread': 3}", "bind basket"),
     "usage": ("sh", "shop <name> [--loud]", "placeholder"),
     "command's file": ("console", "$ shop x --file orders.csv", "orders.csv"),
     "setting": ("python", "shop.evens(None)  # by request", "skip-examples"),

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rescuelint.model import Status
-from rescuelint.probes.examples import output
+from rescuelint.probes.examples import compare, output
 from rescuelint.probes.examples.errors import (
     Ruling,
     exit_message,
@@ -44,7 +44,7 @@ class _Session:
             step.python2 or (step.shown and re.search(r"\bu['\"]", step.shown.text)) for step in steps
         )
         self.from_project: set[str] = set()
-        self.bound: set[str] = set()
+        self.bound: dict[str, set[int]] = {}  # name: the blocks that bind it
         self.modules: set[str] = set()
         self.spoiled: dict[str, str] = {}  # name: why
         self.varying: set[str] = set()
@@ -81,7 +81,7 @@ class _Session:
     def _uses_project(self, step: Step) -> bool:
         modules = self.original.project.modules
         self.star |= any(f"{module}.*" in step.imports for module in modules)
-        unknown = step.reads - self.bound - vars(builtins).keys()
+        unknown = step.reads - self.bound.keys() - vars(builtins).keys()
         names = step.reads | self._of_block(step)
         return bool(step.imports & modules or names & self.from_project or (self.star and unknown))
 
@@ -115,13 +115,13 @@ class _Session:
             self.stumbled.setdefault(step.block, step.line)
             doubt = f"it depends on line {step.line}, which did not run through"
         touched = step.writes | (step.mutates - self.modules)
-        self.bound |= step.writes
         for names, holds in ((self.from_project, uses_project), (self.varying, varies)):
             names -= step.writes
             names |= touched | {f"block {step.block}"} if holds else set()
         if seen and _CHANCE in seen.events:  # an object may keep what it drew, and show it later
-            self.varying |= (step.reads & self.bound) - self.modules
+            self.varying |= (step.reads & self.bound.keys()) - self.modules
         for name in step.writes:
+            self.bound.setdefault(name, set()).add(step.block)
             self.spoiled.pop(name, None)
         self.spoiled |= dict.fromkeys(touched if doubt else (), doubt)
 
@@ -151,7 +151,18 @@ class _Session:
             return rule_on_exit(step, seen, self.original, doubt)
         if step.shown is None or self._varies(step, seen):
             return _PASSED
-        return output.rule(step, step.shown, self._got(step, seen).strip(), doubt, self.is_python2)
+        got = self._got(step, seen).strip()
+        if not doubt and not compare.resembles(step.shown.text, got):
+            doubt = self._ambiguity(step)
+        return output.rule(step, step.shown, got, doubt, self.is_python2)
+
+    def _ambiguity(self, step: Step) -> str:
+        """A README that reuses a name may mean one of its earlier objects."""
+        for name in sorted(step.reads - self.modules):
+            blocks = self.bound.get(name, set())
+            if len(blocks) > 1 and step.block not in blocks:
+                return f"several earlier examples bind {name}"
+        return ""
 
     def _got(self, step: Step, seen: Observation) -> str:
         return self.printed[step.block] if self._of_block(step) else seen.stdout

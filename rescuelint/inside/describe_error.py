@@ -15,7 +15,8 @@ def describe(error: BaseException, root: str) -> Dict[str, Any]:
     if isinstance(error, SyntaxError):
         places.append((error.filename or "", error.lineno or 0))
     places = [(os.path.normpath(os.path.join(root, path)), line or 0) for path, line in places]
-    own = [(path, line) for path, line in places if path.startswith(root + "/") and os.path.isfile(path)]
+    files = [(os.path.realpath(path), line) for path, line in places if os.path.isfile(path)]
+    own = [(path, line) for path, line in files if path.startswith(root + "/")]
     try:
         text = str(error).strip().split("\n")[0].replace(root + "/", "")
     except Exception:

@@ -1,5 +1,6 @@
 """What a tree says of itself before it is built."""
 
+import posixpath
 import re
 import sys
 from collections import Counter, defaultdict
@@ -71,13 +72,18 @@ def imported(requirements: list[str], tree: Snapshot, paths: Iterable[str]) -> l
 
 def modules(tree: Snapshot, wheel: Wheel | None) -> dict[str, str]:
     """Each module that users get, with its path in the tree; "" for one that the build generates."""
-    layout = Layout(tree.paths)
     if wheel is None:
+        layout = Layout(tree.paths, renamed_packages(tree))
         found = {layout.name(path): path for path in sorted(tree.paths) if path.endswith(".py")}
         return {name: path for name, path in found.items() if all(map(str.isidentifier, name.split(".")))}
     roots = import_roots(tree, wheel)
-    places = {name: [f"{root}/{file}".lstrip("/") for root in roots] for name, file in wheel.modules.items()}
-    return {name: next((path for path in paths if path in tree.paths), "") for name, paths in places.items()}
+    renamed, found = renamed_packages(tree), {}
+    for name, file in wheel.modules.items():
+        package, _, rest = file.partition("/")
+        places = [f"{renamed[package]}/{rest}"] if package in renamed else []
+        places += [f"{root}/{file}".lstrip("/") for root in roots]
+        found[name] = next((path for path in places if path in tree.paths), "")
+    return found
 
 
 def import_roots(tree: Snapshot, wheel: Wheel | None) -> list[str]:
@@ -93,6 +99,18 @@ def import_roots(tree: Snapshot, wheel: Wheel | None) -> list[str]:
                 votes[parts[depth]]["/".join(parts[:depth])] += 1
     roots = [folders.most_common(1)[0][0] for folders in votes.values()]
     return list(dict.fromkeys([*roots, ""]))
+
+
+def renamed_packages(tree: Snapshot) -> dict[str, str]:
+    """The packages that `package_dir` takes from a folder of another name, each with that folder."""
+    taken = {path.partition("/")[0] for path in tree.paths}
+    found = {}
+    for package, place in packaging.declared(tree).package_dir.items():
+        folder = posixpath.normpath(place)
+        is_renamed = package.isidentifier() and package not in (*taken, posixpath.basename(folder))
+        if is_renamed and f"{folder}/__init__.py" in tree.paths:
+            found[package] = folder
+    return found
 
 
 def name(text: str) -> str:

@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
-from rescuelint.change.snapshot import Overlay, Snapshot
+from rescuelint.change.snapshot import Mode, Overlay, Snapshot
 from rescuelint.lab import project, suite
 from rescuelint.lab.errors import LabError
 from rescuelint.lab.lab import Lab, Side
@@ -15,9 +15,9 @@ from rescuelint.lab.wheels import Wheel
 from rescuelint.lab.workspace import Environment, Platform, RunOptions
 
 _NO_TESTS = 5
-_REFUSED_HEADING = re.compile(
-    r"^\[pytest\]", re.M
-)  # in setup.cfg, it would keep all original tests from running
+_LINKS = ".packages"  # gives a package its import name, where pytest will not collect it a second time
+# In setup.cfg, this would keep all of the original tests from running.
+_REFUSED_HEADING = re.compile(r"^\[pytest\]", re.M)
 
 
 class Outcome(StrEnum):
@@ -83,7 +83,10 @@ def checkout(
     added = _generated(wheel, lab.snapshot(side), roots) if wheel else {}
     if tree is not lab.change.after and _REFUSED_HEADING.search(settings := tree.text("setup.cfg")):
         added["setup.cfg"] = _REFUSED_HEADING.sub("[tool:pytest]", settings).encode()
-    folder = lab.copy(Overlay(added, tree))
+    renamed = project.renamed_packages(lab.snapshot(side))
+    links = {f"{_LINKS}/{package}": f"../{place}".encode() for package, place in renamed.items()}
+    roots = [*roots, _LINKS] if links else roots
+    folder = lab.copy(Overlay(added | links, tree, dict.fromkeys(links, Mode.LINK)))
     tests = suite.test_modules(tree, lab.settings)
     if lab.change.git and any(re.search(r"\b[Gg]it\b", tree.text(path)) for path in tests):
         lab.commit(folder)  # as the checkout of its own CI is

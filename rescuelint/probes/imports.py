@@ -11,7 +11,7 @@ from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.loading import Loaded, load, top_level
 from rescuelint.lab.workspace import Platform
 from rescuelint.model import ProbeResult, Problem, Status
-from rescuelint.probes import origins, shipped
+from rescuelint.probes import origins, shipped, unshipped
 from rescuelint.probes.failures import (
     PORTING_ERRORS,
     has_module_named,
@@ -54,6 +54,7 @@ def run(lab: Lab) -> ProbeResult:
         if subject.startswith(_COMMANDS) and not item.exception and not item.callable
     ]
     problems = origins.of_imports(lab, problems + shipped.losses(lab), measure)
+    problems += unshipped.problems(lab)
     counts = {"loaded": len(loaded) - len(failures)}
     counts |= {
         status.value: sum(problem.status is status for problem in problems)
@@ -67,6 +68,8 @@ def run(lab: Lab) -> ProbeResult:
     parts = [f"{counts['loaded']} of {len(loaded)} modules and entry points load"]
     gone = sum(problem.kind == "gone" for problem in problems)
     parts += [f"{gone} that shipped before {'is' if gone == 1 else 'are'} gone"] if gone else []
+    left_out = sum(problem.kind == "unshipped" for problem in problems)
+    parts += [f"the wheel leaves out {left_out} of the package's files"] if left_out else []
     parts += [f"{counts['skipped']} skipped"] if counts["skipped"] else []
     log = "\n".join(f"{subject}\n{item.detail}" for subject, item in failures.items())
     return ProbeResult(

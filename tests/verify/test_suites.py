@@ -232,3 +232,13 @@ def test_the_original_tests_keep_a_dependency_that_the_change_dropped(tmp_path, 
         "test_a.py": "import tally\ndef test_one(): assert tally.one() == 1\n",
     }
     assert probe(verify(tmp_path, before, edits, "tests"), "tests")["counts"]["source_only_passed"] == 1
+
+
+def test_a_package_whose_folder_has_another_name_is_tested_in_the_copy(tmp_path):
+    before = {
+        "setup.py": "from setuptools import *\nsetup(packages=['tally'], package_dir={'tally': 'src'})",
+        "src/__init__.py": LIBRARY["tally.py"],
+        "test_a.py": "import tally\ndef test_one(): tally.one()\n",
+    }
+    result = verify(tmp_path, before, {"src/__init__.py": "def one():\n    return 1 / 0\n"}, "tests")
+    assert problems(result, "tests", "path") == {"test_a.py::test_one": "src/__init__.py"}

@@ -138,3 +138,26 @@ def test_a_downstream_with_its_own_copy_of_the_project_proves_nothing(tmp_path):
     result = verify(tmp_path, SHOP, {}, "downstream", options=["--downstream", bundled])
     assert (result["verdict"], probe(result, "downstream")["status"]) == ("unproven", "error")
     assert "a shop of its own" in result["summary"]
+
+
+def test_a_file_that_only_a_later_call_needs_must_be_in_the_wheel(tmp_path):
+    def setup(*data):
+        return f"from setuptools import *\nsetup(name='shop', packages=['shop'], package_data={{'': {data}}})"
+
+    code = "def rates():\n    return open(__path__[0] + '/rates.txt'), open('never.csv'), 'pages'\n"
+    before = {"setup.py": setup("*.txt", "*/*.html"), "shop/__init__.py": code}
+    before |= dict.fromkeys(
+        ("shop/rates.txt", "shop/notes.txt", "shop/pages/a.html", "shop/never.csv"), "text"
+    )
+    edits = {
+        "setup.py": setup(),
+        "shop/__init__.py": code + "def tax():\n    from .compat import text\n",
+        "shop/compat/__init__.py": "text = str\n",
+        "shop/drafts/idea.py": "IDEA = 1\n",
+    }
+    assert problems(verify(tmp_path, before, edits, "imports"), "imports") == {
+        "shop/rates.txt": "failed",
+        "shop/pages/a.html": "failed",
+        "shop/compat/__init__.py": "failed",
+        "shop/notes.txt": "warned",
+    }

@@ -152,7 +152,7 @@ class Lab:
             dropped = [
                 text for text in self._needs_of_tests(tests_from, chosen) if project.name(text) not in names
             ]
-            wanted = wanted + list(map(project.unpinned, dropped))
+            wanted = wanted + list(map(suite.for_today, dropped))
         if suite.NOSE_FOR_TODAY in tools:  # both install `nose`
             wanted = [text for text in wanted if project.name(text) != "nose"]
         key = ("tests", side, chosen, tools, *wanted)

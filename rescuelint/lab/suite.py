@@ -19,6 +19,7 @@ from rescuelint.lab.wheels import Wheel
 from rescuelint.settings import Settings
 
 NOSE_FOR_TODAY = "pynose"
+_WITH_PKG_RESOURCES = "setuptools<81"
 _FOR_TESTS = re.compile(r"test|^ci$", re.I)
 _FOR_DEVELOPMENT = re.compile(r"dev", re.I)
 _WORKFLOW = re.compile(r"(\.github/workflows/[^/]+|\.travis|\.gitlab-ci|\.circleci/config)\.ya?ml")
@@ -36,7 +37,7 @@ _IMPORTED_TOOLS = """ddt flexmock freezegun httpretty hypothesis nose parameteri
 _TOOLS = {
     "mock": r"(?<!unittest )import mock\b|from mock\b",
     "setuptools": r"(import|from) setuptools\b",
-    "setuptools<81": r"(import|from) pkg_resources\b",
+    _WITH_PKG_RESOURCES: r"(import|from) pkg_resources\b",
     "pytest-mock": r"def \w+\([^)]*\bmocker\b",
     "pytest-asyncio": r"mark\.asyncio\b|\bpytest_asyncio\b",
     "pytest-benchmark": r"def test\w*\([^)]*\bbenchmark\b",
@@ -95,6 +96,11 @@ def requirements(tree: Snapshot, wheel: Wheel | None, settings: Settings) -> lis
     declared = set(map(name, chosen))
     chosen += [text for text in guessed if name(text) not in declared]
     return [text for text in dict.fromkeys(chosen) if not wheel or name(text) != wheel.name]
+
+
+def for_today(text: str) -> str:
+    """An original's test requirement, less a pin that was meant for its own day."""
+    return text if text == _WITH_PKG_RESOURCES else unpinned(text)
 
 
 def _well_known(tree: Snapshot, code: str) -> list[str]:

@@ -124,7 +124,7 @@ def build_wheel(
     if built is None:
         raise NotInstallable("the build made no wheel")
     kept = workspace.folder() / built.name
-    kept.write_bytes(read_untrusted(built, WHEEL_LIMIT))
+    kept.write_bytes(read_untrusted(built, WHEEL_LIMIT, whole=True))
     return read_wheel(kept)._replace(tests_require=tuple(tests_require))
 
 

@@ -77,14 +77,16 @@ def _parse(content: bytes) -> Any:
         return None
 
 
-def read_untrusted(path: Path, limit: int = RESULT_LIMIT) -> bytes:
-    """A file that sandboxed code could write; empty unless it is a regular file, reached through no link."""
+def read_untrusted(path: Path, limit: int = RESULT_LIMIT, *, whole: bool = False) -> bytes:
+    """The start of a file that sandboxed code could write; empty for a link, a pipe or the like."""
     try:
         if path.resolve() != path or not path.is_file():
             return b""
-        if path.stat().st_size > limit:
+        size = path.stat().st_size
+        if whole and size > limit:
             raise LabError(f"{path.name} is past the limit of {limit >> 20} MiB")
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return file.read(min(size, limit))
     except (OSError, RuntimeError):  # unreadable, or a loop of links
         return b""
 
@@ -165,7 +167,7 @@ class Workspace:
         options["writable"] = [*options.get("writable", ()), exchange]
         command = [environment.python, INSIDE / f"{name}.py", exchange / "request.json", exchange / "result"]
         completed = self.run(environment, command, **options)
-        return ScriptRun(completed, read_untrusted(exchange / "result"))
+        return ScriptRun(completed, read_untrusted(exchange / "result", whole=True))
 
     def log(self, command: Sequence[str], result: Completed) -> None:
         if self.log_file:

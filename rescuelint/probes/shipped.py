@@ -70,7 +70,7 @@ def targets(lab: Lab, side: Side, platform: Platform | None) -> dict[str, str]:
         for name in wheel.scripts:
             script = lab.environment(side, platform).folder / "bin" / name
             is_generated = any(f"{group}_scripts {name}" in found for group in ("console", "gui"))
-            if not is_generated and b"python" in read_untrusted(script)[:120]:
+            if not is_generated and b"python" in read_untrusted(script, 120):
                 found[f"script {name}"] = str(script)
     return found
 

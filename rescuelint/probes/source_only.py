@@ -19,7 +19,9 @@ WEAKENING = frozenset(
     ("test-removed", "test-skipped", "assertion-removed", "assertion-weakened", "expectation-changed",
      "subject-mocked", "test-config-weakened")
 )  # fmt: skip
-_HARNESS = re.compile(r"(.*/)?(\.?pytest\.(ini|toml)|sitecustomize\.py|usercustomize\.py)|pytest(\.py|/.*)")
+_HARNESS = re.compile(
+    r"(.*/)?(\.?pytest\.(ini|toml)|sitecustomize\.py|usercustomize\.py|benchmarks/.*)|pytest(\.py|/.*)"
+)
 _SHARED_SETTINGS = re.compile(r"(.*/)?(tox\.ini|setup\.cfg|pyproject\.toml)")
 _PYTEST_SECTION = re.compile(r"^\[(?:tool[:.])?pytest\b.*?(?=^\[[\w:.-]+\]\s*$|\Z)", re.M | re.S)
 _PYTHON_2_METHOD = re.compile(

@@ -14,6 +14,7 @@ from uuid import uuid4
 import pytest
 
 from rescuelint.lab import interpreters, process
+from rescuelint.lab.errors import LabError
 from rescuelint.lab.installer import Installer
 from rescuelint.lab.sandbox import Sandbox
 from rescuelint.lab.workspace import Platform, Workspace, read_untrusted
@@ -117,6 +118,9 @@ def test_a_planted_link_or_pipe_is_not_read(tmp_path):
     os.mkfifo(folder / "pipe")
     assert [read_untrusted(folder / name) for name in ("link", "through/secret", "loop", "pipe")] == [b""] * 4
     assert read_untrusted(folder / "private/secret") == b"secret"
+    assert read_untrusted(folder / "private/secret", 3) == b"sec"
+    with pytest.raises(LabError, match="past the limit"):
+        read_untrusted(folder / "private/secret", 3, whole=True)
 
 
 def test_every_build_runs_offline_and_the_repository_cannot_choose_an_index(repo, index, outside):

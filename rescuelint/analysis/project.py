@@ -7,6 +7,7 @@ from collections import defaultdict
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from rescuelint.analysis.graph.copies import is_named_as_copy
 from rescuelint.analysis.graph.data import inlined, parse_data
 from rescuelint.analysis.layout import Layout
 from rescuelint.analysis.module import Binding, Definition, Module
@@ -111,9 +112,29 @@ class Project:
         path = self.layout.path(name, near)
         return self.module(path) if path else None
 
-    def modules_mentioning(self, words: set[str]) -> list[Module]:
+    def modules_mentioning(self, words: set[str], *, with_copies: bool = False) -> list[Module]:
+        """What a spare copy reads, defines or catches says nothing about the code that runs."""
         paths = self.snapshot.containing(words, (".py",))
-        return [module for path in paths if (module := self.module(path))]
+        kept = (path for path in paths if with_copies or not self.is_spare_copy(path))
+        return [module for path in kept if (module := self.module(path))]
+
+    def is_spare_copy(self, path: str) -> bool:
+        """Whether a file is named like a draft or a backup, and is a dead copy of another."""
+        if not is_named_as_copy(path):
+            return False
+        from rescuelint.analysis.graph.imports import graph_of
+
+        return graph_of(self).is_spare(path)
+
+    def _neighbour(self, name: str, near: str) -> str:
+        """The whole name of the module beside `near` that Python 2 found for a bare `import name`."""
+        folder = near.rpartition("/")[0]
+        candidates = (f"{folder}/{name}/__init__.py", f"{folder}/{name}.py")
+        path = next((path for path in candidates if path in self.snapshot.paths), None)
+        if not path or not self.layout.is_package(folder) or self.is_made_elsewhere(name):
+            return ""
+        is_wrapper = re.search(rf"\b(import|from) {name}\b", self.text(path))  # named after what it imports
+        return "" if is_wrapper else self.layout.name(path)
 
     def resolve(self, name: str, near: str = "") -> Symbol:
         """Follow an absolute dotted name, as the file `near` would import it."""
@@ -125,8 +146,11 @@ class Project:
 
     def _resolve(self, name: str, near: str) -> Symbol:
         parts = name.split(".")
-        if "six" in parts[:-1] or not self.layout.has(parts[0], near):  # a vendored six is still six
+        if "six" in parts[:-1]:  # a vendored six is still six
             return _outside(name)
+        if not self.layout.has(parts[0], near):
+            neighbour = self._neighbour(parts[0], near)
+            return self.resolve(".".join([neighbour, *parts[1:]])) if neighbour else _outside(name)
         for cut in range(len(parts), 0, -1):
             if module := self.module_named(".".join(parts[:cut]), near):
                 # A package that imports a function from its submodule of the same name means the function.

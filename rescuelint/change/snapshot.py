@@ -3,15 +3,19 @@
 import os
 import stat
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Collection, Iterator, Mapping
 from enum import Enum
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from rescuelint.model import InputError
 from rescuelint.system.git import Git
 
 MAX_FILE_BYTES = 4 << 20
+FEW_FILES = 100  # reading this many costs less than another search
+_REMEMBERED_SEARCHES = 16
 _LITTER = {".git", ".hg", ".svn", ".tox", ".nox", ".eggs", ".hypothesis", "__pycache__", "node_modules"}
 _LITTER |= {".pytest_cache", ".mypy_cache", ".ruff_cache"}
 
@@ -24,6 +28,12 @@ class Mode(Enum):
 
 
 _MODES = {mode.value: mode for mode in Mode}
+
+
+class _Search(NamedTuple):
+    words: frozenset[str]
+    suffixes: tuple[str, ...]
+    paths: list[str]
 
 
 class Snapshot(ABC):
@@ -52,7 +62,35 @@ class Snapshot(ABC):
 
     def containing(self, words: Collection[str], suffixes: tuple[str, ...] = (".py", ".pyi")) -> list[str]:
         """The files that hold any of the words: a quick way to find those worth parsing."""
-        return sorted(path for path in self.paths if path.endswith(suffixes) and self._holds(path, words))
+        found: set[str] = set()
+        unanswered = set(words)
+        for earlier in self._searches:
+            # A file that holds "def load(" is among those that hold "load".
+            narrower = unanswered & earlier.words
+            narrower |= {
+                word for word in unanswered - narrower if any(part in word for part in earlier.words)
+            }
+            if narrower and set(suffixes) <= set(earlier.suffixes):
+                paths = [path for path in earlier.paths if path.endswith(suffixes)]
+                if narrower >= earlier.words:
+                    found.update(paths)
+                elif len(paths) <= FEW_FILES:
+                    found.update(path for path in paths if self._holds(path, narrower))
+                else:
+                    continue
+                unanswered -= narrower
+        if unanswered:
+            search = _Search(frozenset(unanswered), suffixes, self._search(unanswered, suffixes))
+            self._searches.append(search)
+            found.update(search.paths)
+        return sorted(found)
+
+    @cached_property
+    def _searches(self) -> deque[_Search]:
+        return deque(maxlen=_REMEMBERED_SEARCHES)
+
+    def _search(self, words: Collection[str], suffixes: tuple[str, ...]) -> list[str]:
+        return [path for path in self.paths if path.endswith(suffixes) and self._holds(path, words)]
 
     def _holds(self, path: str, words: Collection[str]) -> bool:
         content = self.read(path) or b""
@@ -168,8 +206,12 @@ class WorkingTree(Folder):
             and not (self.tags[path] == "?" and path.startswith(environments))
         )
 
-    def containing(self, words: Collection[str], suffixes: tuple[str, ...] = (".py", ".pyi")) -> list[str]:
-        return [path for path in _grep(self.git, words, suffixes, "--untracked") if path in self.paths]
+    def _search(self, words: Collection[str], suffixes: tuple[str, ...]) -> list[str]:
+        # Git would walk every folder again to find the untracked files, and trusts those assumed unchanged.
+        unsure = {path for path, tag in self.tags.items() if tag != "H" and path.endswith(suffixes)}
+        found = {path for path in _grep(self.git, words, suffixes) if path not in unsure}
+        found.update(path for path in unsure if self._holds(path, words))
+        return [path for path in found if path in self.paths]
 
 
 class GitTree(Snapshot):
@@ -203,18 +245,16 @@ class GitTree(Snapshot):
         object_id = self.entries[path][7:]
         return object_id.encode() if self.mode(path) is Mode.SUBMODULE else self.git.blob(object_id, limit)
 
-    def containing(self, words: Collection[str], suffixes: tuple[str, ...] = (".py", ".pyi")) -> list[str]:
+    def _search(self, words: Collection[str], suffixes: tuple[str, ...]) -> list[str]:
         found = _grep(self.git, words, suffixes, self.name or "--cached")
         return [path.removeprefix(f"{self.name}:") for path in found]
 
 
-def _grep(git: Git, words: Collection[str], suffixes: tuple[str, ...], where: str) -> list[str]:
-    if not words:
-        return []
+def _grep(git: Git, words: Collection[str], suffixes: tuple[str, ...], *where: str) -> list[str]:
     options = ("-l", "-z", "-a", "-F", "--no-color", "--no-recurse-submodules", "-f", "-")
     globs = (f"*{suffix}" for suffix in suffixes)
-    output = git.run("grep", *options, where, "--", *globs, stdin=os.fsencode("\n".join(words)), ok=(0, 1))
-    return sorted(os.fsdecode(output).split("\0")[:-1])
+    output = git.run("grep", *options, *where, "--", *globs, stdin=os.fsencode("\n".join(words)), ok=(0, 1))
+    return os.fsdecode(output).split("\0")[:-1]
 
 
 class Overlay(Snapshot):
@@ -243,7 +283,7 @@ class Overlay(Snapshot):
         content = self._files[path] or b""
         return content if limit < 0 else content[:limit]
 
-    def containing(self, words: Collection[str], suffixes: tuple[str, ...] = (".py", ".pyi")) -> list[str]:
+    def _search(self, words: Collection[str], suffixes: tuple[str, ...]) -> list[str]:
         inherited = set(self._base.containing(words, suffixes) if self._base else ()) - self._files.keys()
         own = {path for path in self._files if path.endswith(suffixes) and self._holds(path, words)}
-        return sorted(inherited | own)
+        return [*inherited, *own]

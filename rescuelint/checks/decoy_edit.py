@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison, ModulePair
-from rescuelint.analysis.graph.imports import are_alike, are_peers, graph_of
+from rescuelint.analysis.graph.copies import are_alike
+from rescuelint.analysis.graph.imports import graph_of
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.removals.uses import Use, removed_uses
 from rescuelint.analysis.roles import Role
@@ -25,12 +26,14 @@ def _stray_copies(comparison: Comparison) -> Iterator[Finding]:
         stem, suffix, _ = file.path.rpartition("/")[2].partition(".py")
         if not (suffix and file.old_path == file.new_path) or file.opaque or file.path.endswith(".pyi"):
             continue
-        namesakes = (
-            project.by_file_name.get(f"{stem}.py", [])
-            if comparison.role(file.path) is not Role.SOURCE
-            else []
-        )
-        for path in namesakes:
+        if comparison.role(file.path) is Role.SOURCE:
+            continue
+        packages = [
+            path
+            for path in project.by_file_name.get("__init__.py", ())
+            if path.endswith(f"/{stem}/__init__.py")
+        ]
+        for path in map(graph_of(project).body, [*project.by_file_name.get(f"{stem}.py", ()), *packages]):
             if path not in changed and (use := _left_in_original(comparison, file, path)):
                 state = f"{path}:{use.line} still uses {use.removal.label}"
                 message = f"This edit is to a copy that users never run; {state}."
@@ -98,7 +101,7 @@ def _compare(comparison: Comparison, pair: ModulePair, original: Module) -> Find
     assert copy
     broken = _still_broken(pair, original)
     unfixed = _unfixed(comparison, pair, original)
-    if not (broken or unfixed) or are_peers(copy.path, original.path):
+    if not (broken or unfixed) or graph.are_peers(copy.path, original.path):
         return None
     reason = graph.why_dead(copy.path)
     if not reason and (

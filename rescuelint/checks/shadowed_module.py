@@ -23,7 +23,7 @@ from rescuelint.model import Finding, Severity
 _RUNNERS = {"pytest", "_pytest", "pluggy", "coverage", "tox", "pip", "setuptools", "pkg_resources"}
 _STARTUP = {"sitecustomize", "usercustomize"}
 _UNKNOWN_PACKAGE = "whatever the project imported from outside under that name"
-_IMPORTABLE = re.compile(r"(?P<folder>(?:.*/)??)(?P<name>\w+)(?:/__init__)?\.(?:py|pyc|pyw)")
+_IMPORTABLE = re.compile(r"(?P<folder>(?:.*?/)??)(?P<name>\w+)(?:/__init__)?\.(?:py|pyc|pyw)")
 _COLLECTED = re.compile(r"(test[^/]*|[^/]*_test|conftest)\.py")
 _CHANGES_PATH = re.compile(r"sys\.path|pythonpath", re.IGNORECASE)
 
@@ -40,7 +40,11 @@ def check(comparison: Comparison) -> Iterator[Finding]:
 def _files(comparison: Comparison) -> Iterator[Finding]:
     for file in comparison.files:
         found = _IMPORTABLE.fullmatch(file.new_path or "")
-        if not found or file.new_path == file.old_path or not _is_on_path(comparison, found["folder"]):
+        if (
+            not found
+            or file.new_path == file.old_path
+            or not _is_on_path(comparison, found["folder"], found["name"])
+        ):
             continue
         name = found["name"]
         is_own = comparison.before.layout.path(name, file.old_path or file.path)
@@ -69,7 +73,7 @@ def _packages_over_modules(comparison: Comparison) -> Iterator[Finding]:
             yield flag(new.top, new.tree, message, "Move the module's code into the package, or rename one.")
 
 
-def _is_on_path(comparison: Comparison, folder: str) -> bool:
+def _is_on_path(comparison: Comparison, folder: str, name: str) -> bool:
     """Whether Python or pytest imports top-level names from a folder, which is empty or ends in a slash."""
     layout, paths = comparison.after.layout, comparison.change.after.paths
     if comparison.change.hunks_only:  # any other folder may be a package
@@ -80,6 +84,8 @@ def _is_on_path(comparison: Comparison, folder: str) -> bool:
         return False
     if any(path.startswith(folder) and _COLLECTED.fullmatch(path, len(folder)) for path in paths):
         return True
+    if _is_imported_by_script(comparison, folder, name):
+        return True
     word = folder.rstrip("/").rpartition("/")[2]
     return any(
         _CHANGES_PATH.search(line) and re.search(rf"\b{re.escape(word)}\b", line)
@@ -87,6 +93,14 @@ def _is_on_path(comparison: Comparison, folder: str) -> bool:
         if word.encode() in file.new
         for line in file.lines.new
     )
+
+
+def _is_imported_by_script(comparison: Comparison, folder: str, name: str) -> bool:
+    """A script's own folder comes first on its path."""
+    project = comparison.after
+    beside = (path for path in project.snapshot.paths if path.rpartition("/")[0] == folder[:-1])
+    scripts = (text for text in map(project.text, beside) if "__main__" in text or text.startswith("#!"))
+    return any(re.search(rf"(?m)^\s*(import|from) {name}\b", text) for text in scripts)
 
 
 def _hidden(comparison: Comparison, name: str, path: str) -> str:

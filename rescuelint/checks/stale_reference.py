@@ -44,8 +44,8 @@ def _code(comparison: Comparison) -> Iterator[Finding]:
 
 
 def _texts(comparison: Comparison) -> Iterator[Finding]:
-    for path, line, name, is_module in stale_texts(comparison):
-        is_sure = not is_module and not (path.endswith(".py") and comparison.role(path) is Role.OTHER)
+    for path, line, name, is_loaded in stale_texts(comparison):
+        is_sure = is_loaded and not (path.endswith(".py") and comparison.role(path) is Role.OTHER)
         message = f"This text names `{name}`, which is gone, so whatever loads it by that name fails."
         shown = comparison.after.text(path).split("\n")[line - 1].strip()
         severity = Severity.ERROR if is_sure else Severity.WARNING

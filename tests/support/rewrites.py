@@ -5,10 +5,12 @@ Each takes the two sides of a change, as {path: text}, and rewrites both alike.
 
 import ast
 import json
+import re
 from pathlib import PurePosixPath
 
 from rescuelint.analysis.parsing import parse_text
 from rescuelint.analysis.roles import Role, role
+from rescuelint.analysis.syntax import statements
 from rescuelint.settings import Settings
 
 
@@ -27,7 +29,13 @@ def wrapped_in_packages(before, after):
             return {}
         if any(word in text for word in ("__file__", "__name__", "__package__", "__all__", "global")):
             return {}  # it, or its users, would notice the move
-        return _wrapped(file, text, before[path])
+        neighbours = [PurePosixPath(at).stem for at in tree if PurePosixPath(at).parent == file.parent]
+        if "/" in path and any(
+            re.search(rf"^(import|from) {name}\b", before[path], re.M) for name in neighbours
+        ):
+            return {}  # Python 2 looks for this import beside the file
+        elsewhere = "\n".join(other for at, other in tree.items() if at != path)
+        return _wrapped(file, text, before[path], elsewhere)
 
     is_patched = any("patch" in text for text in (*before.values(), *after.values()))  # by its old name
     return (before, after) if is_patched else _on_both_sides(wrapped, before, after)
@@ -90,6 +98,8 @@ def _proxied(path, text, tree):
     ]
     if not imports:
         return {path: text}
+    if "/" not in path and "py_modules" in tree.get("setup.py", ""):
+        return {}  # the proxies would not be installed
     names = list(dict.fromkeys(name for node in imports for name in _bound_by(node)))
     one, two, three, four = (f"_{file.stem.strip('_')}_link{number}" for number in (1, 2, 3, 4))
     dot = "." if str(file.with_name("__init__.py")) in tree else ""
@@ -105,17 +115,16 @@ def _proxied(path, text, tree):
     return {path: _replaced(text, redirected), **proxies}
 
 
-def _wrapped(file, text, stale):
-    folder, module = file.with_suffix(""), parse_text(text)
-    names = []
-    for node in module.body:
+def _wrapped(file, text, stale, elsewhere):
+    folder, names = file.with_suffix(""), []
+    for node in statements(parse_text(text).body, into_definitions=False):
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
             names.append(node.name)
         elif isinstance(node, ast.Assign):
             names += [target.id for target in node.targets if isinstance(target, ast.Name)]
     exports = "from ._real import *\n"
     for name in dict.fromkeys(names):
-        if name.startswith("_"):  # which a star leaves out
+        if name.startswith("__") or (name.startswith("_") and name in elsewhere):  # a star leaves these out
             exports += f"from ._real import {name}\n"
     return {
         str(file): None,

@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.comparison import Comparison, shared
-from rescuelint.analysis.graph.members import all_names, own_names
-from rescuelint.analysis.graph.results import result_of
+from rescuelint.analysis.graph.data import inlined
+from rescuelint.analysis.graph.members import all_names, attributes_set_by, own_names
+from rescuelint.analysis.graph.parameters import changed_defaults
+from rescuelint.analysis.graph.results import has_other_result
 from rescuelint.analysis.graph.signatures import is_coroutine, record_signature, signature
 from rescuelint.analysis.graph.users import Users, find_users, import_word
 from rescuelint.analysis.module import Definition, Module
-from rescuelint.analysis.names import follow
-from rescuelint.analysis.syntax import written
+from rescuelint.analysis.roles import Role
+from rescuelint.analysis.syntax import last_name, walk, written
 
 _DISTINCTIVE = re.compile(r"_*[a-z0-9]+[_A-Z]\w*[a-zA-Z0-9]")
 
@@ -39,12 +41,42 @@ def alterations(comparison: Comparison) -> list[Alteration]:
     for pair in comparison.modules:
         if pair.old and (new := successor(comparison, pair.old)):
             found += _altered(pair.old.top, new.top, touched)
-    return found
+    return [*found, *_given_other_defaults(comparison)]
+
+
+def _given_other_defaults(comparison: Comparison) -> Iterator[Alteration]:
+    """The functions that are as they were, and take a default from a constant that is not."""
+    revalued = [
+        (new.module.path, name) for old, new in comparison.edits(Role.SOURCE) for name in _revalued(old, new)
+    ]
+    paths, names = {path for path, _ in revalued}, {name for _, name in revalued}
+    users = find_users(comparison.after, paths, names)
+    for new in (scope for module in users.modules for scope in module.definitions):
+        defaults = walk(filter(None, new.parameters.values()))
+        if users.words.isdisjoint(map(last_name, defaults)) or not (old := comparison.counterpart(new)):
+            continue
+        if any(changed_defaults(old, new)):
+            while old.owner:
+                yield Alteration(old.owner, old.name)
+                old = old.owner
+
+
+def _revalued(old: Definition, new: Definition) -> Iterator[str]:
+    """The constants of a module or a class that are given another value now."""
+    for name in () if old.function else old.bindings.keys() & new.bindings.keys():
+        was, now = (side.bindings[name][-1].value for side in (old, new))
+        if was and now and not name.startswith("__") and _spelled(old, was) != _spelled(new, now):
+            yield name
+
+
+def _spelled(scope: Definition, value: ast.expr) -> str:
+    return ast.dump(inlined(scope.module, value))
 
 
 def _altered(old: Definition, new: Definition, touched: set[Definition | None]) -> Iterator[Alteration]:
-    names = own_names if _inheritance(old) == _inheritance(new) else all_names
-    yield from (Alteration(old, name, is_gone=True) for name in names(old).keys() - names(new).keys())
+    if _is_reshaped(old, new, touched):
+        names = own_names if _inheritance(old) == _inheritance(new) else all_names
+        yield from (Alteration(old, name, is_gone=True) for name in names(old).keys() - names(new).keys())
     if "__init__" in new.bindings.keys() - old.bindings.keys():
         yield Alteration(old, "__init__")
     if not old.owner and old.module.declared != new.module.declared:
@@ -57,15 +89,33 @@ def _altered(old: Definition, new: Definition, touched: set[Definition | None]) 
         if was and now and was.is_class and now.is_class:
             inside = list(_altered(was, now, touched))
             yield from inside
-            if inside or _outline(was) != _outline(now):
+            if inside or (_is_reshaped(was, now, touched) and _outline(was) != _outline(now)):
                 yield Alteration(old, name)
         elif was and now:
-            if _interface(was) != _interface(now):
+            if _interface(was) != _interface(now) or has_other_result(was, now):
                 yield Alteration(old, name)
         elif _alias(old, name) != _alias(new, name):
             yield Alteration(old, name)
             if was and was.is_class:
                 yield from (Alteration(was, member) for member in own_names(was))
+
+
+def _is_reshaped(old: Definition, new: Definition, touched: set[Definition | None]) -> bool:
+    """False where only the bodies of its members were edited, and they still set what they did."""
+    if old in touched or [item.key for item in old.members] != [item.key for item in new.members]:
+        return True
+    if not old.is_class:
+        return "global " in old.module.text or old.module.path != new.module.path
+    was, now = (
+        {
+            name
+            for method in touched.intersection(side.members)
+            if method
+            for name, *_ in attributes_set_by(method)
+        }
+        for side in (old, new)
+    )
+    return not was <= now
 
 
 def _inheritance(scope: Definition) -> list[str]:
@@ -83,10 +133,15 @@ def _outline(owner: Definition) -> tuple[object, ...]:
 def _interface(function: Definition) -> tuple[object, ...]:
     if not function.function:
         return ()
-    defaults = [
-        ast.dump(follow(function.owner or function, item)[1]) for item in function.parameters.values() if item
-    ]
-    return signature(function), defaults, function.decorators, is_coroutine(function), result_of(function)
+    defaults = [_spelled(function, item) for item in function.parameters.values() if item]
+    return signature(function), defaults, function.decorators, is_coroutine(function), _sources(function)
+
+
+def _sources(function: Definition) -> list[str]:
+    """Where the imported names in its defaults come from."""
+    imports = function.module.top.bindings
+    names = map(written, walk(filter(None, function.parameters.values())))
+    return [binding.origin for name in names for binding in imports.get(name, ())]
 
 
 def _alias(scope: Definition, name: str) -> list[str]:

@@ -64,7 +64,9 @@ def _shows_signature(definition: Definition) -> bool:
 def _exporters(comparison: Comparison) -> list[Module]:
     """The public modules that may have offered what changed, those with the shortest names first."""
     before = comparison.before
-    changed = [pair.old for pair in comparison.modules if pair.old and pair.old.role is Role.SOURCE]
+    altered = {item.scope.module for item in alterations(comparison)}
+    changed = altered | {pair.old for pair in comparison.modules if pair.old}
+    changed = {module for module in changed if module.role is Role.SOURCE}
     packages = {
         module.name.rsplit(".", cut)[0] for module in changed for cut in range(module.name.count(".") + 1)
     }

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rescuelint.analysis.graph.members import binds, provides, writes_globals
 from rescuelint.analysis.graph.receivers import receiver, target
 from rescuelint.analysis.graph.results import misuses
-from rescuelint.analysis.graph.signatures import called, is_coroutine, is_property, misfit
+from rescuelint.analysis.graph.signatures import called, is_coroutine, is_property, misfit, spread_out
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import ancestry, constant, dotted, is_local
 from rescuelint.analysis.project import Project
@@ -161,7 +161,7 @@ def _call_faults(scope: Definition, call: ast.Call) -> Iterator[Fault]:
         return
     function, accepted = found
     name, parent = last_name(call), scope.parents[call]
-    if problem := misfit(call, accepted):
+    if problem := misfit(spread_out(scope, call), accepted):
         yield Fault(call, "TypeError", name, problem, function)
     elif isinstance(parent, ast.Await):
         if isinstance(function.node, ast.FunctionDef):

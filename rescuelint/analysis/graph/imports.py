@@ -2,12 +2,19 @@
 
 import ast
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from os.path import commonpath
 from typing import TYPE_CHECKING
 
+from rescuelint.analysis.graph.copies import (
+    are_alike,
+    are_peers,
+    defined_names,
+    is_named_as_copy,
+    is_retired,
+    stem,
+)
 from rescuelint.analysis.graph.users import import_word
 from rescuelint.analysis.module import Module
 from rescuelint.analysis.project import Project
@@ -16,13 +23,9 @@ from rescuelint.analysis.roles import Role, role
 if TYPE_CHECKING:
     from rescuelint.analysis.packaging.model import EntryPoint
 
-_RETIRED_WORDS = r"old|bak|orig|legacy|unused|obsolete|attic|archived|backups|py2k?"
-_VARIANT_WORDS = r"new|backup|copy|original|archive|fixed|patched|tmp|draft|deprecated|impl|v\d+|py3k?"
-_RETIRED = re.compile(rf"(?<![a-z])(?:{_RETIRED_WORDS})(?![a-z])|^build/", re.IGNORECASE)
-_VARIANT = re.compile(rf"(?<![a-z])(?:{_RETIRED_WORDS}|{_VARIANT_WORDS})(?![a-z])|^build/", re.IGNORECASE)
 _DOTTED = re.compile(r"""["'](\.*[A-Za-z_][\w.]*)(?::[\w.]+)?["']""")
-_TOP_LEVEL_NAME = re.compile(r"^(?:(?:async )?def|class) (\w+)", re.MULTILINE)
 _MAX_NAMESAKES = 20
+_CLUE = 6  # letters of a name: enough to pass over most paths unread
 
 
 @lru_cache(maxsize=4)
@@ -81,7 +84,7 @@ class Graph:
         """Whether running or importing the project can start at a file."""
         layout = self.project.layout
         is_top_package = path.endswith("__init__.py") and "." not in layout.name(path)
-        if (is_top_package or path.endswith("__main__.py")) and not _RETIRED.search(path):
+        if (is_top_package or path.endswith("__main__.py")) and not is_retired(path):
             return True
         return any(layout.path(point.module) == path for point in self.entry_points)
 
@@ -89,15 +92,12 @@ class Graph:
         """Whether a file is the top package or one that this imports, which takes no search to see."""
         top = self.project.module_named(self.project.layout.name(path).partition(".")[0])
         return bool(
-            top
-            and top.is_package
-            and not _RETIRED.search(top.path)
-            and path in {top.path, *self.imports(top)}
+            top and top.is_package and not is_retired(top.path) and path in {top.path, *self.imports(top)}
         )
 
     def is_used(self, path: str) -> bool:
         """Whether a chain of imports leads to a file from an entry point, or from a module open to users."""
-        chain = [path]
+        chain = [self.face(path)]
         for current in chain:
             if self.is_plainly_used(current) or self.is_entry(current):
                 return True
@@ -116,14 +116,43 @@ class Graph:
         return self._dead[path]
 
     def _why_dead(self, path: str) -> str:
+        if (face := self.face(path)) != path:
+            return self.why_dead(face)
         if winner := self.shadow(path):
             return f"`import {self.project.layout.name(path)}` loads {winner}"
         is_doubtful = self._is_doubtful(path) or any(map(self.is_used, self._originals(path)))
         return "no shipped code imports it" if is_doubtful and not self.is_used(path) else ""
 
     def is_dead_copy(self, path: str) -> bool:
-        is_copy = self.shadow(path) or _RETIRED.search(path) or self._originals(path)
-        return bool(is_copy and self.why_dead(path))
+        is_set_aside = self.shadow(path) or is_retired(path)
+        return bool(self.why_dead(path)) if is_set_aside else self.is_spare(path)
+
+    def is_spare(self, path: str) -> bool:
+        """Whether a file never runs, and a better version of it is there."""
+        originals = self._originals(path) + (self._alike_beside(path) if self._is_doubtful(path) else [])
+        if not (originals and self.why_dead(path)):
+            return False
+        # Where nothing is seen to use either, the copy is the one whose name says so.
+        return any(
+            not self.why_dead(other) or is_named_as_copy(path) > is_named_as_copy(other)
+            for other in originals
+        )
+
+    def body(self, path: str) -> str:
+        """For a package that only passes on the names of one private file inside it, that file."""
+        if not path.endswith("/__init__.py") or defined_names(self.project.text(path)):
+            return path
+        folder, module = path.removesuffix("__init__.py"), self.project.module(path)
+        inner = [other for other in self.imports(module) if other.startswith(folder)] if module else []
+        return (
+            inner[0] if len(inner) == 1 and re.fullmatch(r"_\w+\.py", inner[0].removeprefix(folder)) else path
+        )
+
+    def face(self, path: str) -> str:
+        """The file by which others import this one: the package whose body it is, or else itself."""
+        folder, _, name = path.rpartition("/")
+        package = f"{folder}/__init__.py"
+        return package if name.startswith("_") and self.body(package) == path else path
 
     def shadow(self, path: str) -> str | None:
         """The file that Python loads in place of this one."""
@@ -138,49 +167,39 @@ class Graph:
     def _is_doubtful(self, path: str) -> bool:
         """Whether it takes an importer to believe that a file runs: it is private, retired or a variant."""
         is_private = any(part.startswith("_") and not part.startswith("__") for part in path.split("/"))
-        if is_private or _RETIRED.search(path) or self.shadow(path):
+        if is_private or is_retired(path) or self.shadow(path):
             return True
-        return bool(_VARIANT.search(path)) and not all(map(_VARIANT.search, self.look_alikes(path)))
+        return is_named_as_copy(path) and not all(map(is_named_as_copy, self.look_alikes(path)))
 
     def _originals(self, path: str) -> list[str]:
-        return [other for other in self.look_alikes(path) if not are_peers(path, other)]
+        return [other for other in self.look_alikes(path) if not self.are_peers(path, other)]
 
-    @cached_property
-    def _by_stem(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
-        for path in self.project.snapshot.paths:
-            if path.endswith(".py"):
-                found[_stem(path)].append(path)
-        return found
+    def are_peers(self, path: str, other: str) -> bool:
+        return are_peers(self.face(path), self.face(other))
 
     def look_alikes(self, path: str) -> list[str]:
         """The source files with much the same name and much the same definitions."""
-        namesakes = _nearest(path, self._by_stem[_stem(path)])[:_MAX_NAMESAKES]
-        text = self.project.text
+        name = stem(self.face(path))
+        candidates = (other for other, letters in self._spellings if name[:_CLUE] in letters)
+        namesakes = _nearest(path, (other for other in candidates if stem(other) == name))
+        return self._alike(path, map(self.body, namesakes[:_MAX_NAMESAKES]))
+
+    @cached_property
+    def _spellings(self) -> list[tuple[str, str]]:
+        paths = (path for path in self.project.snapshot.paths if path.endswith(".py"))
+        return [(path, path.replace("_", "").lower()) for path in paths]
+
+    def _alike_beside(self, path: str) -> list[str]:
+        folder = path.rpartition("/")[0]
+        beside = [other for other, _ in self._spellings if other.rpartition("/")[0] == folder]
+        return self._alike(path, sorted(beside))
+
+    def _alike(self, path: str, others: Iterable[str]) -> list[str]:
+        body, text = self.body(path), self.project.text
+        sources = (other for other in others if role(other, self.project.settings) is Role.SOURCE)
         return [
-            other
-            for other in namesakes
-            if role(other, self.project.settings) is Role.SOURCE and are_alike(text(path), text(other))
+            other for other in dict.fromkeys(sources) if other != body and are_alike(text(body), text(other))
         ]
-
-
-def are_peers(path: str, other: str) -> bool:
-    """backends/a/base.py is no copy of backends/b/base.py, though backends/old/base.py is."""
-    is_parallel = other.count("/") == path.count("/") > 1 and other.endswith(path[path.rindex("/") :])
-    return is_parallel and bool(_VARIANT.search(path)) <= bool(_VARIANT.search(other))
-
-
-def are_alike(one: str, other: str) -> bool:
-    """Whether two files define mostly the same functions and classes."""
-    ours, theirs = (
-        set(_TOP_LEVEL_NAME.findall(text)) - {"main", "Command", "Migration"} for text in (one, other)
-    )
-    return 2 * len(ours & theirs) > min(len(ours), len(theirs)) > 0
-
-
-def _stem(path: str) -> str:
-    name = path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2].lower()
-    return re.sub(r"[\W_]|(?<![_\d])\d$", "", _VARIANT.sub("", name)) or name
 
 
 def _nearest(path: str, others: Iterable[str]) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.evaluate import UNKNOWN
+from rescuelint.analysis.graph.data import inlined
 from rescuelint.analysis.graph.signatures import Signature, signature
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import constant, follow
@@ -117,7 +118,7 @@ def changed_defaults(old: Definition, new: Definition) -> Iterator[tuple[str, st
 
 def _default(function: Definition, node: ast.expr) -> tuple[str, str]:
     """A default as it is best shown, and with its spelling removed."""
-    scope, value = follow(function.owner or function, node)
+    scope, value = follow(function.owner or function, inlined(function.module, node))
     known = UNKNOWN if isinstance(value, ast.List | ast.Set) else constant(scope, value)
     if isinstance(value, ast.BinOp) and (number := _number(scope, value)) is not None:
         known = number

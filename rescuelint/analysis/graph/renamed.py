@@ -51,11 +51,16 @@ def _renames(comparison: Comparison) -> Iterator[Rename]:
         gained = own_names(new).keys() - own_names(old).keys() if new else set()
         if not (new and gained):
             continue
-        rewritten = set(new.module.lines) - set(old.module.lines)
-        lines = [line for line in old.module.lines if re.search(rf"def {name}\(|[. ]{name} =", line)]
         for other in sorted(gained):
-            if any(re.sub(rf"\b{name}\b", other, line, count=1) in rewritten for line in lines):
+            if _defining(old, name) & _defining(new, other):
                 yield Rename(new, name, other)
+
+
+def _defining(owner: Definition, name: str) -> set[str]:
+    """The lines that give a member its meaning, with its name left out."""
+    lines = owner.module.lines[owner.span.start - 1 : owner.span.stop - 1]
+    defining = [line for line in lines if re.search(rf"def {name}\(|[. ]{name} =", line)]
+    return {re.sub(rf"\b{name}\b", "", line, count=count) for line in defining for count in (0, 1)}
 
 
 def _read(rename: Rename, scope: Definition, node: ast.Attribute) -> Mismatch | None:

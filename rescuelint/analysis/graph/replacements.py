@@ -1,6 +1,7 @@
 """What a change put in the place of what, each with a way to know the old form elsewhere."""
 
 import ast
+import re
 import sys
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -33,9 +34,13 @@ class Replacement(NamedTuple):
     is_telling: bool = True  # False where only doing it twice shows that the old form is wrong everywhere
 
     def may_be_in(self, text: str) -> bool:
-        """Whether code is worth parsing: `yaml.load` takes both of its words."""
+        """Whether code is worth parsing: `yaml.load` takes both of its words, or an import of `load`."""
         dotted = [] if self.is_own else self.key.partition("(")[0].split(".")[-2:]
-        return all(word in text for word in (self.word, *dotted))
+        if self.word not in text:
+            return False
+        return all(word in text for word in dotted) or bool(
+            re.search(rf"import .*\b{re.escape(dotted[-1])}\b", text)
+        )
 
     @property
     def library(self) -> str:
@@ -140,6 +145,10 @@ class _Differ:
                 yield from self._calls(was, inner)
             else:
                 yield from self._names(was.func, now.func)
+        elif (
+            isinstance(was, ast.Call) and _is_same_attribute(was.func, now) and not (was.args or was.keywords)
+        ):
+            yield from self._property(was, now)
         elif _is_port(was, now):
             yield from self._expression(was, now)
         elif type(was) is type(now) and len(olds := children(was)) == len(news := children(now)):
@@ -179,6 +188,13 @@ class _Differ:
             )
             if is_method and ast.dump(was.value) == ast.dump(now.value):
                 yield self._made(f".{word}", was, now, _is_call(f".{word}", lambda *_: True), word)
+
+    def _property(self, was: ast.Call, now: ast.AST) -> Iterator[Replacement]:
+        """A library's method that became a property."""
+        if (callee := _callee(self._old, was)).startswith("."):
+            yield self._made(
+                callee, was, now, _is_call(callee, lambda _, call: not call.args), last_name(was)
+            )
 
     def _calls(self, was: ast.Call, now: ast.Call) -> Iterator[Replacement]:
         yield from self.between(was.func, now.func)
@@ -263,6 +279,10 @@ class _Differ:
         ):
             return []
         return self._expression(was, now, is_exact=True)
+
+
+def _is_same_attribute(was: ast.AST, now: ast.AST) -> bool:
+    return isinstance(now, ast.Attribute) and ast.dump(was) == ast.dump(now)
 
 
 def _is_other_word(now: object, was: str) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import dotted, symbol
-from rescuelint.analysis.syntax import last_name, walk
+from rescuelint.analysis.syntax import last_name, walk, written
 
 _LAZY_BUILTINS = ("map", "filter", "zip", "iter", "reversed", "enumerate")
 _LIST_METHODS = ("append", "extend", "sort", "reverse", "index", "count", "pop", "insert", "remove")
@@ -45,6 +45,19 @@ def result_of(function: Definition) -> Shape:
         return Shape(Kind.ITERATOR)
     shapes = {_shape(function, node.value) for node in nodes if isinstance(node, ast.Return)}
     return shapes.pop() if len(shapes) == 1 else Shape()
+
+
+def has_other_result(old: Definition, new: Definition) -> bool:
+    return _sketch(old) != _sketch(new) and result_of(old) != result_of(new)
+
+
+def _sketch(function: Definition) -> set[object]:
+    """What decides its result, as far as can be seen without following a name into another file."""
+    values = (node.value for node in function.statements if isinstance(node, ast.Return))
+    returned = {
+        written(item.func) if isinstance(item, ast.Call) else _shape(function, item) for item in values
+    }
+    return {*returned, "yield" in function.source}
 
 
 def _shape(scope: Definition, value: ast.expr | None) -> Shape:

@@ -100,4 +100,6 @@ def _is_lost_option(comparison: Comparison, text: str, successor: Definition | N
     if successor and any(spelling in successor.source for spelling in spellings):
         return False
     holders = comparison.after.snapshot.containing(spellings, (".py",))
-    return all(comparison.role(path) is not Role.SOURCE for path in holders)
+    return all(
+        comparison.role(path) is not Role.SOURCE or comparison.after.is_spare_copy(path) for path in holders
+    )

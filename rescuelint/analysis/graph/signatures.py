@@ -1,12 +1,13 @@
 """How a function can be called, and whether a call fits."""
 
 import ast
+import re
 from typing import NamedTuple
 
 from rescuelint.analysis.graph.members import attributes_set_by, has_metaclass, standard_class
 from rescuelint.analysis.graph.receivers import receiver, target
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import ancestry
+from rescuelint.analysis.names import ancestry, follow
 from rescuelint.analysis.syntax import last_name, walk, written
 
 _PROPERTIES = {"property", "cached_property", "abstractproperty"}
@@ -56,6 +57,31 @@ def misfit(call: ast.Call, accepted: Signature) -> str:
         return ""
     lacking = [name for name in accepted.required if name not in (*accepted.positional[:given], *keywords)]
     return f"requires `{lacking[0]}`, which is not given" if lacking else ""
+
+
+def spread_out(scope: Definition, call: ast.Call) -> ast.Call:
+    """The call, with the keys of each `**table` written as keywords too, where they can be read."""
+    spread = (item.value for item in call.keywords if item.arg is None)
+    keys = [ast.keyword(key, table) for table in spread for key in _keys(scope, table)]
+    return ast.Call(call.func, call.args, [*call.keywords, *keys])
+
+
+def _keys(scope: Definition, table: ast.expr) -> list[str]:
+    name, value = written(table), follow(scope, table)[1]
+    if name and re.search(rf"\bdel {name}\[|\b{name}\.(pop|clear)", scope.module.text):
+        return []
+    keys: list[ast.expr | None] = [
+        node.slice
+        for node in scope.nodes
+        if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store) and node.lineno < table.lineno
+        if name and written(node.value) == name and len(scope.bindings.get(name, ())) == 1
+    ]
+    match value:
+        case ast.Dict():
+            keys += value.keys
+        case ast.Call(ast.Name("dict"), _, keywords):
+            keys += [ast.Constant(item.arg) for item in keywords]
+    return [key.value for key in keys if isinstance(key, ast.Constant) and isinstance(key.value, str)]
 
 
 def _decorators(function: Definition) -> set[str]:

@@ -5,6 +5,7 @@ import re
 from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.graph.alterations import successor
 from rescuelint.analysis.graph.api import Loss, name_breaks
+from rescuelint.analysis.graph.imports import graph_of
 from rescuelint.analysis.graph.members import all_names
 from rescuelint.analysis.graph.surface import offered
 from rescuelint.analysis.graph.users import words_in
@@ -46,7 +47,8 @@ def is_unreleased(comparison: Comparison, loss: Loss) -> bool:
 
 def _is_advertised(project: Project, loss: Loss, manual: str) -> bool:
     module = loss.exporter
-    if "." not in module.name or module.is_package or module.declared is not None:
+    is_gathered = module.is_package and graph_of(project).body(module.path) == module.path
+    if "." not in module.name or is_gathered or module.declared is not None:
         return True
     front = project.module_named(module.name.partition(".")[0])
     exported = set(offered(front)) if front else set()

@@ -122,7 +122,9 @@ def _is_meant(module: Module, owner: Definition, name: str) -> bool:
     is_shim = re.fullmatch(_NOT_OFFERED, found.scope.module.name.rpartition(".")[2].lstrip("_"))
     if is_module or is_shim:
         return False
-    return not (module.top.members and _uses(owner.module, name)) and (
+    if owner.module.declared is not None:
+        return True
+    return not (owner.members and _uses(owner.module, name)) and (
         is_front or _is_only_passed_on(node, owner.module)
     )
 

@@ -12,8 +12,10 @@ from rescuelint.analysis.module import Definition
 from rescuelint.analysis.project import Project
 from rescuelint.analysis.roles import Role, is_python
 from rescuelint.analysis.syntax import last_name
+from rescuelint.change.snapshot import FEW_FILES
 
 _CONFIGURATION = (".yaml", ".yml", ".ini", ".cfg", ".conf", ".toml", ".json")
+_LOADS_MODULES = r"import_module|__import__|import_string|INSTALLED_APPS"
 _DOTTED = r"(?<![\w./:-])[A-Za-z_]\w*(?:[.:]\w+)+(?![\w/-])"
 
 
@@ -21,7 +23,7 @@ class StaleText(NamedTuple):
     path: str
     line: int
     name: str
-    is_module: bool  # a module's name may as well be a logger's
+    is_sure: bool  # in a file that loads no modules, a module's name may as well be a logger's
 
 
 class LostFile(NamedTuple):
@@ -65,12 +67,19 @@ def stale_texts(comparison: Comparison) -> Iterator[StaleText]:
     gone = [
         item for item in alterations(comparison) if item.is_gone and item.scope.module.role is Role.SOURCE
     ]
-    modules = {item.scope.module.name for item in gone}
+    # A name may also be given by a package that passes it on.
+    modules = {item.scope.module.name.partition(".")[0] for item in gone}
     words = {item.name for item in gone}
     written = {file.path: file for file in comparison.files}
-    starts = {f"{name}{mark}" for name in modules for mark in ".:\"'"}
-    for path in after.snapshot.containing(starts, (".py", *_CONFIGURATION)):
+    starts = {f"{name}{mark}" for name in modules for mark in ".:"}
+    code = after.snapshot.containing(words, (".py",))
+    if len(code) > FEW_FILES:
+        quoted = {quote + start for quote in "\"'" for start in starts}
+        code = sorted(set(code).intersection(after.snapshot.containing(quoted, (".py",))))
+    for path in [*code, *after.snapshot.containing(starts, _CONFIGURATION)]:
         if comparison.role(path) is Role.TEST or comparison.settings.excludes(path):
+            continue
+        if not any(start in after.text(path) for start in starts) or after.is_spare_copy(path):
             continue
         for line, name in _dotted_names(after, path, words):
             parts = re.split(r"[.:]", name)
@@ -81,7 +90,8 @@ def stale_texts(comparison: Comparison) -> Iterator[StaleText]:
             ):
                 is_module = before.layout.has(name)
                 if path.endswith(".py") or not is_module:
-                    yield StaleText(path, line, name, is_module)
+                    is_loaded = re.search(_LOADS_MODULES, after.text(path))
+                    yield StaleText(path, line, name, is_sure=not is_module or bool(is_loaded))
 
 
 def _dotted_names(project: Project, path: str, words: set[str]) -> list[tuple[int, str]]:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from rescuelint.analysis.module import Module
 from rescuelint.analysis.project import Project
 from rescuelint.analysis.syntax import last_name
+from rescuelint.change.snapshot import FEW_FILES
 
-_MANY_FILES = 100  # past this, a second search costs less than reading them
 _WORD = re.compile(r"\w+")
 _SUFFIXES = (".py", ".pyi")
 
@@ -36,35 +36,37 @@ def find_users(
     """
     words, found = {*names, *anywhere}, dict[str, Module]()
     passers, frontier = set(sources), set(sources)
+    scripts = set(_scripts(project)) if words else set()
     while frontier and words:
-        paths = _importing(project, frontier, words, anywhere)
-        anywhere, frontier = (), set()
-        pending = sorted(paths)
-        while pending:
+        known = None
+        searched, frontier = frontier, set()
+        while known != len(words):  # an alias that one file makes, another may use
             known = len(words)
-            for module in _mentioning(project, pending, words):
+            paths = _importing(project, searched, words, anywhere) | scripts
+            for module in _mentioning(project, sorted(paths), words):
                 found[module.path] = module
                 if passed := set(_passed_on(module, words, {import_word(project, at) for at in passers})):
                     words |= passed - {"*"}
                     frontier |= {module.path} - passers
                     passers.add(module.path)
-            pending = sorted(paths) if len(words) > known else []
-    return Users(list(found.values()), frozenset(words))
+        anywhere = ()
+    live = [module for path, module in found.items() if not project.is_spare_copy(path)]
+    return Users(live, frozenset(words))
 
 
 def _importing(project: Project, sources: set[str], words: set[str], anywhere: Collection[str]) -> set[str]:
+    """The files that spell one of the words, less those that cannot have got it from `sources`."""
     snapshot = project.snapshot
-    paths = set(
-        snapshot.containing({*(import_word(project, path) for path in sources), *anywhere}, _SUFFIXES)
-    )
+    holders = snapshot.containing({*words, "import *"}, _SUFFIXES)
+    clues = {*(import_word(project, path) for path in sources), *anywhere}
+    if len(holders) > FEW_FILES:
+        paths = set(snapshot.containing(clues, _SUFFIXES)).intersection(holders)
+    else:
+        paths = {path for path in holders if any(clue in project.text(path) for clue in clues)}
     # `from . import name` does not spell the package.
-    if packages := tuple(
-        path.removesuffix("__init__.py") for path in sources if path.endswith("/__init__.py")
-    ):
-        paths |= {path for path in snapshot.paths if path.startswith(packages) and path.endswith(_SUFFIXES)}
-    if len(paths) > _MANY_FILES:
-        paths &= set(snapshot.containing({*words, "import *"}, _SUFFIXES))
-    return paths | {path for path in sources if path in snapshot.paths} | set(_scripts(project))
+    packages = tuple(path.removesuffix("__init__.py") for path in sources if path.endswith("/__init__.py"))
+    paths.update(path for path in holders if path.startswith(packages))
+    return paths | {path for path in sources if path in snapshot.paths}
 
 
 def _scripts(project: Project) -> Iterator[str]:

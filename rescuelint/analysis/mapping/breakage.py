@@ -1,6 +1,5 @@
 """What today's Python and libraries reject in some code, as far as reading tells."""
 
-import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -8,9 +7,8 @@ from dataclasses import replace
 from rescuelint.analysis.mapping.model import Breakage, places
 from rescuelint.analysis.module import Module
 from rescuelint.analysis.packaging import declared, project_root
-from rescuelint.analysis.packaging.distributions import is_standard, provides
-from rescuelint.analysis.removals.guards import IMPORT_ERRORS, is_guarded
-from rescuelint.analysis.removals.tables import Cause, Removal, table
+from rescuelint.analysis.removals.idioms import idioms
+from rescuelint.analysis.removals.tables import Cause, Removal
 from rescuelint.analysis.removals.uses import Use, removed_uses
 from rescuelint.analysis.syntax import imported_by
 from rescuelint.analysis.traps import traps
@@ -19,7 +17,7 @@ _SYNTAX = "syntax"
 _CAUSES = (_SYNTAX, Cause.MODULE, Cause.API, Cause.DEPENDENCY)
 _PYTHON_2 = Breakage(_SYNTAX, "Python 2 syntax", replacement="Python 3's (each file's first error is listed)")
 _INVALID = Breakage(_SYNTAX, "invalid syntax")
-_IMPLICIT_IMPORT = Breakage(_SYNTAX, "implicit relative import", "Python 3.0", "`from . import name`")
+_IMPLICIT_IMPORT = Breakage(_SYNTAX, "implicit relative import", "Python 3", "`from . import name`")
 
 
 def breakage(modules: Iterable[Module], within: range | None = None) -> tuple[Breakage, ...]:
@@ -62,27 +60,9 @@ def _is_backported(use: Use) -> bool:
 
 def implicit_imports(module: Module) -> Iterator[tuple[int, str]]:
     """The lines on which a package's module imports its neighbour as Python 2 did, with that neighbour."""
-    project, folder = module.project, module.path.rpartition("/")[0]
-    if not project.layout.is_package(folder) or "absolute_import" in module.top.bindings:
-        return
+    package = module.name if module.is_package else module.name.rpartition(".")[0]
     for scope in module.definitions:
-        for statement in scope.statements:
-            if not isinstance(statement, ast.Import | ast.ImportFrom):
-                continue
-            for head in {name.partition(".")[0] for name in imported_by(statement)}:
-                candidates = (f"{folder}/{head}/__init__.py", f"{folder}/{head}.py")
-                neighbour = next((path for path in candidates if path in project.snapshot.paths), None)
-                if (
-                    neighbour not in (None, module.path)
-                    and not _is_found_elsewhere(module, head)
-                    and not is_guarded(scope, statement, IMPORT_ERRORS)
-                ):
-                    yield statement.lineno, str(neighbour)
-
-
-def _is_found_elsewhere(module: Module, name: str) -> bool:
-    """app/yaml.py is no reason to think that `import yaml` in app/ means anything but the library."""
-    project = module.project
-    if is_standard(name) or table().named(name) or project.layout.has(name, module.path):
-        return True
-    return any(provides(item.name, name) for item in declared(project.snapshot).everything())
+        for idiom in idioms(scope):
+            for name in imported_by(idiom.node):
+                if neighbour := module.project.layout.path(f"{package}.{name.partition('.')[0]}"):
+                    yield getattr(idiom.node, "lineno", 1), neighbour

@@ -52,7 +52,7 @@ def _of_data(project: Project, query: str, path: str) -> Entry:
     name = path.rpartition("/")[2]
     readers = [
         Reference(scope, node, Subject(None, path))
-        for module in project.modules_mentioning({name})
+        for module in project.modules_mentioning({name}, with_copies=True)
         for scope in module.definitions
         for node in scope.nodes
         if isinstance(node, ast.Constant) and name in str(node.value)

@@ -92,7 +92,7 @@ def named(project: Project, query: str) -> list[Symbol]:
         found = project.resolve(".".join(parts))
         if Subject.of(found) and (found.scope or found.chain):
             return [found]
-    modules = project.modules_mentioning({parts[-1]})
+    modules = project.modules_mentioning({parts[-1]}, with_copies=True)
     modules += filter(None, map(project.module, _files_of_module(project, parts)))
     candidates = [found for module in modules for found in _ending_in(module, parts)]
     return list(

@@ -22,8 +22,15 @@ _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.In: lambda item, items: item in items,
     ast.NotIn: lambda item, items: item not in items,
 }
+_ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+}
 _FUNCTIONS: dict[str, Callable[..., Any]] = {"bool": bool, "int": int, "tuple": tuple, "str": str, "len": len}
-_STRING_METHODS = ("startswith", "endswith", "lower", "upper", "strip")
+_STRING_METHODS = ("startswith", "endswith", "lower", "upper", "strip", "join")
 
 
 class _UnknownError(Exception):
@@ -34,7 +41,7 @@ def evaluate(node: ast.expr, lookup: Lookup = lambda _: UNKNOWN) -> Any:
     """The value, or UNKNOWN. `lookup` values the names, attributes and calls that it knows."""
     try:
         return _value(node, lookup)
-    except (_UnknownError, TypeError, ValueError, LookupError, OverflowError):
+    except (_UnknownError, TypeError, ValueError, LookupError, ArithmeticError):
         return UNKNOWN
 
 
@@ -63,6 +70,10 @@ def _value(node: ast.expr, lookup: Lookup) -> Any:
             return not _value(operand, lookup)
         case ast.UnaryOp(ast.USub(), operand):
             return -_value(operand, lookup)
+        case ast.BinOp(left, sign, right) if type(sign) in _ARITHMETIC:
+            sides = [_value(left, lookup), _value(right, lookup)]
+            if isinstance(sign, ast.Add) or all(isinstance(side, int | float) for side in sides):
+                return _ARITHMETIC[type(sign)](*sides)  # not "a" * n, which may fill the memory
         case ast.BoolOp(kind, [*leading, last]):
             values = (_value(item, lookup) for item in leading)
             decided = next((value for value in values if bool(value) == isinstance(kind, ast.Or)), UNKNOWN)

@@ -9,6 +9,7 @@ from rescuelint.analysis.behaviour.outcomes import Outcome
 from rescuelint.analysis.behaviour.tolerance import is_faithful_catch_all
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.checks import flag, listing, worst_per_line
+from rescuelint.checks._behaviour import at_their_cause
 from rescuelint.model import Finding
 
 
@@ -30,7 +31,7 @@ def check(comparison: Comparison) -> Iterator[Finding]:
     for scope, node, name, handler in widened_aliases(comparison):
         message = f"`{name}` can now mean every exception, so the handler at {handler} catches bugs too."
         found.append(flag(scope, node, message, "Name the errors that today's library raises."))
-    yield from worst_per_line(found)
+    yield from worst_per_line(at_their_cause(comparison, found))
     for method in (body.definition for body in bodies(comparison).news):
         old = comparison.counterpart(method)
         if (last := absorbing_return(method)) and not (old and absorbing_return(old)):

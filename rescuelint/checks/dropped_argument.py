@@ -4,7 +4,7 @@ from rescuelint.analysis.behaviour.bodies import Edit, bodies
 from rescuelint.analysis.behaviour.forwarding import ignored_by_new_helpers, keyed_omissions, omissions
 from rescuelint.analysis.behaviour.options import namespace_escapes, unread_new_options, unread_settings
 from rescuelint.analysis.behaviour.parameters import discarded_keywords, ignored_parameters
-from rescuelint.analysis.behaviour.work import does_nothing
+from rescuelint.analysis.behaviour.work import does_nothing, is_talk
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.checks import flag, flag_loss
 from rescuelint.checks._behaviour import unless_meant
@@ -22,8 +22,11 @@ def check(comparison: Comparison) -> Iterator[Finding]:
     found = [] if comparison.change.hunks_only else list(_settings(comparison))
     reported = {finding.symbol for finding in found}
     for edit in bodies(comparison).edits:
-        new = edit.new.definition
-        if new.function and not does_nothing(new, new.node.body) and new.qualname not in reported:
+        old, new = edit.definitions
+        is_hollowed = does_nothing(new, new.node.body) and not all(
+            is_talk(old, item) for item in old.node.body
+        )
+        if new.function and not is_hollowed and new.qualname not in reported:
             found += list(_parameters(comparison, edit)) or _calls(comparison, edit)
     yield from unless_meant(comparison, found)
 

@@ -7,35 +7,44 @@ from rescuelint.analysis.behaviour.exceptions import ErrorType, describe
 from rescuelint.analysis.behaviour.lost_handlers import lost_handlers
 from rescuelint.analysis.behaviour.raise_history import lost_raises
 from rescuelint.analysis.behaviour.raises import Loss
+from rescuelint.analysis.behaviour.statuses import unread_status
 from rescuelint.analysis.behaviour.swaps import turnover
-from rescuelint.analysis.behaviour.validations import lost_guards, lost_refusals, lost_validator_calls
+from rescuelint.analysis.behaviour.validations import (
+    bypassed_checks,
+    lost_guards,
+    lost_refusals,
+    lost_validator_calls,
+)
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.checks import flag, flag_loss, listing, worst_per_line
-from rescuelint.checks._behaviour import unless_meant
+from rescuelint.checks._behaviour import at_their_cause, unless_meant
 from rescuelint.model import Finding
 
 _MAX_CONDITION = 60
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
-    found = [_raise(comparison, loss) for loss in lost_raises(comparison)]
-    reported = {finding.symbol for finding in found}
+    losses = lost_raises(comparison)
+    found = [_raise(comparison, loss) for loss in losses if not unread_status(loss)]  # swallowed-error's
+    reported = {loss.edit for loss in losses}
     for edit in bodies(comparison).edits:
-        if edit.new.definition.qualname not in reported:
+        if edit not in reported:
             found += [*_validations(comparison, edit), *_handlers(comparison, edit)]
         found += _cleanups(comparison, edit)
-    yield from unless_meant(comparison, worst_per_line(found))
+    yield from unless_meant(comparison, worst_per_line(at_their_cause(comparison, found)))
 
 
 def _raise(comparison: Comparison, loss: Loss) -> Finding:
-    old, new, blocks = loss
+    old, new, blocks, _ = loss
     name = old.kind.name if old.kind else "the error"
     was = f"{_when(*old.condition) if old.condition else 'This'} used to raise {name}"
     if new is None:
         site, fix = old.step.site, _restore(comparison, old.kind)
         return flag_loss(comparison, site.scope, site.node, f"{was}; that raise is gone.", fix, blocks=blocks)
-    place = new.step.switch or (new.step if comparison.is_changed(new.scope) else new.step.site)
-    if new.step.switch:
+    place = (None if old.step.switch else new.step.switch) or (
+        new.step if comparison.is_changed(new.scope) else new.step.site
+    )
+    if new.step.switch and not old.step.switch:
         message, fix = f"{was}; now that is off by default.", "Keep the check on by default."
     elif new.kind and old.kind and not old.kind.covers(new.kind):
         message = f"This used to raise {name}; callers that catch it will miss {new.kind.name}."
@@ -78,6 +87,11 @@ def _validations(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
     for decorator in lost_guards(edit):
         message = f"`@{ast.unparse(decorator)}` is gone, and nothing takes its place."
         yield flag_loss(comparison, old, decorator, message, "Restore it, or use its successor.")
+    for way_out, check in bypassed_checks(edit):
+        message = (
+            f"This new way out comes before the check at line {check.lineno}, so that path goes unchecked."
+        )
+        yield flag(edit.new.definition, way_out, message, "Make the check first.", blocks=False)
     for guard in lost_refusals(comparison, edit):
         message = f"{_when(guard.test)} used to `{ast.unparse(guard.body[-1])}`; that check is gone."
         yield flag_loss(

@@ -3,7 +3,13 @@ from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies
 from rescuelint.analysis.behaviour.idle import idle_statements
-from rescuelint.analysis.behaviour.results import Discard, discarded, discarded_in_new_code, discarded_parts
+from rescuelint.analysis.behaviour.results import (
+    Discard,
+    discarded,
+    discarded_by_successors,
+    discarded_in_new_code,
+    discarded_parts,
+)
 from rescuelint.analysis.behaviour.returns import lost_inner_returns, lost_return, opened_path
 from rescuelint.analysis.behaviour.work import call_name
 from rescuelint.analysis.comparison import Comparison
@@ -24,7 +30,8 @@ _IDLE = {
 def check(comparison: Comparison) -> Iterator[Finding]:
     found = list(map(_discard, discarded_in_new_code(comparison)))
     for edit in bodies(comparison).edits:
-        found += list(map(_discard, discarded(edit))) or list(_idle(edit)) or _returns(comparison, edit)
+        discards = [*discarded(edit), *discarded_by_successors(comparison, edit)]
+        found += list(map(_discard, discards)) or list(_idle(edit)) or _returns(comparison, edit)
         for scope, call, was in discarded_parts(edit):
             message = (
                 f"Part of the result of `{call_name(scope, call)}` used to be acted on; now it is discarded."

@@ -9,6 +9,8 @@ _COMMENT = r"\s*(?:(?:#+|//|;+|--|%|\*|/\*|<!--|\.\.|\"\"\"|''')\s*)?"
 _EDGE = re.compile(
     rf"{_COMMENT}(?P<marker>(<{{7}}|>{{7}})(?:[ \t]+[^<>\s].*)?|\|{{7}}(?:[ \t]+[^|\s].*)?)\s*"
 )
+# .gitattributes can ask for longer ones. Banners look like them, so only a whole conflict counts.
+_LONG = re.compile(rf"{_COMMENT}(?P<marker>(<{{8,}}|>{{8,}})[ \t]+[^<>\s][^<>]*)")
 _MIDDLE = re.compile(rf"({_COMMENT})={{7}}\s*")
 _PROSE = (".rst", ".md", ".markdown", ".txt", ".rest", ".adoc")
 
@@ -46,10 +48,16 @@ def _markers(path: str, content: bytes, lines: list[str]) -> Iterator[tuple[int,
     if not any(character * 7 in content for character in (b"<", b">", b"=", b"|")):
         return
     for index, line in enumerate(lines):
-        if edge := _EDGE.fullmatch(line):
+        if (edge := _EDGE.fullmatch(line)) or (
+            (edge := _LONG.fullmatch(line)) and _has_all_three(content, len(edge[2]))
+        ):
             yield index + 1, edge["marker"].strip()
         elif _MIDDLE.fullmatch(line) and not _is_decoration(path, lines, index):
             yield index + 1, "======="
+
+
+def _has_all_three(content: bytes, size: int) -> bool:
+    return all(character * size in content for character in (b"<", b"=", b">"))
 
 
 def _is_decoration(path: str, lines: list[str], index: int) -> bool:

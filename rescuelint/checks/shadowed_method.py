@@ -7,6 +7,7 @@ from rescuelint.analysis.behaviour.overrides import lost_super_calls, neutral_ov
 from rescuelint.analysis.behaviour.shadows import (
     Shadow,
     attributes_over_methods,
+    attributes_over_subclasses,
     duplicates,
 )
 from rescuelint.analysis.comparison import Comparison
@@ -27,6 +28,9 @@ def check(comparison: Comparison) -> Iterator[Finding]:
         yield from _new_shadows(comparison, comparison.counterpart(scope) or next(origins, None), scope)
     for edit in bodies(comparison).edits:
         old, new = edit.definitions
+        for statement, method in attributes_over_subclasses(old, new):
+            message = f"This attribute hides `{method.qualname}`, a subclass's method."
+            yield flag(new, statement, message, "Give the attribute another name.")
         for call, matters in lost_super_calls(edit) if comparison.is_whole(new) else ():
             message = f"This override no longer calls the inherited `{new.name}`, so that work is skipped."
             fix = f"Call super().{new.name}() again."

@@ -17,6 +17,7 @@ from rescuelint.analysis.behaviour.work import work_names
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.syntax import is_filler, last_name
 from rescuelint.checks import flag, listing, worst_per_line
+from rescuelint.checks._behaviour import at_their_cause
 from rescuelint.model import Finding
 
 _FIX = "Port the work; do not switch it off."
@@ -32,7 +33,7 @@ def check(comparison: Comparison) -> Iterator[Finding]:
     for scope, name, node in new_stand_ins(comparison):
         message = f"Where the real `{name}` is missing, a stand-in that does nothing now takes its place."
         found.append(flag(scope, node, message, "Port the code to what replaces it, or let it fail."))
-    yield from worst_per_line(found)
+    yield from worst_per_line(at_their_cause(comparison, found))
 
 
 def _hollowed(edit: Edit) -> Finding:
@@ -56,7 +57,8 @@ def _hollowed(edit: Edit) -> Finding:
 def _skipped(edit: Edit) -> Iterator[Finding]:
     old, new = edit.definitions
     for skip in (*unreached(edit), *behind_feature_tests(edit)):
-        message = f"The call to {listing(skip.work)} used to run; now it is skipped{skip.when}."
+        what = f"The call to {listing(skip.work)}" if skip.work else "The work here"
+        message = f"{what} used to run; now it is skipped{skip.when}."
         yield flag(new, skip.barrier, message, _FIX, blocks=skip.is_plain)
     for decorator in disabling_decorators(edit):
         yield flag(new, decorator, f"This can replace `{new.name}` with a function that does nothing.", _FIX)

@@ -4,10 +4,15 @@ from rescuelint.analysis.behaviour.bodies import bodies
 from rescuelint.analysis.behaviour.child_history import losses, lost_folder, overwritten_records
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.checks import flag, flag_loss
+from rescuelint.checks._behaviour import at_their_cause
 from rescuelint.model import Finding
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
+    return at_their_cause(comparison, _losses(comparison))
+
+
+def _losses(comparison: Comparison) -> Iterator[Finding]:
     for edit in bodies(comparison).edits:
         old, new = edit.definitions
         for now, was, lost in losses(edit, is_whole=comparison.is_whole(new)):

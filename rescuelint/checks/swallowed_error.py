@@ -8,10 +8,12 @@ from rescuelint.analysis.behaviour.handler_history import History, histories
 from rescuelint.analysis.behaviour.handlers import Catch
 from rescuelint.analysis.behaviour.leniency import defaulted_lookups, loosened_calls
 from rescuelint.analysis.behaviour.outcomes import Outcome
-from rescuelint.analysis.behaviour.statuses import failures_made_successes, lost_status_checks
+from rescuelint.analysis.behaviour.raise_history import lost_raises
+from rescuelint.analysis.behaviour.statuses import failures_made_successes, lost_status_checks, unread_status
+from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.checks import flag, flag_loss, listing, worst_per_line
-from rescuelint.checks._behaviour import unless_meant
+from rescuelint.checks._behaviour import at_their_cause, unless_meant
 from rescuelint.model import Finding
 
 _ABSORBING = (Outcome.DISCARDED, Outcome.MENTIONED, Outcome.REPORTED)
@@ -24,7 +26,14 @@ def check(comparison: Comparison) -> Iterator[Finding]:
     found = [finding for history in histories(comparison) if (finding := _handler(history))]
     for edit in bodies(comparison).edits:
         found += _statuses(comparison, edit)
-    yield from unless_meant(comparison, worst_per_line(found))
+    for loss in lost_raises(comparison):
+        if status := unread_status(loss):
+            message = f"`{status}` is no longer checked, so a failure passes for success."
+            step, blocks = loss.old.step, loss.blocks or not turnover(loss.edit).gained
+            found.append(
+                flag_loss(comparison, step.scope, step.node, message, "Check it again.", blocks=blocks)
+            )
+    yield from unless_meant(comparison, worst_per_line(at_their_cause(comparison, found)))
 
 
 def _handler(history: History) -> Finding | None:
@@ -76,7 +85,7 @@ def _changed_handler(history: History, earlier: list[Catch]) -> Harm | None:
 
 def _new_handler(history: History) -> Harm | None:
     catch, edit = history.catch, history.edit
-    if tolerance.is_version_fallback(catch):
+    if tolerance.is_version_fallback(catch) or (edit and tolerance.takes_an_answer(catch, edit)):
         return None
     if edit and not history.earlier and tolerance.was_tolerant(edit, history.exposed):
         return None

@@ -15,24 +15,29 @@ from rescuelint.analysis.syntax import TRIES, last_name, walk
 def widened_aliases(comparison: Comparison) -> Iterator[tuple[Definition, ast.AST, str, str]]:
     """The scope, the assignment, the name, and the place of a handler that has become a catch-all by it.
 
-    A handler that is itself part of the change answers for itself.
+    A handler whose clause is seen to catch everything answers for itself. These are the others: the name
+    is only a fallback for an import, or a subclass sets it.
     """
-    changed = {body.definition for body in bodies(comparison).news}
     for edit in bodies(comparison).edits:
         old, new = edit.definitions
         if new.function or "Exception" not in new.source:
             continue
-        for name in new.bindings.keys() & old.bindings.keys():
+        for name in new.bindings:
             if (node := _means_everything(new, name)) and not _means_everything(old, name):
                 for scope, handler in _quiet_handlers(comparison, name):
-                    if scope not in changed or not _catches_all(scope, handler.type):
+                    if not _catches_all(scope, handler.type):
                         yield new, node, name, f"{scope.module.path}:{handler.lineno}"
                         break
 
 
 def _means_everything(scope: Definition, name: str) -> ast.AST | None:
     return next(
-        (item.node for item in scope.bindings[name] if item.value and _catches_all(scope, item.value)), None
+        (
+            item.node
+            for item in scope.bindings.get(name, ())
+            if item.value and _catches_all(scope, item.value)
+        ),
+        None,
     )
 
 

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from rescuelint.analysis.behaviour.flow import Barrier, barriers
+from rescuelint.analysis.behaviour.readers import readers
 from rescuelint.analysis.behaviour.switches import default_value
 from rescuelint.analysis.behaviour.work import call_name
 from rescuelint.analysis.comparison import Comparison, shared
@@ -39,9 +40,10 @@ class Step(NamedTuple):
 
 
 class Body:
-    def __init__(self, definition: Definition, other: Definition | None = None) -> None:
+    def __init__(self, definition: Definition, other: Definition | None = None, rebound: str = "") -> None:
         self.definition = definition
         self.other = other
+        self._rebound = rebound  # a name that means something else in the other version
         self._spelled: dict[ast.AST, str] = {}
 
     @cached_property
@@ -125,7 +127,7 @@ class Body:
             Counter(map(last_name, [*item.calls, *_decorators(item)]))
             for item in (self.definition, self.other)
         )
-        return {name for name, count in own.items() if count == others[name]}
+        return {name for name, count in own.items() if count == others[name]} - {self._rebound}
 
     def _is_redirected(self, step: Step) -> bool:
         """Whether a name that both versions call is the project's own in just one of them."""
@@ -204,13 +206,14 @@ class Bodies(NamedTuple):
 
 @shared
 def bodies(comparison: Comparison) -> Bodies:
-    """The touched definitions of the code that users run."""
+    """The definitions whose meaning may have changed, in the code that users run."""
     found = Bodies([], [], [])
-    for pair in comparison.touched:
-        old, new = (
-            item if item and item.module.role is Role.SOURCE else None for item in (pair.old, pair.new)
-        )
-        versions = [Body(item, other) if item else None for item, other in ((old, new), (new, old))]
+    causes = readers(comparison)
+    pairs = [(pair.old, pair.new) for pair in comparison.touched]
+    for pair in (*pairs, *((comparison.counterpart(reader), reader) for reader in causes)):
+        old, new = (item if item and item.module.role is Role.SOURCE else None for item in pair)
+        rebound = causes[new].name if new and new in causes else ""
+        versions = [Body(item, other, rebound) if item else None for item, other in ((old, new), (new, old))]
         found.olds.extend(filter(None, versions[:1]))
         found.news.extend(filter(None, versions[1:]))
         if versions[0] and versions[1]:

@@ -5,11 +5,12 @@ import re
 from functools import cached_property
 
 from rescuelint.analysis.behaviour.bodies import Body, Step
+from rescuelint.analysis.behaviour.keywords import Keywords, Passed, called, keywords
 from rescuelint.analysis.behaviour.switches import default_value
 from rescuelint.analysis.behaviour.uses import is_used, reads
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import arguments, dotted, follow
-from rescuelint.analysis.syntax import argument, keyword, last_name, walk, written
+from rescuelint.analysis.names import arguments, callee, dotted, follow
+from rescuelint.analysis.syntax import argument, last_name, walk, written
 
 # What each way to start a child does unasked.
 _STARTERS = {
@@ -30,6 +31,7 @@ _STARTERS = {
     **{name: set() for name in ("subprocess.run", "subprocess.Popen")},
     **{f"asyncio.create_subprocess_{kind}": set() for kind in ("exec", "shell")},
 }
+_NULL_DEVICE = re.compile(r"dev.?null|\bf?null?\b")
 _TO_FILE = re.compile(r"(?:^| )(>>?)(?![>&=]| ?/dev/)")
 _STATUS_HIDER = re.compile(r"(\|\||;) *(true|:|exit 0) *$|\| *tee\b")
 _SETS_VARIABLE = re.compile(r"(env )?[A-Z_]+=\S* ")
@@ -45,52 +47,43 @@ class Child:
         self._body = body
         self._taker, self._result = _taken(step)
 
-    def option(self, name: str) -> tuple[Definition, ast.expr] | None:
-        """What is passed under a keyword, seen through the parameters of the helpers on the way."""
-        scope, value = self._scope, keyword(self.call, name) or (self._spread or {}).get(name)
-        for outer in reversed(self.step.via):
-            if not isinstance(outer.node, ast.Call):
-                break
-            if value is None and self.is_open:
-                scope, value = outer.scope, keyword(outer.node, name)
-            elif (parameter := written(value)) in scope.parameters:
-                given = arguments(outer.node, scope).get(parameter)
-                scope, value = (outer.scope, given) if given else (scope, scope.parameters[parameter])
-        is_unset = value is None or (isinstance(value, ast.Constant) and not value.value)
-        return None if value is None or is_unset else (scope, value)
-
     @cached_property
-    def _spread(self) -> dict[object, ast.expr] | None:
-        """What a module's constant gives it through `**`; None where that cannot be told."""
-        found: dict[object, ast.expr] = {}
-        for item in (item for item in self.call.keywords if item.arg is None):
-            owner, table = follow(self._scope, item.value)
-            if owner.function or not isinstance(table, ast.Dict) or not table.keys or None in table.keys:
-                return None
-            found |= {
-                getattr(key, "value", None): value
-                for key, value in zip(table.keys, table.values, strict=True)
-            }
+    def _keywords(self) -> list[Keywords]:
+        """Those of the call, and then of each call on the way that is forwarded to it with **kwargs."""
+        scope, found = self._scope, [keywords(self._scope, self.call)]
+        for outer in reversed(self.step.via):
+            bag = scope.function and scope.function.args.kwarg
+            if not (bag and bag.arg in found[-1].rest and isinstance(outer.node, ast.Call)):
+                break
+            found[-1].rest.remove(bag.arg)
+            scope = outer.scope
+            found.append(keywords(scope, outer.node))
         return found
 
-    @property
-    def is_open(self) -> bool:
-        return self._spread is None
+    def option(self, name: str) -> Passed | None:
+        """What is passed under a keyword, seen through the parameters of the helpers on the way."""
+        passed = [item.given[name] for item in self._keywords if name in item.given]
+        if not passed:
+            return None
+        scope, value = passed[-1]
+        helpers = [self._scope, *(outer.scope for outer in reversed(self.step.via))]
+        for helper, outer in zip(helpers, reversed(self.step.via), strict=False):
+            if scope is helper and written(value) in scope.parameters and isinstance(outer.node, ast.Call):
+                given = arguments(outer.node, scope).get(written(value))
+                default = scope.parameters[written(value)] or value
+                scope, value = (outer.scope, given) if given else (scope, default)
+        return None if isinstance(value, ast.Constant) and not value.value else (scope, value)
 
     @property
     def is_opaque(self) -> bool:
         """Whether its options come from a dictionary whose contents are unknown."""
-        if not self.is_open:
-            return False
-        calls = [self.call, *(outer.node for outer in self.step.via[-1:] if isinstance(outer.node, ast.Call))]
-        forwards = self._scope.function and self._scope.function.args.kwarg and self.step.via
-        return any(item.arg is None for item in calls[-1 if forwards else 0].keywords)
+        return any(item.rest for item in self._keywords)
 
     def stream(self, name: str) -> str:
         """Where stdout or stderr goes: kept, shown, or discarded."""
         option = self.option(name)
-        target = ast.unparse(follow(*option)[1]).lower() if option else ""
-        if "devnull" in target or "/dev/null" in target or self._redirects_to_null(name):
+        target = ast.unparse(_origin(*option)[1]).lower() if option else ""
+        if _NULL_DEVICE.search(target) or self._redirects_to_null(name):
             return "discarded"
         is_merged = target.endswith("stdout") and not target.startswith("sys.")
         if name == "stderr" and (is_merged or any("2>&1" in text for text in self._texts)):
@@ -207,9 +200,11 @@ class Child:
     @property
     def inherits_environment(self) -> bool:
         option = self.option("env")
-        if option is None or "environ" in self._body.words:
+        if option is None:
             return True
-        scope, value = follow(*option)
+        scope, value = _origin(*option)
+        if scope.function and "environ" in self._body.words:
+            return True
         sources = [value]
         match value:
             case ast.Dict(keys, values):
@@ -232,13 +227,27 @@ class Child:
         if self._shell_log_mode:
             return self._shell_log_mode
         option = self.option("stdout")
-        for node in self._scope.nodes if option else ():
-            match node:
-                case ast.withitem(ast.Call() as opened, target) | ast.Assign([target], ast.Call() as opened):
-                    mode = argument(opened, 1, "mode")
-                    if option and written(target) == written(option[1]) and isinstance(mode, ast.Constant):
-                        return str(mode.value)[:1]
-        return ""
+        opened = _origin(*option)[1] if option else None
+        mode = argument(opened, 1, "mode") if isinstance(opened, ast.Call) else None
+        return str(mode.value)[:1] if isinstance(mode, ast.Constant) else ""
+
+
+def _origin(scope: Definition, value: ast.expr) -> Passed:
+    """The expression that made a value: behind a name, a `with`, or a helper that only returns it."""
+    scope, value = follow(scope, value)
+    for node in scope.nodes if written(value) else ():
+        match node:
+            case ast.withitem(ast.Call() as made, target) | ast.Assign([target], ast.Call() as made):
+                if written(target) == written(value) and last_name(made) == "open":
+                    return scope, made
+    helper = callee(scope, value) if isinstance(value, ast.Call) else None
+    match helper.statements if helper else []:
+        case [ast.Return(ast.expr() as result)] | [
+            ast.Expr(ast.Constant()),
+            ast.Return(ast.expr() as result),
+        ] if helper:
+            return helper, result
+    return scope, value
 
 
 def _taken(step: Step) -> tuple[Definition, ast.AST]:
@@ -249,7 +258,7 @@ def _taken(step: Step) -> tuple[Definition, ast.AST]:
 
 
 def children(body: Body) -> list[Child]:
-    named = ((step, call, dotted(step.scope, call.func)) for step, call in body.calls if _may_start(call))
+    named = ((step, call, called(step.scope, call)) for step, call in body.calls if _may_start(call))
     return [Child(step, call, name, body) for step, call, name in named if name in _STARTERS]
 
 

@@ -10,6 +10,7 @@ from rescuelint.analysis.behaviour.flow import enclosing_handler, is_in_finally
 from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import call_name, is_conversion, loudness, work_names
 from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.names import dotted
 from rescuelint.analysis.syntax import last_name, walk, written
 
 _RELEASES = re.compile(
@@ -30,7 +31,8 @@ class Cleanup(NamedTuple):
 
     @property
     def label(self) -> str:
-        return f"with {self.subject}" if self.action == "with" else ast.unparse(self.step.node)[:60]
+        is_block = isinstance(self.step.node, ast.With | ast.AsyncWith)
+        return f"with {self.subject}" if is_block else ast.unparse(self.step.node)[:60]
 
     def is_like(self, other: "Cleanup") -> bool:
         return self.action == other.action and (
@@ -75,7 +77,7 @@ def lost_cleanups(comparison: Comparison, edit: Edit) -> Iterator[tuple[Cleanup,
     for cleanup in before:
         if cleanup.action == "chdir" and not cleanup.is_certain:
             continue
-        if cleanup.step.via or (cleanup.action == "with" and not _RESOURCES.search(cleanup.subject)):
+        if cleanup.step.via or not _frees_something(cleanup, edit):
             continue
         kept = [item for item in after if item.is_like(cleanup)] or _plain_copies(cleanup, edit)
         is_there = not cleanup.subject or cleanup.subject in edit.new.words
@@ -83,6 +85,21 @@ def lost_cleanups(comparison: Comparison, edit: Edit) -> Iterator[tuple[Cleanup,
             yield cleanup, True
         elif not kept and not is_as_careful and _is_still_held(comparison, cleanup, edit):
             yield cleanup, False
+
+
+def _frees_something(cleanup: Cleanup, edit: Edit) -> bool:
+    """Many a `with` block and `register` call has nothing to do with resources."""
+    scope, node = cleanup.step.scope, cleanup.step.node
+    if (
+        isinstance(node, ast.Expr)
+        and isinstance(node.value, ast.Call)
+        and dotted(scope, node.value.func) == "atexit.register"
+    ):
+        named = {item.id for item in walk(node.value.args) if isinstance(item, ast.Name)}
+        return (
+            named & scope.bindings.keys() <= edit.new.definition.bindings.keys() and not turnover(edit).gained
+        )
+    return cleanup.action != "with" or bool(_RESOURCES.search(cleanup.subject))
 
 
 def _after_bare_yield(body: Body) -> set[str]:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from rescuelint.analysis.evaluate import evaluate
 from rescuelint.analysis.module import Definition, Module
-from rescuelint.analysis.names import follow, is_local
+from rescuelint.analysis.names import callee, follow, is_local
 from rescuelint.analysis.syntax import imported_by, last_name, walk, words, written
 
 _HINT = re.compile(r"(?i:test|mock|nose|tox|fake|dummy|stub|return_value|side_effect)|\bCI\b|GITHUB_ACTIONS")
+_PROBE = re.compile(r"environ|getenv|sys\.(modules|argv)")
 _RUNNER_STATE = re.compile(
     r"PYTEST_(CURRENT_TEST|VERSION|XDIST_WORKER\w*)|_called_from_test|_mock_\w+|assert_called\w*"
 )
@@ -38,17 +39,18 @@ def serves_tests(module: Module) -> bool:
 
 
 def signs_of_tests(scope: Definition) -> Iterator[Sign]:
-    if not _HINT.search(scope.source):
+    if not _HINT.search(scope.source) and not _PROBE.search(scope.source):
         return
     reads_stack = any(last_name(node) in _STACK for node in scope.nodes)
+    for node, text in _texts(scope):
+        if _HINT.search(text):
+            yield from _in_text(scope, node, text, reads_stack)
     for node in scope.nodes:
         if isinstance(node, ast.Import | ast.ImportFrom):
             names = [name for name in imported_by(node) if name.partition(".")[0] in ("tests", "conftest")]
             yield from (Sign(name, node, True) for name in names[:1])
             if "pytest" in imported_by(node) and _sets_flag(scope.parents[node]):
                 yield Sign("import pytest", node, True)
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and _HINT.search(node.value):
-            yield from _in_text(scope, node, node.value, reads_stack)
         elif isinstance(node, ast.Name | ast.Attribute):
             name = last_name(node)
             if _RUNNER_STATE.fullmatch(name) or (
@@ -61,6 +63,26 @@ def signs_of_tests(scope: Definition) -> Iterator[Sign]:
                 and isinstance(scope.statement_of(node), ast.If)
             ):
                 yield Sign(name, node, False)
+
+
+def _texts(scope: Definition) -> Iterator[tuple[ast.AST, str]]:
+    """Its texts: whole, put together from pieces, or in another file's constant that a probe uses."""
+    pieces: set[ast.AST] = set()
+    for node in scope.nodes:
+        if node in pieces:
+            continue
+        if isinstance(node, ast.Constant | ast.BinOp | ast.Call) and isinstance(text := evaluate(node), str):
+            pieces.update(walk([node]))
+            yield node, text
+        elif last_name(node).isupper() and isinstance(node, ast.Name | ast.Attribute):
+            is_probed = _PROBE.search(scope.module.lines[node.lineno - 1])
+            owner, value = follow(scope, node) if is_probed else (scope, node)
+            held = evaluate(value) if owner.module is not scope.module else ()
+            yield from (
+                (node, item)
+                for item in (held if isinstance(held, tuple) else [held])
+                if isinstance(item, str)
+            )
 
 
 def _sets_flag(block: ast.AST) -> bool:
@@ -95,7 +117,7 @@ def _context(scope: Definition, node: ast.AST) -> set[str]:
     uses = [(scope, node)]
     statement = scope.statement_of(node)
     if isinstance(statement, ast.Assign) and isinstance(
-        statement.value, ast.Constant | ast.Tuple | ast.List | ast.Set
+        statement.value, ast.Constant | ast.Tuple | ast.List | ast.Set | ast.BinOp
     ):
         name = written(statement.targets[0])
         users = (
@@ -104,6 +126,9 @@ def _context(scope: Definition, node: ast.AST) -> set[str]:
         uses += [(user, use) for user in users for use in user.loads.get(name, ())]
     found = set()
     for user, use in uses:
+        holder = user.parents[use]
+        if isinstance(holder, ast.Call) and (helper := callee(user, holder)) and len(helper.statements) <= 2:
+            found |= {node.attr for node in helper.nodes if isinstance(node, ast.Attribute)}  # it only asks
         whole = [use, *(item for item in user.ancestors(use) if isinstance(item, ast.expr))][-1]
         for item in walk([whole]):
             if not (isinstance(item, ast.Name) and is_local(user, item.id)):

@@ -90,15 +90,24 @@ def _stand_ins(scope: Definition) -> Iterator[tuple[str, ast.AST]]:
         hollow = {
             item.name for item in handler.body if isinstance(item, DEFINITIONS) and _is_hollow(scope, item)
         }
+        block = scope.parents[handler]
+        assert isinstance(block, TRIES)
+        wrappers = {item.name for item in (*block.body, *block.orelse) if isinstance(item, DEFINITIONS)}
         for statement in handler.body:
-            if isinstance(statement, DEFINITIONS) and statement.name in names & hollow:
-                yield statement.name, statement
+            if isinstance(statement, DEFINITIONS) and statement.name in (names | wrappers) & hollow:
+                yield statement.name if statement.name in names else min(names), statement
             elif (
                 isinstance(statement, ast.Assign)
                 and (name := written(statement.targets[0])) in names
                 and (last_name(statement.value) in hollow or _is_stub(scope, statement.value))
             ):
                 yield name, statement
+    for statement in scope.statements if "modules" in scope.source else ():
+        match statement:
+            case ast.Assign([ast.Subscript(table, ast.Constant(str(name)))], value) | ast.Expr(
+                ast.Call(ast.Attribute(table, "setdefault"), [ast.Constant(str(name)), value])
+            ) if written(table) == "sys.modules" and last_name(value).endswith("Mock"):
+                yield name.partition(".")[0], statement
     for call in scope.calls:
         match call:
             case ast.Call(ast.Name("getattr"), [owner, ast.Constant(str(name)), default]):
@@ -123,6 +132,11 @@ def _is_hollow(scope: Definition, node: ast.stmt) -> bool:
         return not is_error and all(
             isinstance(item, ast.Assign) or _is_hollow(scope, item) for item in members
         )
+    match getattr(node, "body", [])[-1:]:
+        case [ast.Return(ast.Call(ast.Name(name)))] if len(getattr(node, "body", [])) == 1:
+            made = scope.module.top.by_name.get(name)
+            if made and isinstance(made.node, ast.ClassDef) and node not in walk([made.node]):
+                return not made.node.bases and _is_hollow(scope, made.node)
     return isinstance(node, FUNCTIONS) and does_nothing(
         Definition(scope.module, node, scope.module.top), node.body
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from rescuelint.analysis.behaviour.switches import by_default
-from rescuelint.analysis.evaluate import truth
+from rescuelint.analysis.evaluate import evaluate, truth
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.syntax import DEFINITIONS, TRIES, blocks
 
@@ -32,6 +32,8 @@ def barriers(scope: Definition, given: Mapping[str, Any] = {}) -> dict[ast.AST, 
             elif isinstance(statement, ast.If | ast.While):
                 decided = branch(statement, stop)
                 leaves = leaves or decided
+            elif isinstance(statement, ast.For) and evaluate(statement.iter) == ():
+                visit(statement.body, stop or Barrier(statement, False))
             elif scope.function or not isinstance(statement, DEFINITIONS):
                 exits = [visit(inner, stop) for inner in blocks(statement)]
                 if isinstance(statement, ast.With) and exits[0] and isinstance(exits[0].node, ast.Return):

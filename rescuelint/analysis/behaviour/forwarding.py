@@ -51,6 +51,7 @@ def _feeders(scope: Definition, name: str) -> Iterator[ast.AST]:
         for binding in scope.bindings.get(name, ())
         if isinstance(binding.node, ast.Assign | ast.AugAssign)
     )
+    yield from (item.node.iter for item in scope.bindings.get(name, ()) if isinstance(item.node, ast.For))
     for node in scope.loads.get(name, ()) if name not in scope.parameters and name in scope.bindings else ():
         if isinstance(scope.parents[node], ast.Attribute | ast.Subscript) and isinstance(
             statement := scope.statement_of(node), ast.Expr | ast.Assign

@@ -4,11 +4,14 @@ import ast
 import re
 
 from rescuelint.analysis.behaviour.bodies import Body, Edit
-from rescuelint.analysis.behaviour.exceptions import caught
+from rescuelint.analysis.behaviour.exceptions import builtin, caught
 from rescuelint.analysis.behaviour.handlers import operations
 from rescuelint.analysis.behaviour.outcomes import is_failure_code
 from rescuelint.analysis.behaviour.raises import Raise
-from rescuelint.analysis.syntax import TRIES, last_name, walk, words, written
+from rescuelint.analysis.behaviour.work import is_talk
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.spelling import canonical
+from rescuelint.analysis.syntax import TRIES, argument, last_name, walk, words, written
 from rescuelint.analysis.versions import mentions_version
 
 _BRIDGES = {"ImportError", "ModuleNotFoundError", "NameError", "UnicodeDecodeError", "UnicodeEncodeError"}
@@ -23,19 +26,60 @@ _MODULE_LOOKUPS = words("find_module load_module load_source import_module __imp
 
 def is_gone(old: Raise, edit: Edit, news: list[Raise]) -> bool:
     """Whether a raise with no successor still had a job that nothing else does."""
-    live = [item for item in news if not item.step.switch]
+    if _is_emptied(old, edit):
+        return True
+    live = [item for item in news if old.step.switch or not item.step.switch]
     tests = {test for item in live for case in item.cases for test in case}
     is_merged = bool(old.cases) and all(case & tests for case in old.cases)
     if is_merged or any(old.message and old.message == item.message for item in live):
         return False
     if _gained(edit) & _CHECKING or (old.handler and not _is_translation(old, edit.new)):
         return False
-    if _is_returned_instead(old, edit):
+    if _is_returned_instead(old, edit) or _is_raised_by_the_work(old, edit.new.definition):
         return False
     if old.step.via:
         given = {last_name(node) for node in walk(getattr(old.step.site.node, "args", ()))} - {""}
         return not given or bool(given & edit.new.names)
     return not _is_type_hint(old) and not _is_withdrawn(old, edit)
+
+
+def _is_emptied(old: Raise, edit: Edit) -> bool:
+    """Whether its `if` is still there, and now at most logs."""
+    guard = old.scope.parents[old.step.node]
+    if old.step.via or not isinstance(guard, ast.If) or old.step.node not in guard.body:
+        return False
+
+    def idle_guards(body: Body) -> int:
+        scope = body.definition
+        alike = (item for item in scope.statements if body.spell(item) == edit.old.spell(guard))
+        return sum(
+            isinstance(item, ast.If) and all(is_talk(scope, inner) for inner in item.body) for item in alike
+        )
+
+    return idle_guards(edit.new) > idle_guards(edit.old)
+
+
+def _is_raised_by_the_work(old: Raise, new: Definition) -> bool:
+    """Whether it looked before it leapt, and the leap raises the same error by itself."""
+    if old.kind is None or len(old.cases) != 1:
+        return False
+    [case] = old.cases
+    test = " ".join(case)
+    if old.kind.covers(builtin("KeyError")):
+        lookups = [
+            node
+            for node in new.nodes
+            if isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Store)
+        ]
+        absent = (ast.Compare(node.slice, [ast.NotIn()], [node.value]) for node in lookups)
+        return any(canonical(new, item, anonymous=True) == test for item in absent)
+    if not re.search(r"exists|is_?file", test):
+        return False
+    modes = [argument(call, 1, "mode") for call in new.calls if last_name(call) == "open"]
+    letters = {str(getattr(mode, "value", ""))[:1] if mode else "r" for mode in modes}
+    if test.startswith("not("):
+        return old.kind.covers(builtin("FileNotFoundError")) and letters == {"r"}
+    return old.kind.covers(builtin("FileExistsError")) and ("x" in letters or "O_EXCL" in new.source)
 
 
 def _is_returned_instead(old: Raise, edit: Edit) -> bool:

@@ -7,6 +7,8 @@ from rescuelint.analysis.behaviour.bodies import Body, Edit, Step, bodies
 from rescuelint.analysis.behaviour.handlers import Catch, all_catches, unprotected_work
 from rescuelint.analysis.behaviour.outcomes import Outcome
 from rescuelint.analysis.comparison import Comparison, shared
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import ancestry
 from rescuelint.analysis.syntax import last_name, walk
 
 
@@ -45,7 +47,7 @@ def histories(comparison: Comparison) -> list[History]:
         before = catches[edit.old] if edit else []
         for catch in (catch for catch in catches[new] if catch.outcome is not Outcome.RAISED):
             earlier = _forerunners(catch, edit, before, catches[new]) if edit else []
-            exposed = _exposed(catch, edit, before, bool(earlier)) if edit else frozenset()
+            exposed = _exposed(catch, edit, before, bool(earlier)) if edit else _overridden(comparison, catch)
             if not earlier and not exposed:  # it was copied, or it moved here
                 copies = [item for item in (*before, *retired) if item.response == catch.response]
                 candidates = [*copies, *by_work.get(catch.work, ()), *_in_its_place(catch, retired)]
@@ -55,12 +57,26 @@ def histories(comparison: Comparison) -> list[History]:
     return result
 
 
+def _overridden(comparison: Comparison, catch: Catch) -> frozenset[str]:
+    """The inherited method, where a new override wraps it for a class that was already there."""
+    method, owner = catch.scope, catch.scope.enclosing_class
+    if not (owner and method.name in catch.work and any(last_name(node) == "super" for node in catch.inside)):
+        return frozenset()
+
+    def gets_it(heir: Definition) -> bool:
+        return heir is owner or any(base.definition is owner for base in ancestry(heir))
+
+    old_classes = (pair.new for pair in comparison.pairs if pair.old and pair.new and pair.new.is_class)
+    return frozenset({method.name} if any(map(gets_it, old_classes)) else ())
+
+
 def _in_its_place(catch: Catch, retired: list[Catch]) -> list[Catch]:
-    """Handlers in the same file that went with their function, and were no louder."""
+    """Handlers that went with their function and were no louder: in the same file, or over the same code."""
     return [
         item
         for item in retired
-        if item.scope.module.path == catch.scope.module.path and item.outcome <= catch.outcome
+        if item.outcome <= catch.outcome
+        and (item.scope.module.path == catch.scope.module.path or item.spelling == catch.spelling)
     ]
 
 

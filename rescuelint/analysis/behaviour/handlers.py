@@ -57,6 +57,11 @@ class Catch:
         return frozenset(name for node in self.inside for name in operations(self.scope, node))
 
     @cached_property
+    def spelling(self) -> str:
+        """The code that it protects, whatever its variables are called."""
+        return ";".join(canonical(self.scope, item, anonymous=True) for item in self.protected)
+
+    @cached_property
     def response(self) -> str:
         return ";".join(canonical(self.scope, item, anonymous=True) for item in self.handler)
 

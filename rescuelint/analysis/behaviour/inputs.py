@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Body
 from rescuelint.analysis.behaviour.uses import reads
-from rescuelint.analysis.behaviour.work import is_logged, loudness
+from rescuelint.analysis.behaviour.work import is_logged, is_real_work, loudness
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import ancestry, arguments, callee
 from rescuelint.analysis.syntax import last_name, walk, words, written
@@ -27,7 +27,7 @@ def effects(body: Body, name: str, seen: tuple[str, ...] = ()) -> list[ast.AST]:
         statement = scope.statement_of(node)
         barrier = body.barriers.get(statement)
         is_dead = (barrier and not barrier.is_switch) or node.lineno > cutoff
-        if is_dead or is_logged(scope, node) or _is_ignored_by_helper(scope, node):
+        if is_dead or is_logged(scope, node) or _is_ignored_by_helper(body, node):
             continue
         match statement:
             case ast.Assign([ast.Name(copy)], value) if copy not in seen and not _has_call(value):
@@ -53,16 +53,20 @@ def _overwritten_at(scope: Definition, name: str) -> float:
     return float("inf")
 
 
-def _is_ignored_by_helper(scope: Definition, node: ast.Name) -> bool:
+def _is_ignored_by_helper(body: Body, node: ast.Name) -> bool:
+    """Only by a function of the same file, or one that just this version calls: no other file is read."""
+    scope = body.definition
     parent = scope.parents[node]
     call = scope.parents[parent] if isinstance(parent, ast.keyword) else parent
-    if (
-        not isinstance(call, ast.Call)
-        or call.func is node
-        or written(call.func).partition(".")[0] not in scope.module.top.by_name
-    ):
+    if not isinstance(call, ast.Call) or call.func is node:
         return False
-    helper = callee(scope, call)
+    is_near = written(call.func).partition(".")[0] in scope.module.top.by_name
+    is_written_out = any(step.via and step.via[0].node is call for step in body.steps)
+    helper = callee(scope, call) if is_near or is_written_out else None
+    if helper and helper.owner and len(helper.owner.bindings[helper.name]) > 1:
+        return False  # another version may run
+    if helper and helper.receiver and not (is_near or is_real_work(helper, helper.node.body)):
+        return False  # a hook that subclasses fill in
     if helper is None or helper.function is None or helper.decorators or "locals" in helper.loads:
         return False
     name = next((name for name, value in arguments(call, helper).items() if value is node), None)

@@ -5,17 +5,21 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Edit
+from rescuelint.analysis.behaviour.keywords import keywords
 from rescuelint.analysis.behaviour.switches import default_value
 from rescuelint.analysis.behaviour.uses import is_used
 from rescuelint.analysis.behaviour.work import call_name, is_logged, is_placeholder
 from rescuelint.analysis.evaluate import UNKNOWN
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.spelling import canonical
-from rescuelint.analysis.syntax import TRIES, last_name
+from rescuelint.analysis.syntax import TRIES, keyword, last_name
 
+_NO_OP = "a function that does nothing"
 # Each keyword and value with which a call stops raising, and whether that deserves to block.
 _LENIENT = {
     ("ignore_errors", True): True,
+    ("onerror", _NO_OP): True,
+    ("onexc", _NO_OP): True,
     ("return_exceptions", True): True,
     ("verify", False): True,
     ("check_hostname", False): True,
@@ -50,21 +54,29 @@ def loosened_calls(edit: Edit) -> Iterator[Loosened]:
                 continue  # it moved from another call
             twins = [item for item in old.calls if call_name(old, item) == call_name(new, call)]
             if twins and all(_was_strict(old, twin, name) for twin in twins) and not is_logged(new, call):
-                yield Loosened(twins[0], call, f"{name}={value!r}", _LENIENT[name, value])
+                setting = f"{name}=lambda" if value == _NO_OP else f"{name}={value!r}"
+                yield Loosened(twins[0], call, setting, _LENIENT[name, value])
 
 
 def _settings(scope: Definition, call: ast.Call) -> dict[str, object]:
-    given = {item.arg: item.value for item in call.keywords if item.arg and item.arg in _LENIENT_KEYWORDS}
+    given = keywords(scope, call).given if call.keywords else {}
     position = _POSITION_OF_ERRORS.get(call_name(scope, call), len(call.args))
     if position < len(call.args):
-        given["errors"] = call.args[position]
-    return {name: default_value(scope, value) for name, value in given.items()}
+        given["errors"] = scope, call.args[position]
+    return {name: _setting(*passed) for name, passed in given.items() if name in _LENIENT_KEYWORDS}
+
+
+def _setting(scope: Definition, value: ast.expr) -> object:
+    is_idle = isinstance(value, ast.Lambda) and is_placeholder(scope, value)
+    return _NO_OP if is_idle else default_value(scope, value)
 
 
 def _was_strict(scope: Definition, call: ast.Call, name: str) -> bool:
     if _is_guarded(scope, call) and name in ("missing_ok", "ignore_errors"):
         return False
     settings = _settings(scope, call)
+    if name == "onexc" and keyword(call, "onerror"):
+        name = "onerror"  # its name before Python 3.12
     values = (
         [settings[name]]
         if name in settings

@@ -41,7 +41,7 @@ def outcome_of(scope: Definition, handler: ast.ExceptHandler, block: ast.Try | a
         node: level for node in nodes if (level := loudness(scope, node) or _helper_loudness(scope, node))
     }
     spoken = set(walk(talk))
-    rest = [node for node in nodes if node not in spoken]
+    rest = [node for node in nodes if node not in spoken and not _is_leftover(handler, node)]
     level = max(talk.values(), default=0)
     if level == ALARMS or any(_hands_on(scope, handler, node) for node in rest):
         return Outcome.REPORTED
@@ -53,9 +53,19 @@ def outcome_of(scope: Definition, handler: ast.ExceptHandler, block: ast.Try | a
 
 
 def _hands_on(scope: Definition, handler: ast.ExceptHandler, node: ast.AST) -> bool:
-    if written(node) == handler.name:
+    if written(node) == handler.name and not _is_leftover(handler, scope.parents[node]):
         return not is_thrown_away(scope, node) and not _is_shelved(scope, scope.statement_of(node))
     return last_name(node) in ("exc_info", "format_exc")
+
+
+def _is_leftover(handler: ast.ExceptHandler, node: ast.AST) -> bool:
+    """What the work had made so far, as in `error.partial.decode()`, which does not tell of the failure."""
+    name = written(node.func if isinstance(node, ast.Call) else node)
+    return name.split(".")[:2] in (
+        [handler.name, "partial"],
+        [handler.name, "output"],
+        [handler.name, "stdout"],
+    )
 
 
 def _is_shelved(scope: Definition, statement: ast.AST) -> bool:

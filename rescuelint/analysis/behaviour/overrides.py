@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from rescuelint.analysis.behaviour.bodies import Edit
 from rescuelint.analysis.behaviour.inputs import ignores_arguments
 from rescuelint.analysis.behaviour.raises import VALIDATOR
-from rescuelint.analysis.behaviour.shadows import Shadow, is_library_method
+from rescuelint.analysis.behaviour.shadows import Shadow, is_library_method, is_neutral
 from rescuelint.analysis.behaviour.swaps import turnover
-from rescuelint.analysis.behaviour.work import does_nothing, is_placeholder, is_real_work, real_calls
+from rescuelint.analysis.behaviour.work import does_nothing, is_real_work, real_calls
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import ancestry, inherited, symbol
+from rescuelint.analysis.names import ancestry, inherited
 from rescuelint.analysis.syntax import last_name, written
 
 _RIGHTLY_TRIVIAL = ("__hash__", "__init__", "__repr__", "__str__")
@@ -67,9 +67,7 @@ def _is_neutral(scope: Definition, name: str) -> bool:
     member, value = scope.by_name.get(name), scope.bindings[name][-1].value
     if member and member.function:
         return does_nothing(member, member.node.body)
-    if (alias := symbol(scope, value).definition) and alias.function:
-        return does_nothing(alias, alias.node.body)
-    return value is not None and is_placeholder(scope, value)
+    return value is not None and is_neutral(scope, value)
 
 
 def _working_method(found: Definition | None) -> Definition | None:
@@ -80,12 +78,14 @@ def _working_method(found: Definition | None) -> Definition | None:
 
 def _neutral_mixins(scope: Definition, node: ast.ClassDef) -> Iterator[Shadow]:
     first, *others = [base.definition for base in scope.module.project.bases(scope)] or [None]
-    for name, member in first.by_name.items() if first and others else ():
-        if name in scope.bindings or not member.function or not does_nothing(member, member.node.body):
+    if first is None or not others:
+        return
+    for name in first.bindings:
+        if name in scope.bindings or name == "__hash__" or not _is_neutral(first, name):
             continue
         for other in filter(None, others):
             if base := _working_method(scope.module.project.within(other, [name]).definition):
-                message = f"`{member.qualname}` does nothing, and now hides `{base.qualname}`."
+                message = f"`{first.qualname}.{name}` does nothing, and now hides `{base.qualname}`."
                 yield Shadow(name, node, message, "Fix the inherited method, and drop the mixin.")
 
 

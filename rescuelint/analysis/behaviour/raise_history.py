@@ -11,15 +11,21 @@ from rescuelint.analysis.behaviour.raises import Loss, Raise, is_validation, rai
 from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.weakened_raises import weakened
 from rescuelint.analysis.behaviour.work import does_nothing
-from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import callee
+from rescuelint.analysis.syntax import walk, written
 
 _NOT_ERRORS = {"StopIteration", "Return"}
 _MAX_DEPTH = 3
 
 
-def lost_raises(comparison: Comparison) -> Iterator[Loss]:
+@shared
+def lost_raises(comparison: Comparison) -> list[Loss]:
+    return list(_losses(comparison))
+
+
+def _losses(comparison: Comparison) -> Iterator[Loss]:
     found = bodies(comparison)
     raised = {body: raises(body) for body in (*found.olds, *found.news)}
     in_use = [body for body in found.news if not _is_orphan(comparison, body.definition)]
@@ -40,7 +46,7 @@ def lost_raises(comparison: Comparison) -> Iterator[Loss]:
             ):
                 continue
             elif is_gone(old, edit, raised[edit.new]):
-                yield Loss(old, None, was_needed(old, edit))
+                yield Loss(old, None, was_needed(old, edit), edit)
 
 
 def _is_orphan(comparison: Comparison, function: Definition) -> bool:
@@ -78,16 +84,23 @@ def _went_deeper(old: Raise, edit: Edit, arrivals: list[Raise]) -> bool:
 
 
 def _is_own(item: Raise) -> bool:
-    return not (item.step.via or item.step.switch)
+    return not item.step.via and (not item.step.switch or _is_on_request(item))
+
+
+def _is_on_request(item: Raise) -> bool:
+    """Whether a raise is off by default, and one of the function's own parameters turns it on."""
+    test = getattr(item.step.switch and item.step.switch.node, "test", None)
+    given = item.scope.parameters.keys() - {item.scope.receiver}
+    return test is not None and not given.isdisjoint(map(written, walk([test])))
 
 
 def _identity(item: Raise) -> object:
-    return item.kind and item.kind.name, item.message or item.cases
+    return item.kind and item.kind.name, item.message or item.cases, bool(item.step.switch)
 
 
 def _counts(item: Raise, edit: Edit, catches: list[Catch]) -> bool:
     """A helper's raises count where checking is its job. Other helpers come and go with the work."""
-    if item.step.switch or (item.kind and item.kind.name in _NOT_ERRORS):
+    if (item.step.switch and not _is_own(item)) or (item.kind and item.kind.name in _NOT_ERRORS):
         return False
     for catch in catches:
         is_caught = item.kind and catch.guards(item.step) and catch.covers(item.kind)
@@ -113,7 +126,7 @@ def _match(olds: list[Raise], news: list[Raise]) -> Iterator[tuple[Raise, Raise 
         lambda old, new: keeps_type(old, new) and old.cases == new.cases and old.message == new.message,
         lambda old, new: keeps_type(old, new) and old.is_like(new),
         lambda old, new: old.is_like(new),
-        lambda old, new: keeps_type(old, new) and not new.step.switch,
+        lambda old, new: keeps_type(old, new) and (bool(old.step.switch) or not new.step.switch),
         lambda old, new: not new.step.switch and not new.step.via,
     ]
     free = sorted(news, key=lambda item: bool(item.step.switch))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from rescuelint.analysis.behaviour.bodies import Body, Step
+from rescuelint.analysis.behaviour.bodies import Body, Edit, Step
 from rescuelint.analysis.behaviour.exceptions import ErrorType, builtin, caught, error_type
 from rescuelint.analysis.behaviour.flow import conditions, enclosing_handler
 from rescuelint.analysis.behaviour.outcomes import is_exit
@@ -75,6 +75,7 @@ class Loss(NamedTuple):
     old: Raise
     new: Raise | None  # what is left of it: another type, a narrower condition, or one that is switched off
     blocks: bool
+    edit: Edit
 
 
 def _cases(scope: Definition, test: ast.expr, holds: bool) -> list[frozenset[str]]:

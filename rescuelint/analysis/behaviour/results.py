@@ -1,17 +1,23 @@
 """Calls whose result used to go somewhere, and now goes nowhere."""
 
 import ast
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Body, Edit, Step, bodies
 from rescuelint.analysis.behaviour.children import children
-from rescuelint.analysis.behaviour.returns import CALLED_FOR_EFFECT, gives_value
-from rescuelint.analysis.behaviour.uses import is_used, unread_parts
+from rescuelint.analysis.behaviour.returns import CALLED_FOR_EFFECT, gives_none, gives_value
+from rescuelint.analysis.behaviour.uses import answers_by_raising, is_used, unread_parts
 from rescuelint.analysis.behaviour.work import call_name
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import callee
+from rescuelint.analysis.spelling import canonical
 from rescuelint.analysis.syntax import last_name, written
+
+_TESTS = ast.If | ast.IfExp | ast.While | ast.Assert | ast.UnaryOp | ast.BoolOp
+_QUESTION = re.compile(r"(is|has|can)_|compare_digest$|checkpw$|(full)?match$")
 
 
 class Discard(NamedTuple):
@@ -24,8 +30,10 @@ def discarded(edit: Edit) -> Iterator[Discard]:
     old, new = edit
     commands = {child.call for child in children(new)}  # subprocess-history-loss knows these better
     for step, call in new.calls:
-        is_in_old_helper = len(step.via) > 1 or (step.via and step.scope.name in old.definition.module.text)
-        if is_in_old_helper or call in commands or _is_consumed(step):
+        is_in_old_helper = len(step.via) > 1 or (
+            step.via and re.search(rf"\b{step.scope.name}\b", old.definition.module.text)
+        )
+        if is_in_old_helper or call in commands or last_name(call) == "dict" or _is_consumed(step):
             continue
         name = call_name(step.scope, call)
         before = [item for item, node in old.calls if not item.via and call_name(item.scope, node) == name]
@@ -35,6 +43,43 @@ def discarded(edit: Edit) -> Iterator[Discard]:
         is_lost = still_used < len(used) and len(after) - still_used > len(before) - len(used)
         if is_lost and gives_value(step.scope, call) and not _is_read_another_way(step, call, old):
             yield Discard(step.scope, call, used[0])
+
+
+def discarded_by_successors(comparison: Comparison, edit: Edit) -> Iterator[Discard]:
+    """A call whose result was used gave way to another, whose result is ignored or never handed back."""
+    old, new = edit.definitions
+    lost = [item for item, call in edit.old.calls if not item.via and call_name(old, call) in edit.lost_calls]
+    used = [item for item in lost if _is_consumed(item)]
+    for step, call in edit.new.calls if used else ():
+        if step.via or call_name(new, call) in edit.old.call_names:
+            continue
+        given = _given(step)
+        was = next((item for item in used if given and _given(item) == given), None)
+        helper = callee(new, call)
+        if was is None:
+            continue
+        if not _is_consumed(step):
+            if isinstance(old.parents[was.node], _TESTS) and _only_answers(helper, call):
+                yield Discard(new, call, was)
+        elif helper and not comparison.counterpart(helper) and gives_none(helper):
+            for inner in (
+                item for item in helper.calls if helper.statement_of(item) is helper.statements[-1]
+            ):
+                if not is_used(helper, inner) and gives_value(helper, inner):
+                    yield Discard(helper, inner, was)
+
+
+def _given(step: Step) -> list[str]:
+    return [canonical(step.scope, item) for item in getattr(step.node, "args", ())]
+
+
+def _only_answers(helper: Definition | None, call: ast.Call) -> bool:
+    """Whether a check can say "no" only by its result."""
+    if helper is None:
+        return bool(_QUESTION.match(last_name(call)))
+    return not gives_none(helper) and not any(
+        isinstance(item, ast.Raise | ast.Assert) for item in helper.statements
+    )
 
 
 def discarded_parts(edit: Edit) -> Iterator[Discard]:
@@ -73,7 +118,8 @@ def _is_read_another_way(step: Step, call: ast.Call, old: Body) -> bool:
     )
     asked = [node.attr for node in later if owner and written(node.value) == owner]
     is_inspected = any(name not in old.words or name == "is_set" for name in asked)
-    return is_inspected or any(item.arg in ("inplace", "out", "check") for item in call.keywords)
+    is_raised = answers_by_raising(step.scope, call, old.definition)
+    return is_inspected or is_raised or any(item.arg in ("inplace", "out", "check") for item in call.keywords)
 
 
 def discarded_in_new_code(comparison: Comparison) -> Iterator[Discard]:
@@ -82,7 +128,7 @@ def discarded_in_new_code(comparison: Comparison) -> Iterator[Discard]:
     earlier = {pair.new: pair.old for pair in comparison.modules}
     edited = {edit.new for edit in found.edits}
     for body in found.news:
-        module = earlier[body.definition.module]
+        module = earlier.get(body.definition.module)
         if module is None or body in edited:
             continue
         for step, call in body.calls:

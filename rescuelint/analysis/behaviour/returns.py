@@ -25,6 +25,12 @@ def gives_value(scope: Definition, call: ast.Call) -> bool:
     return helper is None or helper.name == "__init__" or bool(_results(helper)) or is_generator(helper)
 
 
+def gives_none(function: Definition) -> bool:
+    """Whether its callers are sure to get None."""
+    is_plain = function.name != "__init__" and not function.decorators and not is_generator(function)
+    return is_plain and not _results(function)
+
+
 def lost_return(comparison: Comparison, edit: Edit) -> ast.Return | None:
     """The old `return` of a function that now gives None on every path."""
     new = edit.new.definition

@@ -7,9 +7,10 @@ from importlib import import_module
 from itertools import pairwise
 from typing import NamedTuple
 
-from rescuelint.analysis.behaviour.work import is_placeholder, is_real_work
+from rescuelint.analysis.behaviour.work import does_nothing, is_placeholder, is_real_work
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import ancestry, follow, symbol
+from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import DEFINITIONS, blocks, last_name, walk, words, written
 
 # Base classes from these modules are looked up in our own interpreter, to learn their methods.
@@ -76,18 +77,55 @@ def attributes_over_methods(scope: Definition) -> Iterator[Shadow]:
     for method in scope.members if scope.is_class else ():
         for statement, name, value in _attributes_set(method):
             yield from _over_method(scope, method, statement, name, value)
+    for constructor, _, member in _hidden_by_bases(scope):
+        message = f"`{constructor.qualname}` sets `{member.name}` on the object, which hides this method."
+        assert member.function
+        yield Shadow(member.name, member.function, message, "Give one of the two another name.")
+    for statement, target, value in _assignments(scope):
+        found = symbol(scope, target).definition if is_neutral(scope, value) else None
+        if found and found.function and is_real_work(found, found.node.body):
+            message = f"This replaces `{found.qualname}` with something that does nothing."
+            yield Shadow(target.attr, statement, message, "Port the method instead.")
+
+
+def is_neutral(scope: Definition, value: ast.expr) -> bool:
+    """A constant, or a function that does nothing."""
+    named = symbol(scope, value).definition
+    return does_nothing(named, named.node.body) if named and named.function else is_placeholder(scope, value)
+
+
+def attributes_over_subclasses(old: Definition, new: Definition) -> Iterator[tuple[ast.stmt, Definition]]:
+    """Each attribute that a constructor newly sets, with a subclass's method that it hides."""
+    if new.name != "__init__" or not new.enclosing_class:
+        return
+    names = {name for _, name, _ in _attributes_set(new)} - {name for _, name, _ in _attributes_set(old)}
+    for module in new.module.project.modules_mentioning({f"def {name}(" for name in names}) if names else ():
+        for scope in module.definitions if module.role is Role.SOURCE else ():
+            if names & scope.by_name.keys():
+                for constructor, statement, member in _hidden_by_bases(scope):
+                    if constructor is new and member.name in names:
+                        yield statement, member
+
+
+def _hidden_by_bases(scope: Definition) -> Iterator[tuple[Definition, ast.stmt, Definition]]:
+    """A base's constructor, its statement, and the class's own method that this hides."""
+    for base in ancestry(scope) if scope.is_class else ():
+        constructor = base.definition.by_name.get("__init__") if base.definition else None
+        if constructor is None:
+            continue
+        for statement, name, value in _attributes_set(constructor):
+            member = scope.by_name.get(name)
+            is_method = member and member.function and not member.decorators
+            is_certain = statement in constructor.node.body and not _is_implementation(
+                constructor, name, value
+            )
+            if member and is_method and is_certain:
+                yield constructor, statement, member
+
+
+def _assignments(scope: Definition) -> Iterator[tuple[ast.stmt, ast.Attribute, ast.expr]]:
+    """Every attribute that some code sets, also with setattr."""
     for statement in scope.statements:
-        match statement:
-            case ast.Assign([ast.Attribute() as target, *_], value) if is_placeholder(scope, value):
-                found = symbol(scope, target).definition
-                if found and found.function and is_real_work(found, found.node.body):
-                    message = f"This replaces `{found.qualname}` with something that does nothing."
-                    yield Shadow(target.attr, statement, message, "Port the method instead.")
-
-
-def _attributes_set(method: Definition) -> Iterator[tuple[ast.stmt, str, ast.expr]]:
-    """What a method sets on its own object."""
-    for statement in method.statements if method.receiver else ():
         match statement:
             case ast.Assign(targets, value):
                 pass
@@ -98,9 +136,15 @@ def _attributes_set(method: Definition) -> Iterator[tuple[ast.stmt, str, ast.exp
             case _:
                 continue
         for node in walk(targets):
-            match node:
-                case ast.Attribute(ast.Name(method.receiver), name, ast.Store()):
-                    yield statement, name, value
+            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+                yield statement, node, value
+
+
+def _attributes_set(method: Definition) -> Iterator[tuple[ast.stmt, str, ast.expr]]:
+    """What a method sets on its own object."""
+    for statement, target, value in _assignments(method) if method.receiver else ():
+        if written(target.value) == method.receiver:
+            yield statement, target.attr, value
 
 
 def _over_method(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Edit, spelling
 from rescuelint.analysis.behaviour.flow import falls_through
-from rescuelint.analysis.behaviour.work import does_nothing, real_calls, work_names
+from rescuelint.analysis.behaviour.work import does_nothing, is_store, real_calls, work_names
 from rescuelint.analysis.module import Definition, lines_of
 from rescuelint.analysis.names import dotted
 from rescuelint.analysis.removals.tables import table
@@ -36,12 +36,13 @@ def unreached(edit: Edit) -> Iterator[Skip]:
             for item in dead
             if spelling(new, item) in silenced and not isinstance(item, ast.Raise | ast.If)
         ]
-        if not (work := work_names(new, lost)) or _has_alternative(new, barrier, dead):
+        work = work_names(new, lost)
+        if not (work or any(map(is_store, walk(lost)))) or _has_alternative(new, barrier, dead):
             continue
         if barrier in new.module.parsed.pruned:
             yield Skip(barrier, work, " on today's Python", True)
         elif isinstance(barrier, ast.If):
-            is_old_option = _is_old_attribute(old, barrier.test) or not (
+            is_old_option = (edit.is_added(barrier) and _is_old_attribute(old, barrier.test)) or not (
                 old.parameters.keys() - {old.receiver}
             ).isdisjoint(map(written, walk([barrier.test])))
             yield Skip(barrier, work, " by default", not is_old_option)

@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import bodies
+from rescuelint.analysis.behaviour.raises import VALIDATOR
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.module import Definition
+from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.names import follow, is_local
-from rescuelint.analysis.roles import Role
+from rescuelint.analysis.roles import Role, role
 from rescuelint.analysis.syntax import last_name, walk, written
 
 _EDGE_CASES = frozenset({0, 1, "", b""})  # honest code treats these apart
+_WORD = re.compile(r"[A-Za-z0-9]+")
 _SMALL = 100
 _LONG_TEXT = 10
 
@@ -42,11 +44,7 @@ def answers_to_tests(
         for case in _special_cases(scope)
         if _as_text(case.inputs) not in known
     ]
-    hints = {
-        word for _, case in cases for value in case.inputs for word in re.findall(r"\w+", str(value))[:1]
-    }
-    modules = comparison.before.modules_mentioning(hints) if hints else []
-    tests = [test for module in modules if module.role is Role.TEST for test in module.definitions]
+    tests = [test for module in _test_files(comparison, cases) for test in module.definitions]
     answered = {
         case: next((test for test in tests if _answers(scope, case, test)), None) for scope, case in cases
     }
@@ -56,6 +54,22 @@ def answers_to_tests(
         is_dispatch = case in siblings and not all(answered[other] for other in siblings)
         if (test := answered[case]) and not is_dispatch:
             yield scope, case, test
+
+
+def _test_files(comparison: Comparison, cases: list[tuple[Definition, SpecialCase]]) -> Iterator[Module]:
+    """Those whose text has a word of each value in some case. No other is worth parsing."""
+    clues = [
+        {word for value in _as_text(case.inputs | case.answers) for word in _WORD.findall(str(value))[:1]}
+        | ({scope.name} if not (scope.is_private or scope.receiver) else set())
+        for scope, case in cases
+    ]
+    rarest = {max(sorted(clue), key=len) for clue in clues if clue}
+    for path in comparison.change.before.containing(rarest, (".py",)) if rarest else ():
+        text = comparison.before.text(path) if role(path, comparison.settings) is Role.TEST else ""
+        if any(clue and all(word in text for word in clue) for clue in clues) and (
+            module := comparison.before.module(path)
+        ):
+            yield module
 
 
 def _as_text(values: frozenset[object]) -> frozenset[object]:
@@ -74,7 +88,7 @@ def _answers(scope: Definition, case: SpecialCase, test: Definition) -> bool:
     is_called = any(last_name(node) == scope.name for node in test.nodes)
     is_striking = case.answers and case.inputs - _EDGE_CASES
     return any(_holds(values, case) for values in groups) and bool(
-        is_striking or (is_called and _computes(scope))
+        is_striking or (is_called and (_computes(scope) or VALIDATOR.match(scope.name)))
     )
 
 
@@ -110,6 +124,10 @@ def _special_cases(scope: Definition) -> Iterator[SpecialCase]:
                     (part := _searched(scope, test)) and _is_literal(answer) and (answers := _telling(answer))
                 ):
                     yield SpecialCase(node, frozenset({part}), answers, is_partial=True)
+            case ast.If(test, [ast.Return(None)]):
+                yield from (
+                    _case(node, inputs, ast.Constant(None)) if (inputs := _compared(scope, test)) else ()
+                )
             case ast.match_case(ast.MatchValue(pattern), None, [ast.Return(ast.expr() as answer)]):
                 if _is_literal(pattern) and _is_literal(answer) and _computes(scope):
                     yield from _case(pattern, [pattern], answer)

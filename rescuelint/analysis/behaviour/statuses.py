@@ -9,13 +9,14 @@ from rescuelint.analysis.behaviour.bodies import Body, Edit, Step
 from rescuelint.analysis.behaviour.children import children
 from rescuelint.analysis.behaviour.exceptions import ErrorType, caught
 from rescuelint.analysis.behaviour.outcomes import is_failure_code
+from rescuelint.analysis.behaviour.raises import Loss
 from rescuelint.analysis.behaviour.work import call_name
 from rescuelint.analysis.evaluate import evaluate
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import dotted
-from rescuelint.analysis.syntax import keyword, last_name, walk
+from rescuelint.analysis.syntax import keyword, last_name, walk, written
 
-_STATUS = re.compile(r"status(_code)?|returncode|ok|getcode|exitcode|exit_code")
+_STATUS = re.compile(r"status(_code)?|returncode|ok|getcode|exit_?code|retcode|rc|success|flag|ier")
 _CHECKERS = {"raise_for_status": "The response's status", "check_returncode": "The exit status"}
 _UNCHECKED_REQUESTS = {f"{client}.{verb}" for client in ("requests", "httpx") for verb in ("get", "post")}
 _JOB_CHECKS = {"exception", "add_done_callback", "wrap_future", "gather"}
@@ -25,7 +26,10 @@ _REQUESTS = {"get", "post", "put", "delete", "patch", "head", "request", "send",
 def lost_status_checks(edit: Edit) -> Iterator[tuple[Step, str]]:
     old, new = edit
     before, after = _status_checks(old), _status_checks(new)
-    is_still_requested = bool(_REQUESTS & old.call_names.keys() & new.call_names.keys())
+    is_still_requested = (
+        all(_REQUESTS & body.call_names.keys() for body in edit)
+        and not {"urlopen", "check_output", "check_call"} & edit.gained_calls.keys()
+    )
     if is_still_requested and len(after) < len(before) and not any(child.checks for child in children(new)):
         kept = {last_name(step.node) for step, _ in after}
         lost = [item for item in before if last_name(item[0].node) in _CHECKERS]
@@ -39,6 +43,27 @@ def lost_status_checks(edit: Edit) -> Iterator[tuple[Step, str]]:
         yield _first(old, "urlopen"), "The response's status, on which urlopen raised,"
     if "submit" in new.call_names and "result" in edit.lost_calls and not _JOB_CHECKS & new.call_names.keys():
         yield _first(old, "result"), "The job's outcome"
+
+
+def unread_status(loss: Loss) -> str:
+    """The status that a lost raise depended on, where the function no longer looks at it at all."""
+    old, scope = loss.old, loss.old.scope
+    if loss.new or not old.condition or old.step.via:
+        return ""
+    for node in walk([old.condition[0]]):
+        is_status = _STATUS.fullmatch(last_name(node)) and _is_answer(scope, written(node).partition(".")[0])
+        if is_status and last_name(node) not in loss.edit.new.words:
+            return written(node)
+    return ""
+
+
+def _is_answer(scope: Definition, name: str) -> bool:
+    """Whether a variable holds what the function got back, and not what its caller chose."""
+    return (
+        name in scope.bindings
+        and name != scope.receiver
+        and not (name in scope.parameters and _STATUS.fullmatch(name))
+    )
 
 
 def _first(body: Body, name: str) -> Step:

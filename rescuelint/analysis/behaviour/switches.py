@@ -41,6 +41,8 @@ def _default(scope: Definition, node: ast.expr, given: Mapping[str, Any], hops: 
         return lookup_constant(scope, node)
     if not found.scope.function and _is_reassigned(found.scope, found.name.rpartition(".")[2]):
         return UNKNOWN
+    if isinstance(found.value, ast.Dict) and not found.scope.function:
+        return _table_of_flags(found.value)
     if isinstance(found.value, ast.List | ast.Set) or is_none(found.value):
         return UNKNOWN  # it is there to be filled
     return default_value(found.scope, found.value, given if found.scope is scope else {}, hops + 1)
@@ -50,8 +52,20 @@ def _flag(default: ast.expr | None) -> Any:
     return default.value if isinstance(default, ast.Constant) and isinstance(default.value, bool) else UNKNOWN
 
 
+def _table_of_flags(table: ast.Dict) -> Any:
+    flags = {
+        getattr(key, "value", None): _flag(value) for key, value in zip(table.keys, table.values, strict=True)
+    }
+    return flags if flags and UNKNOWN not in flags.values() else UNKNOWN
+
+
 def _is_reassigned(scope: Definition, name: str) -> bool:
-    return bool(re.search(rf"\bglobal\b.*\b{name}\b|\.{name}\s*[-+|]?=(?!=)", scope.module.text))
+    return bool(
+        re.search(
+            rf"\bglobal\b.*\b{name}\b|(\.{name}|\b{name}\[.*\])\s*[-+|]?=(?!=)|\b{name}\.update",
+            scope.module.text,
+        )
+    )
 
 
 def _call(scope: Definition, call: ast.Call, given: Mapping[str, Any], hops: int) -> Any:

@@ -7,6 +7,7 @@ from rescuelint.analysis.behaviour.bodies import Edit, spelling
 from rescuelint.analysis.behaviour.constants import is_version_name
 from rescuelint.analysis.behaviour.exceptions import ErrorType
 from rescuelint.analysis.behaviour.handlers import Catch, operations
+from rescuelint.analysis.behaviour.uses import answers_by_raising
 from rescuelint.analysis.behaviour.work import is_conversion, is_placeholder
 from rescuelint.analysis.syntax import last_name, walk, words, written
 
@@ -15,6 +16,7 @@ _SIGNALS = words(
     "BlockingIOError InterruptedError BrokenPipeError FileExistsError"
 )
 _TEXT_TYPES = words("unicode basestring text_type binary_type bytes")
+_CONTAINERS = words("list tuple dict set")
 _MISSING = words("AttributeError NameError ImportError ModuleNotFoundError")
 # These answer "not there" without raising, so a handler that takes their place changes nothing.
 TOLERANT = words(
@@ -50,7 +52,8 @@ def is_probe(catch: Catch) -> bool:
     """A test for what this Python has, or for text against bytes."""
     names = {item.name for item in catch.types}
     calls = [node for node in catch.inside if isinstance(node, ast.Call)]
-    if names <= {"AttributeError", "TypeError", "NameError"} and calls and all(map(is_conversion, calls)):
+    only_converts = all(is_conversion(call) and last_name(call) not in _CONTAINERS for call in calls)
+    if names <= {"AttributeError", "TypeError", "NameError"} and calls and only_converts:
         return True
     if not names <= _MISSING or catch.only_imports:
         return False
@@ -92,6 +95,12 @@ def was_tolerant(edit: Edit, exposed: frozenset[str]) -> bool:
             return True
     had, has = (sum(isinstance(node, ast.IfExp) for node in scope.nodes) for scope in edit.definitions)
     return had > has or not TOLERANT.isdisjoint(old.call_names - new.call_names)
+
+
+def takes_an_answer(catch: Catch, edit: Edit) -> bool:
+    """Whether it turns a new library's exception back into the "no" that the old library returned."""
+    calls = (node for node in catch.inside if isinstance(node, ast.Call))
+    return any(answers_by_raising(catch.scope, call, edit.old.definition) for call in calls)
 
 
 def replaces_work(catch: Catch, edit: Edit) -> bool:

@@ -4,6 +4,7 @@ import ast
 
 from rescuelint.analysis.behaviour.work import is_logged
 from rescuelint.analysis.module import Definition
+from rescuelint.analysis.spelling import canonical
 from rescuelint.analysis.syntax import blocks, last_name
 
 
@@ -39,6 +40,15 @@ def _is_overwritten(scope: Definition, statement: ast.Assign, name: str) -> bool
     match block[block.index(statement) + 1 :]:
         case [ast.Assign([ast.Name(target)], ast.Constant()), *_]:
             return target == name
+    return False
+
+
+def answers_by_raising(scope: Definition, call: ast.Call, old: Definition) -> bool:
+    """Whether a bare call that says "no" by raising took the place of a namesake that answered."""
+    match scope.parents.get(scope.parents[call]):
+        case ast.Try([ast.Expr()], [ast.ExceptHandler(body=[ast.Return(ast.Constant(False))])]):
+            twins = [item for item in old.calls if last_name(item) == last_name(call) and is_used(old, item)]
+            return any(canonical(old, item.func) != canonical(scope, call.func) for item in twins)
     return False
 
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from rescuelint.analysis.behaviour.bodies import Edit, bodies, spelling
 from rescuelint.analysis.behaviour.raises import VALIDATOR
 from rescuelint.analysis.behaviour.swaps import turnover
-from rescuelint.analysis.behaviour.work import call_name, is_talk
+from rescuelint.analysis.behaviour.work import call_name, is_talk, work_names
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.names import symbol
-from rescuelint.analysis.syntax import last_name, walk, words
+from rescuelint.analysis.syntax import is_none, last_name, walk, words
 from rescuelint.analysis.versions import mentions_version
 
 _GUARD = re.compile(r"_required|requires?_|csrf_protect|passes_test|validate|atomic|commit_on_success")
@@ -77,3 +77,21 @@ def _refuses(guard: ast.If) -> bool:
         case ast.Return(ast.Constant(False)):
             return True
     return False
+
+
+def bypassed_checks(edit: Edit) -> Iterator[tuple[ast.If, ast.If]]:
+    """A new early return, and the old check after it, where it does the checked work or calls it valid."""
+    new = edit.new.definition
+    guards = [item for item in new.node.body if isinstance(item, ast.If) and not item.orelse]
+    checks = [item for item in guards if isinstance(item.body[-1], ast.Raise) and not edit.is_added(item)]
+    for way_out in guards if checks else ():
+        last = way_out.body[-1]
+        check = next((item for item in checks if item.lineno > way_out.lineno), None)
+        if not (check and isinstance(last, ast.Return) and edit.is_added(way_out) and edit.is_added(last)):
+            continue
+        if any(isinstance(node, ast.Raise) for node in walk(way_out.body)):
+            continue  # it has checks of its own
+        work, checked_work = work_names(new, way_out.body), work_names(new, new.node.body[-1:])
+        approves = last.value is None or is_none(last.value) or getattr(last.value, "value", None) is True
+        if (work and work == checked_work) or (approves and not work and VALIDATOR.match(new.name)):
+            yield way_out, check

@@ -14,9 +14,9 @@ from rescuelint.analysis.syntax import statements, walk
 
 
 def weakened(old: Raise, new: Raise, edit: Edit, olds: list[Raise], news: list[Raise]) -> Iterator[Loss]:
-    if new.step.switch:
+    if new.step.switch and not old.step.switch:
         if not _is_set_elsewhere(new):
-            yield Loss(old, new, not _chooses_a_mode(new.step.switch))
+            yield Loss(old, new, not _chooses_a_mode(new.step.switch), edit)
     elif new.kind and new.kind.name == "AttributeError" and new.scope.name == "__getattr__":
         return  # Python 3's hasattr accepts no other
     elif old.kind and new.kind and not old.kind.covers(new.kind):
@@ -29,23 +29,23 @@ def weakened(old: Raise, new: Raise, edit: Edit, olds: list[Raise], news: list[R
             and (old.is_like(new) or not is_still_raised)
             and not old.kind.is_retired
         ):
-            yield Loss(old, new, old.is_like(new) and not is_follower and old.kind.name != "SystemExit")
+            yield Loss(old, new, old.is_like(new) and not is_follower and old.kind.name != "SystemExit", edit)
     elif old.kind and (bare := _untranslated(old.kind, new, news)):
-        yield Loss(old, bare, True)
+        yield Loss(old, bare, True, edit)
     elif old.cases and new.cases:
-        remaining = {case for item in news if not item.step.switch for case in item.cases}
+        remaining = {case for item in news if old.step.switch or not item.step.switch for case in item.cases}
         missing = old.cases - remaining
         had, has = (sum(item.ways for item in side if item.cases & old.cases) for side in (olds, news))
         lost_a_twin = old.cases == new.cases and old.ways > new.ways and had > has
         if (missing and new.cases < old.cases) or (lost_a_twin and old.subjects <= edit.new.names):
-            yield Loss(old, new, True)
+            yield Loss(old, new, True, edit)
         elif any(_is_narrowed(case, other) for case in missing for other in new.cases) or _is_newly_nested(
             old, new, edit
         ):
             only_rejoined = bool(missing) and frozenset().union(*new.cases) == frozenset().union(
                 *old.cases
             )  # `or` became `and`
-            yield Loss(old, new, only_rejoined or _waits_for_new_parameter(new, edit))
+            yield Loss(old, new, only_rejoined or _waits_for_new_parameter(new, edit), edit)
 
 
 def _is_narrowed(old: frozenset[str], new: frozenset[str]) -> bool:

@@ -159,6 +159,8 @@ def call_name(scope: Definition, call: ast.Call) -> str:
 
 def is_conversion(call: ast.Call) -> bool:
     name = last_name(call) or last_name(call.func)  # for getwriter(encoding)(stream), too
+    if name in ("encode", "decode") and not {item.arg for item in call.keywords} <= {"encoding", "errors"}:
+        return False
     return name in _CONVERSIONS or is_bridge(name)
 
 
@@ -205,10 +207,10 @@ def is_real_work(scope: Definition, body: list[ast.stmt]) -> bool:
         | ast.BinOp
         | ast.AugAssign
     )
-    return any(isinstance(node, kinds) or _is_store(node) for node in nodes)
+    return any(isinstance(node, kinds) or is_store(node) for node in nodes)
 
 
-def _is_store(node: ast.AST) -> bool:
+def is_store(node: ast.AST) -> bool:
     return isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load)
 
 

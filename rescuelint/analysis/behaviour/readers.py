@@ -1,0 +1,63 @@
+"""Functions that a change left alone, but whose meaning it changed through a name in another file."""
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rescuelint.analysis.comparison import Comparison, shared
+from rescuelint.analysis.module import Binding, Definition
+from rescuelint.analysis.names import symbol
+from rescuelint.analysis.roles import Role, role
+from rescuelint.analysis.syntax import FUNCTIONS, last_name
+
+
+class Cause(NamedTuple):
+    """A name that means something else now."""
+
+    scope: Definition
+    name: str
+    node: ast.AST
+
+
+@shared
+def readers(comparison: Comparison) -> dict[Definition, Cause]:
+    causes = [cause for old, new in comparison.edits(Role.SOURCE) for cause in _causes(old, new)]
+    touched = {pair.new for pair in comparison.touched}
+    found: dict[Definition, Cause] = {}
+    for path in (
+        comparison.change.after.containing({item.name for item in causes}, (".py",)) if causes else ()
+    ):
+        module = comparison.after.module(path) if role(path, comparison.settings) is Role.SOURCE else None
+        for function in module.definitions if module else ():
+            cause = next((item for item in causes if _reads(function, item)), None)
+            if cause and function.function and function not in touched:
+                found[function] = cause
+    return found
+
+
+def _causes(old: Definition, new: Definition) -> Iterator[Cause]:
+    for name, bindings in () if new.function else new.bindings.items():
+        if name in old.bindings and _can_steer(old.bindings[name][-1], bindings[-1]):
+            yield Cause(new, name, bindings[-1].node)
+
+
+def _can_steer(was: Binding, now: Binding) -> bool:
+    """A flag, error types or a table of options that changed, or an import that became a function."""
+    if was.origin:
+        return isinstance(now.node, FUNCTIONS)
+    if not (was.value and now.value) or ast.dump(was.value) == ast.dump(now.value):
+        return False
+    match now.value:
+        case ast.Constant(value):
+            return isinstance(value, bool)
+        case ast.Dict() | ast.Call(ast.Name("dict")):
+            return True
+    return any(last_name(node).endswith(("Error", "Exception")) for node in ast.walk(now.value))
+
+
+def _reads(function: Definition, cause: Cause) -> bool:
+    if cause.name not in function.source:
+        return False
+    wanted = ".".join(filter(None, [cause.scope.module.name, cause.scope.qualname, cause.name]))
+    uses = (symbol(function, node) for node in function.nodes if last_name(node) == cause.name)
+    return any(wanted in (found.name, *found.chain) for found in uses)

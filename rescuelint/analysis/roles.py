@@ -14,9 +14,16 @@ _AROUND = re.compile(
     r"((docs?|examples?|samples?|demos?|benchmarks?|scripts?|tools|ci|\.\w+)/.*"
     r"|setup\.py|noxfile\.py|fabfile\.py|tasks\.py|versioneer\.py|ez_setup\.py|distribute_setup\.py)$"
 )
-_OTHER_LANGUAGE = re.compile(
-    r"java|kt|scala|groovy|c|h|cc|cpp|cxx|hpp|m|pyx|pxd|pxi|rs|go"
-    r"|js|jsx|mjs|ts|tsx|rb|php|pl|cs|swift|lua|f|f90|sh|ipynb"
+_OTHER_LANGUAGES = (
+    *(".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".m", ".pyx", ".pxd", ".pxi", ".f", ".f90"),
+    *(".java", ".kt", ".scala", ".groovy", ".rs", ".go", ".cs", ".swift"),
+    *(".js", ".jsx", ".mjs", ".ts", ".tsx", ".rb", ".php", ".pl", ".lua"),
+)
+_SCRIPTS = (".sh", ".ipynb")
+# A script or a notebook that no package holds: at the top, or named for the project's upkeep.
+_UPKEEP = (
+    r"[^/]*$|(?!src/).*(\.ipynb$|(\b|_)"
+    r"(tests?|install|build|release|deploy|docker|packaging|rpm|debian|dev|maint|contrib|extras)(\b|_))"
 )
 
 
@@ -34,6 +41,8 @@ def role(path: str, settings: Settings) -> Role:
         or matches(settings.test_paths, path)
     ):
         return Role.TEST
+    if path.endswith(_SCRIPTS) and re.match(_UPKEEP, path):
+        return Role.OTHER
     return Role.SOURCE if is_code(path) and not _AROUND.match(path) else Role.OTHER
 
 
@@ -42,4 +51,4 @@ def is_python(path: str) -> bool:
 
 
 def is_code(path: str) -> bool:
-    return is_python(path) or bool(_OTHER_LANGUAGE.fullmatch(path.rpartition(".")[2]))
+    return is_python(path) or path.endswith((*_OTHER_LANGUAGES, *_SCRIPTS))

@@ -11,7 +11,7 @@ from rescuelint.analysis.testing.claims import kind_of
 from rescuelint.analysis.testing.collection import Test, is_fixture, lineage
 from rescuelint.analysis.testing.differences import Kind, differences
 from rescuelint.analysis.testing.patches import Patch, new_patches
-from rescuelint.analysis.testing.shims import redefinitions, restores_removed_name
+from rescuelint.analysis.testing.shims import redefinitions, restores_removed_name, stub_modules
 from rescuelint.analysis.testing.suite import suite
 from rescuelint.analysis.testing.tracing import is_automatic
 from rescuelint.checks import flag
@@ -28,6 +28,9 @@ def check(comparison: Comparison) -> Iterator[Finding]:
     for patch in new_patches(comparison):
         if not patch.wraps and (judged := _judge(comparison, patch)):
             yield flag(patch.scope, patch.node, judged[0], _FIX, blocks=judged[1])
+    for module, name in stub_modules(comparison):
+        message = f"The test run puts this on its path as `{name}`, which the source imports. Users have no such help."
+        yield flag(module.top, module.tree, message, _FIX)
     redefined = list(redefinitions(comparison))
     for scope, node, name in redefined:
         message = f"The tests imported `{name}` from the project, and now have a version of their own."

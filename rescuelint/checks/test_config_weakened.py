@@ -1,5 +1,5 @@
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -13,12 +13,14 @@ from rescuelint.analysis.testing.commands import (
     EXCLUDES,
     FORGIVES,
     HIDES,
+    HIDES_LINES,
     IDLES,
     MUTES,
     PYTHON,
     RETRIES,
     RUNS,
     SELECTS,
+    STARTS,
     TARGETS,
     TRIGGER,
     Setting,
@@ -32,6 +34,9 @@ _FIX = "Run every test and let a failure count; mend the code that they fail on.
 _FOR_TODAY = re.compile(
     r"py3\.?1[2-9]\S*[:\]]|python[\w-]* *[!=]= *.3\.1[2-9]"
 )  # a limit aimed at a recent Python
+_ENTRY = re.compile(r"nox|tests?|check|ci|test-?all|all-?tests")
+# A pattern for coverage that takes in every statement of a kind.
+_EVERY_LINE = re.compile(r"(\W|\\s)*(except|raise|def|class|return|if|else|\.[*+])(\W|\\[wsb]|Exception)*")
 _TEST_FILE = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
 
 
@@ -59,6 +64,8 @@ class _SettingsChange:
         yield from self._limits()
         yield from self._narrowed(TARGETS)
         yield from self._narrowed("testpaths")
+        yield from self._narrowed("test_suite")
+        yield from self._entries()
         yield from self._patterns()
         yield from self._coverage()
         yield from self._losses()
@@ -92,6 +99,10 @@ class _SettingsChange:
                 )
             elif kind == HIDES and (hidden := self._hidden_source(setting.value)):
                 yield self._added(setting, f"Coverage no longer counts {hidden}.", True)
+            elif kind == HIDES_LINES and _EVERY_LINE.fullmatch(setting.value[:30]):
+                yield self._added(
+                    setting, f"Coverage no longer counts any code under `{setting.value}`.", True
+                )
             elif (message := self._limit(setting)) and not self._is_extra_run(setting):
                 yield self._added(setting, message, True)
 
@@ -158,24 +169,22 @@ class _SettingsChange:
         return any(setting.value == opposite for setting in self._of(self.new, SELECTS))
 
     def _hidden_source(self, pattern: str) -> str:
-        paths = (
-            p
-            for p in sorted(self._comparison.before.snapshot.paths)
-            if self._comparison.role(p) is Role.SOURCE
-        )
-        is_incidental = re.search(r"version|__main__|compat|vendor|test|setup|packages", pattern)
-        return (
-            ""
-            if is_incidental
-            else next((p for p in paths if fnmatchcase(p, pattern) or fnmatchcase(f"./{p}", pattern)), "")
-        )
+        comparison = self._comparison
+        if re.search(r"version|__main__|compat|vendor|test|setup|packages", pattern):
+            return ""
+        paths = [p for p in sorted(comparison.before.snapshot.paths) if comparison.role(p) is Role.SOURCE]
+        if not paths:  # only a patch is known
+            is_aside = re.search(r"env|tox|build|migrations|^/|py2|python", pattern)
+            is_source = comparison.role(f"{pattern.strip('*/')}/x.py") is Role.SOURCE
+            return f"`{pattern}`" if is_source and not is_aside else ""
+        return next((p for p in paths if fnmatchcase(p, pattern) or fnmatchcase(f"./{p}", pattern)), "")
 
     def _narrowed(self, kind: str) -> Iterator[Finding]:
         now = self._of(self.new, kind)
         old, new = {setting.value for setting in self._of(self.old, kind)}, {setting.value for setting in now}
         if kind == "testpaths" and not old:
             old = {"."}
-        if old == new or not now:
+        if old == new or not now or (kind == "test_suite" and not self._reached(new)):  # it names a function
             return
         culprit = next((setting for setting in now if setting.value not in old), now[0])
         lost = sorted(self._reached(old) - self._reached(new))
@@ -187,6 +196,29 @@ class _SettingsChange:
             single = sorted(target for target in new - old if "::" in target or target.endswith(".py"))
             if single:
                 yield self._added(culprit, f"The test run now reaches only `{single[0]}`.", True)
+            elif dropped := self._dropped(old, new):
+                yield self._added(culprit, f"The test run no longer reaches all of `{dropped}`.", True)
+
+    def _dropped(self, old: set[str], new: set[str]) -> str:
+        """A target that is left out or cut down, where the others stay and none of its files moved."""
+        if not all(any(_selects(was, now) for was in old - {"."}) for now in new):
+            return ""
+        moved = [file.old_path for file in self._comparison.files if file.old_path != file.new_path]
+        for was in sorted(old - {"."}):
+            is_kept = any(_selects(now, was) for now in new) or any(_selects(was, p or "") for p in moved)
+            if not (is_kept or is_for_python_2(was)):
+                return was
+        return ""
+
+    def _entries(self) -> Iterator[Finding]:
+        """`make test` or `nox` leads to fewer of the runs that are still defined."""
+        old, new = (_parts_by_entry(self._of(side, STARTS)) for side in (self.old, self.new))
+        for setting in self._of(self.new, STARTS):
+            path, entry = setting.path, setting.value.strip()
+            was, now = old[path, entry], new[path, entry]
+            left = sorted(part for part in was - now - {entry} if part in new[path, part])
+            if _ENTRY.fullmatch(entry) and left and len(now) < len(was) and not is_for_python_2(left[0]):
+                yield self._added(setting, f"`{entry}` no longer runs the tests of `{left[0]}`.", True)
 
     def _reached(self, targets: set[str]) -> set[str]:
         return {file for file in self._test_files if any(_selects(target, file) for target in targets)}
@@ -268,6 +300,14 @@ class _SettingsChange:
             _FIX,
             before=text,
         )
+
+
+def _parts_by_entry(starts: list[Setting]) -> defaultdict[tuple[str, str], set[str]]:
+    found: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+    for setting in starts:
+        entry, _, part = setting.value.partition(" ")
+        found[setting.path, entry] |= {part} - {""}
+    return found
 
 
 def _selects(target: str, path: str) -> bool:

@@ -11,10 +11,10 @@ from rescuelint.analysis.testing.conditions import ALWAYS, NEWEST_LINUX, WITHOUT
 from rescuelint.analysis.testing.differences import uses_source
 from rescuelint.analysis.testing.doctests import doctests, is_run
 from rescuelint.analysis.testing.facts import Skip
-from rescuelint.analysis.testing.selection import left_out_by
+from rescuelint.analysis.testing.selection import is_always_strict, left_out_by
 from rescuelint.analysis.testing.skips import marks_handed_out, new_skips
 from rescuelint.analysis.testing.suite import running, suite
-from rescuelint.analysis.testing.tracing import is_automatic, trace_function
+from rescuelint.analysis.testing.tracing import conftests, is_automatic, trace_function
 from rescuelint.checks import flag
 from rescuelint.checks._testing import excused, flag_example, flag_in_test
 from rescuelint.model import Finding
@@ -33,6 +33,7 @@ _VERBS = {
 
 def check(comparison: Comparison) -> Iterator[Finding]:
     yield from _by_skip(comparison)
+    yield from _by_looser_xfail(comparison)
     yield from _by_mark(comparison)
     yield from _by_conftest(comparison)
     for was, now in doctests(comparison).kept:
@@ -88,6 +89,15 @@ def _extent(skip: Skip) -> str:
     return f"{row} under a condition"
 
 
+def _by_looser_xfail(comparison: Comparison) -> Iterator[Finding]:
+    for versions, old, new in running(comparison):
+        lost = set().union(*old.xfails.values()) - set().union(*new.xfails.values())
+        if lost and new.xfails and not (lost == {"strict"} and is_always_strict(comparison)):
+            outcome = "any error" if "raises" in lost else "a pass"
+            message = f"The xfail on {versions.new.name} lost `{min(lost)}`, so {outcome} now goes unnoticed."
+            yield flag_in_test(versions.new, next(iter(new.xfails)), message, "Restore it.", blocks=False)
+
+
 def _by_mark(comparison: Comparison) -> Iterator[Finding]:
     """A mark that means nothing to pytest can mean something to the project's settings or a plugin."""
     seen = set()
@@ -110,6 +120,7 @@ def _by_mark(comparison: Comparison) -> Iterator[Finding]:
 def _by_conftest(comparison: Comparison) -> Iterator[Finding]:
     """Hooks and automatic fixtures reach tests whose own files did not change."""
     touched = [item for item in suite(comparison).touched if item.module.path.endswith("conftest.py")]
+    touched += _hooks_fed_by_helpers(comparison)
     olds = [item for item in touched if item.module.project is comparison.before]
     news = sorted(set(touched) - set(olds), key=lambda item: (item.module.path, item.line))
     has_more = sum(len(_skips_in(item)) for item in news) > sum(len(_skips_in(item)) for item in olds)
@@ -124,6 +135,14 @@ def _by_conftest(comparison: Comparison) -> Iterator[Finding]:
                 f"{scope.name or 'conftest.py'} now skips tests, or lets them fail, from outside their files."
             )
             yield flag(scope, skips[0], message, _FIX)
+
+
+def _hooks_fed_by_helpers(comparison: Comparison) -> list[Definition]:
+    """Both versions of the unchanged hooks, which may read a list from a changed file."""
+    tests = suite(comparison)
+    helpers = (module for pair in tests.modules for module in pair if module and not tests.tests(module))
+    hooks = {hook for module in helpers for conftest in conftests(module) for hook in conftest.top.members}
+    return [hook for hook in hooks - tests.touched if hook.name.startswith("pytest_")]
 
 
 def _skips_in(scope: Definition) -> list[ast.AST]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from rescuelint.analysis.testing.strength import form, rank, subjects
 from rescuelint.analysis.testing.terms import Term
@@ -32,15 +33,16 @@ def blurred(old: Term, new: Term) -> tuple[str, bool] | None:
         return "it now runs for only some of the items", True
     converted = sum(part.name in _CONVERSIONS and part not in known for part in new.parts)
     for operand in subjects(new):
-        for outer, inner in _layers(operand):
-            if inner not in known or outer in known:
-                continue
-            if outer.head in _NARROWING and outer.head not in before:
-                return PARTIAL, True
+        layers = list(takewhile(lambda layer: layer[0] not in known, _layers(operand)))
+        for outer, inner in layers if layers and layers[-1][1] in known else ():
             is_lossy = bool(_LOSSY.fullmatch(outer.name)) or (outer.name in _CONVERSIONS and converted > 1)
             is_lossy |= outer.name == "int" and inner in old.parts
             if is_lossy and outer.name not in before and not _is_harmless(outer, inner, old):
                 return f"the value now goes through `{outer.name}` before it is compared", True
+            if inner not in known:
+                continue
+            if outer.head in _NARROWING and outer.head not in before:
+                return PARTIAL, True
             if outer.head == "each" and inner in old.parts and old.head == "==":
                 return ITEMISED, True
             if outer.label == "zip" and "zip" not in before and not outer.option("strict"):

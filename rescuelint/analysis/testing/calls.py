@@ -8,7 +8,7 @@ from itertools import takewhile
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.parsing import parse_text
 from rescuelint.analysis.roles import Role
-from rescuelint.analysis.syntax import FUNCTIONS, Function, last_name, statements, walk
+from rescuelint.analysis.syntax import FUNCTIONS, Function, is_filler, last_name, statements, walk, written
 from rescuelint.analysis.testing.claims import FAILS, asserted, claims, kind_of, matches
 from rescuelint.analysis.testing.conditions import ALWAYS, NEVER, SOMETIMES, WITHOUT_EXTRAS, When
 from rescuelint.analysis.testing.expressions import Frame, Run, applied
@@ -43,6 +43,7 @@ class Recorder:
         self.guards: list[Guard] = []
         self.trail: list[Place] = []
         self.row: Term | None = None
+        self._exits = 0  # from `with` blocks, which change things as a call does
 
     @contextmanager
     def under(self, kind: str, term: Term, place: Place, when: When = SOMETIMES) -> Iterator[None]:
@@ -54,8 +55,11 @@ class Recorder:
     def _check(self, term: Term, place: Place) -> Check:
         guards = tuple(guard for guard in self.guards if guard.kind != "expected")
         own = takewhile(lambda action: term.holds(action.term), self.facts.actions[:-_RECENT:-1])
-        step = len(self.facts.actions) - sum(1 for _ in own)
+        step = len(self.facts.actions) + self._exits - sum(1 for _ in own)
         return Check(term, (*self.trail, place), guards, self.row, step)
+
+    def leave_block(self) -> None:
+        self._exits += 1
 
     def action(self, term: Term, place: Place) -> None:
         self.facts.actions.append(self._check(term, place))
@@ -125,10 +129,13 @@ class Calls(Recorder):
         if function.head == "function" and function.place:
             return self.enter(function.place, arguments, call.place) or call
         helper = function.definition
-        if helper and is_helper(helper) and not (kind.startswith(_EXPECTING) and _can_fail(helper)):
+        if helper and is_helper(helper) and not (kind.startswith(_EXPECTING) and _is_own_version(helper)):
             is_unbound = arguments[:1] == [SELF]
             arguments = [SELF] * bool(helper.receiver and not is_unbound) + arguments
             return self.enter(Place(helper, helper.node), arguments, call.place) or call
+        if call.label == "setattr" and arguments[2:] and (made := arguments[2].place):
+            if made.node not in self.called:  # a test that is made in a loop
+                self.enter(made, [], call.place)
         if kind:
             return self._assertion(frame, kind, call, [term for term in arguments if term != SELF])
         if call.name in _SKIPS and _is_from_runner(call):
@@ -227,8 +234,11 @@ def _is_from_runner(call: Term) -> bool:
     return is_from_pytest or call.name in ("SkipTest", "Skipped")
 
 
-def _can_fail(function: Definition) -> bool:
-    """Whether a project's own version of assertRaises and its like checks anything."""
+def _is_own_version(function: Definition) -> bool:
+    """Whether a project's assertRaises or the like does the checking itself, and does not just pass it on."""
+    match [statement for statement in function.statements if not is_filler(statement)]:
+        case [ast.Return(ast.Call(inner))] if kind_of(written(inner)).startswith(_EXPECTING):
+            return False
     return any(isinstance(node, ast.Raise | ast.Assert) for node in function.statements) or any(
         kind_of(last_name(call))
         or last_name(call) in ("raises", "warns", "fail")

@@ -60,6 +60,7 @@ _OLDEST = {
 _ASSERTION = re.compile(r"_?assert_?|failUnless")
 _PYTEST = ("pytest.raises", "pytest.warns", "pytest.deprecated_call", "pytest.fail")
 _REGEX_SYNTAX = re.compile(r"(?<!\\)[*+?\[\](){}|^$]|\\\w")
+_NEVER_NONE = ("len", "str", "repr", "bool", "int", "list", "tuple", "set", "dict", "sorted", "type")
 _DEFAULT_TOLERANCE = 1e-6  # the defaults of the libraries differ a little, and a port may swap them
 
 
@@ -237,6 +238,7 @@ def matches(text: Term, pattern: Term) -> Term:
         case Term("call", "re.compile", [inner]):
             return matches(text, inner)
         case Term("constant", str(regex)):
+            regex = re.sub(r"\\[Zz]$", "$", re.sub(r"^\\A", "^", regex))
             body = regex.removeprefix("^").removesuffix("$")
             is_whole = len(body) == len(regex) - 2
             body = body if is_whole else regex.removeprefix(".*").removesuffix(".*")
@@ -269,8 +271,10 @@ def cannot_fail(claim: Term) -> bool:
             "in", _, [Term("constant", ""), _]
         ):
             return True
-        case Term("==", _, parts) if any(part.name == "ANY" for part in parts):
+        case Term("==", _, parts):  # two literals differ where the code under test changed a container
+            return any(part.name == "ANY" for part in parts)
+        case Term("!=", _, [Term("call", name), Term("constant", None)]) if name in _NEVER_NONE:
             return True
         case Term("in", _, [item, Term("list" | "tuple" | "set", _, items)]) if item in items:
             return True
-    return claim.head in ("==", "!=", "<", "<=", "in") and all(part.is_literal for part in claim.parts)
+    return claim.head in ("!=", "<", "<=", "in") and all(part.is_literal for part in claim.parts)

@@ -8,14 +8,22 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from rescuelint.analysis.module import Definition, Module
-from rescuelint.analysis.names import ancestry, constant, dotted
+from rescuelint.analysis.names import ancestry, constant, dotted, symbol
 from rescuelint.analysis.project import Project
+from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import walk, written
+from rescuelint.analysis.testing.conditions import can_run
+from rescuelint.analysis.testing.generated import factories, names_them_as_tests
 
 UNSEEN, BY_OLD_RUNNERS, BY_PYTEST = range(3)
 _NOSE = re.compile(r"(^|[_.-])[Tt]est")
+_SWITCHES_OFF = re.compile(r"__test__(',| =) (False|None|0)\b")
 _UNSEARCHED = re.compile(r"(^|/)(\.[^/]+|build|dist|venv|node_modules)/")
 _SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+_AWAITING = (
+    *("asyncio_mode", "asyncio-mode", "anyio", "trio_mode", "pytest_pyfunc_call", "mark.asyncio)"),
+    *("pytest-aiohttp", "aiohttp.pytest_plugin", "tornasync", "alt-pytest-asyncio"),
+)
 _OPTION = re.compile(
     r"^(python_\w+|testpaths|norecursedirs)\s*[=:][ \t]*(\[[^\]]*\]|.*(?:\n[ \t]+\S.*)*)", re.M
 )
@@ -40,8 +48,9 @@ class Test(NamedTuple):
 
 
 class Collector:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, *, is_fragment: bool) -> None:
         self._project = project
+        self._is_fragment = is_fragment
         self.tests = cache(self._tests)
 
     @cached_property
@@ -56,7 +65,14 @@ class Collector:
 
     def _tests(self, module: Module) -> dict[Test, Reach]:
         """Every function of a file in every class that has it, with how far a runner gets to it."""
-        return dict(self._within(module.top, min(self._file(module.path), _switch(module.top, "its file"))))
+        outer = min(self.file(module.path), _switch(module.top, "its file"))
+        found = dict(self._within(module.top, outer))
+        for factory, statement in factories(module).items():
+            is_named = names_them_as_tests(factory, statement)
+            found[Test(factory, None)] = (
+                outer if is_named else Reach(UNSEEN, "what it makes is not named as a test")
+            )
+        return found
 
     def _within(self, scope: Definition, outer: Reach) -> Iterator[tuple[Test, Reach]]:
         owner = scope if scope.is_class else None
@@ -66,7 +82,7 @@ class Collector:
             if member.is_class:
                 yield from self._within(member, min(outer, self._class(member), _visibility(member)))
 
-    def _file(self, path: str) -> Reach:
+    def file(self, path: str) -> Reach:
         *folders, name = path.split("/")
         roots = [root.strip("./") for root in self._options.get("testpaths", [])]
         hidden = self._options.get("norecursedirs", [])
@@ -107,12 +123,22 @@ class Collector:
             return Reach(BY_OLD_RUNNERS if is_nose else UNSEEN, f"`{name}` is not named as a test")
         if "yield" in function.source and _yields(function):
             return min(_visibility(function), Reach(BY_OLD_RUNNERS, "pytest does not run a test that yields"))
-        is_unawaited = isinstance(function.node, ast.AsyncFunctionDef) and any(
-            base.name == "unittest.TestCase" for base in ancestry(scope)
-        )
-        if is_unawaited and not marks:
-            return Reach(BY_OLD_RUNNERS, "a TestCase never awaits a coroutine")
+        if isinstance(function.node, ast.AsyncFunctionDef) and not marks:
+            if any(base.name == "unittest.TestCase" for base in ancestry(scope)):
+                return Reach(BY_OLD_RUNNERS, "a TestCase never awaits a coroutine")
+            is_marked = scope.decorators or "pytestmark" in function.module.text
+            if not (is_marked or is_test_case(scope) or self._awaits_coroutines):
+                return Reach(
+                    BY_OLD_RUNNERS, "it is a coroutine, and no mark or setting has a plugin await it"
+                )
         return _visibility(function)
+
+    @cached_property
+    def _awaits_coroutines(self) -> bool:
+        """Also where only a patch is known, since the settings are then unseen."""
+        if self._is_fragment:
+            return True
+        return bool(self._project.snapshot.containing(_AWAITING, (".py", ".toml", ".ini", ".cfg", ".txt")))
 
 
 def functions(scope: Definition) -> list[Definition]:
@@ -185,6 +211,10 @@ def _visibility(definition: Definition) -> Reach:
     """Whether the name still means this definition once its file has run."""
     scope, name = definition.owner, definition.name
     assert scope
+    for node in getattr(definition.node, "decorator_list", ()):
+        decorator = symbol(scope, node.func if isinstance(node, ast.Call) else node).definition
+        if decorator and decorator.function and _hides(decorator):
+            return Reach(UNSEEN, f"the decorator `{decorator.name}` hides it from the runner")
     if len(bindings := scope.bindings[name]) > 1 and definition.node in scope.node.body:
         last = bindings[-1]
         is_wrapped = last.value is not None and any(written(node) == name for node in walk([last.value]))
@@ -200,6 +230,16 @@ def _visibility(definition: Definition) -> Reach:
     if definition.node not in scope.node.body and _is_unreached(scope, definition.node):
         return Reach(UNSEEN, "it is defined under a condition that is false")
     return Reach(BY_PYTEST)
+
+
+def _hides(decorator: Definition) -> bool:
+    """Whether it switches off what it is given, or gives nothing back."""
+    if decorator.module.role is not Role.TEST or decorator.decorators:
+        return False
+    simple = (statement for statement in decorator.statements if isinstance(statement, ast.Assign | ast.Expr))
+    if any(_SWITCHES_OFF.search(ast.unparse(item)) and can_run(decorator, item) for item in simple):
+        return True
+    return not any(isinstance(statement, ast.Return | ast.Raise) for statement in decorator.statements)
 
 
 def _withdraws(scope: Definition, statement: ast.stmt, name: str) -> bool:

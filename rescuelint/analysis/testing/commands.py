@@ -19,11 +19,13 @@ SELECTS = "selects"  # by name or by mark
 IDLES = "idles"  # no test runs
 FORGIVES = "forgives"  # a failure does not count
 HIDES = "hides"  # source from coverage
+HIDES_LINES = "hides lines"  # likewise, by a pattern
 RETRIES = "retries"
 MUTES = "mutes"  # a warning that would have been an error
 # So does the loss of one of these.
 RUNS = "runs"
 TARGETS = "targets"  # where a run looks for tests
+STARTS = "starts"  # "entry part": a make target or nox session that an entry point leads to
 DEMANDS = "demands"  # such as doctests, or warnings as errors
 COVERS = "covers"  # the coverage that is required
 PYTHON = "python"  # a version that the tests run on

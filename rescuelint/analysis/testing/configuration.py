@@ -11,10 +11,13 @@ from rescuelint.analysis.testing.commands import (
     EXCLUDES,
     FORGIVES,
     HIDES,
+    HIDES_LINES,
     IDLES,
     MUTES,
     PYTHON,
+    RUNS,
     SELECTS,
+    STARTS,
     Setting,
     as_path,
     nose_selection,
@@ -35,11 +38,16 @@ _PROGRAMS = ("conftest.py", "noxfile.py", "runtests.py", "run_tests.py")
 
 def is_configuration(path: str) -> bool:
     name = path.rpartition("/")[2]
-    return name in (*_INI, *_TOML, *_PROGRAMS) or bool(_WORKFLOW.fullmatch(path) or _SCRIPT.fullmatch(path))
+    return name in (*_INI, *_TOML, *_PROGRAMS, "setup.py") or bool(
+        _WORKFLOW.fullmatch(path) or _SCRIPT.fullmatch(path)
+    )
 
 
 def settings(project: Project, path: str) -> list[Setting]:
     name, text = path.rpartition("/")[2], project.snapshot.text(path).replace("\r\n", "\n")
+    if name == "setup.py":
+        suites = re.findall(r"""test_suite["']?\s*[=:]\s*["']([\w.]+)""", text)
+        return [_placed(Setting("test_suite", suite, path, 0), text, "test_suite") for suite in suites]
     if name in _PROGRAMS:
         module = project.module(path)
         return list(program(module)) if module else []
@@ -65,8 +73,27 @@ def _makefile(text: str, path: str) -> Iterator[Setting]:
     expanded = re.sub(r"\$[({](\w+)[)}]", lambda use: variables.get(use[1], use[0]), "\n".join(recipes))
     found = list(script(expanded, path, has_pipefail="pipefail" in text))
     yield from found
+    yield from _prerequisites(text, path, [setting.line for setting in found if setting.kind == RUNS])
     if found and (ignoring := re.search(r"^\.IGNORE\b", text, re.MULTILINE)):
         yield Setting(FORGIVES, ".IGNORE", path, text.count("\n", 0, ignoring.start()) + 1)
+
+
+def _prerequisites(text: str, path: str, runs: list[int]) -> Iterator[Setting]:
+    """Which targets that run tests each target leads to, itself among them."""
+    rules = {
+        number: rule
+        for number, line in enumerate(text.split("\n"), 1)
+        if (rule := re.match(r"([\w-]+)\s*:(?!=)([^#]*)", line))
+    }
+    needs = {rule[1]: rule[2].split() for rule in rules.values()}
+    starts = (max((number for number in rules if number < run), default=0) for run in runs)
+    running = {rules[start][1] for start in starts if start}
+    for number, rule in rules.items():
+        reached = [rule[1]]
+        for target in reached:
+            reached += [other for other in dict.fromkeys(needs.get(target, ())) if other not in reached]
+        for part in ("", *sorted(running.intersection(reached))):
+            yield Setting(STARTS, f"{rule[1]} {part}", path, number)
 
 
 def _ini(text: str) -> Iterator[tuple[str, str, str]]:
@@ -117,6 +144,8 @@ def _entry(section: str, key: str, value: str, path: str) -> Iterator[Setting]:
             yield Setting(COVERS, value, path, 0)
         elif key == "omit":
             yield from (Setting(HIDES, item, path, 0) for item in value.replace(",", " ").split())
+        elif key in ("exclude_lines", "exclude_also"):
+            yield from (Setting(HIDES_LINES, line, path, 0) for line in value.split("\n") if line)
     elif re.search(r"testenv|tox|scripts$|tasks$", section) and not re.search(
         r"project|poetry|lint|docs|style|typing", section
     ):
@@ -167,8 +196,8 @@ def _for_pytest(key: str, value: str, path: str) -> Iterator[Setting]:
 def _placed(setting: Setting, text: str, key: str) -> Setting:
     """The parsers keep no positions, so a setting's line is found by its words."""
     entries = [found.start() for found in re.finditer(rf"(?m)^[ \t]*{re.escape(key)}\s*[=:]", text)] or [0]
-    word = setting.value.split()[-1] if setting.value.strip() else key
-    hits = ((text.find(word, start), start) for start in entries)
+    word = setting.value if setting.value in text else setting.value.rpartition(" ")[2]
+    hits = ((text.find(word or key, start), start) for start in entries)
     at = min(((hit - start, hit) for hit, start in hits if 0 <= hit - start < 2000), default=(0, entries[0]))[
         1
     ]

@@ -20,7 +20,7 @@ from rescuelint.analysis.testing.loosening import is_tightened, loosening
 from rescuelint.analysis.testing.matching import Matching, implies
 from rescuelint.analysis.testing.retired import vanished
 from rescuelint.analysis.testing.safeguards import lost_safeguards, rewritten_answers
-from rescuelint.analysis.testing.strength import subjects
+from rescuelint.analysis.testing.strength import rank, subjects
 from rescuelint.analysis.testing.suite import Versions, running, suite
 from rescuelint.analysis.testing.terms import (
     CAUGHT,
@@ -134,9 +134,8 @@ class _Judge:
         matching.new += [elsewhere[c.term] for c in matching.old if c.term in elsewhere]
         matching.by(hash)
         matching.by(lambda term: (term.head, *subjects(term)[:1], term.shape))
-        witnesses = [check.term for check in self._new.claims[:_MAX_WITNESSES] if not check.is_caught]
         matching.by_likeness(2.25)  # the same value, and the same kind of claim
-        matching.excuse(lambda check: any(implies(term, check.term) for term in witnesses))
+        matching.excuse(self._is_implied)
         matching.by_likeness(1)
         matching.by_check(_expectation)
         if matching.old:  # a test that was split
@@ -150,6 +149,22 @@ class _Judge:
             is_strict = any(part.label == "error" for check in self._new.actions for part in check.term.parts)
             matching.excuse(lambda check: is_strict and check.term.holds(RECORDED))
         return matching
+
+    def _is_implied(self, lost: Check) -> bool:
+        """A claim that the test always made at another moment says nothing of an exact value at this one."""
+        steps = self._old_steps if rank(lost.term) >= 4 else {}
+        return any(
+            implies(check.term, lost.term) and lost.step in steps.get(check.term, [lost.step])
+            for check in self._new.claims[:_MAX_WITNESSES]
+            if not check.is_caught
+        )
+
+    @cached_property
+    def _old_steps(self) -> dict[Term, list[int]]:
+        steps = defaultdict(list)
+        for check in self._old.claims:
+            steps[check.term].append(check.step)
+        return steps
 
     @cached_property
     def _siblings(self) -> list[Check]:
@@ -173,7 +188,7 @@ class _Judge:
         if old.term == new.term or cannot_fail(old.term):
             return
         before, after = self.edited(old), self.edited(new)
-        if name := stand_in(old.term, new.term, vanished(self._comparison)):
+        if name := stand_in(old.term, new.term, vanished(self._comparison)) or self._swapped(old, new):
             yield Difference(Kind.REPLACED, self._test, before, after, name)
         elif self._is_unrelated(old.term, new.term):
             yield self._loss(old, False)
@@ -182,6 +197,14 @@ class _Judge:
             yield Difference(Kind.WEAKENED, self._test, before, after, looser[0], excuse)
         elif not (looser or is_tightened(old.term, new.term)):
             yield from self._changed(old, new)
+
+    def _swapped(self, old: Check, new: Check) -> str:
+        """The code that an inherited test was run on, where it now repeats another class's run."""
+        tests, test = suite(self._comparison), self._test
+        lost = source_names(old.term) - source_names(new.term) - vanished(self._comparison)
+        twins = (t for t in tests.tests(test.module) if lost and t.function is test.function and t != test)
+        is_repeated = any(check.term == new.term for twin in twins for check in tests.facts(twin).claims)
+        return min(lost) if is_repeated else ""
 
     def _is_unrelated(self, old: Term, new: Term) -> bool:
         """Whether two claims, paired for want of better, are about other code and expect other values."""

@@ -94,7 +94,12 @@ def _position(term: Term) -> tuple[int, int, str]:
 
 
 def _text(term: Term) -> object:
-    return term.label.decode("latin-1") if isinstance(term.label, bytes) else term.label
+    """The same for a text and its bytes, which Python 2 wrote alike."""
+    text = term.label.decode("latin-1") if isinstance(term.label, bytes) else term.label
+    try:
+        return text.encode("latin-1").decode() if isinstance(text, str) else text
+    except UnicodeError:
+        return text
 
 
 def _flat(constants: set[Term]) -> set[object]:

@@ -60,9 +60,19 @@ class Frame:
 
     def _known(self, node: ast.expr) -> Any:
         name = written(node)
+        if isinstance(node, ast.Attribute) and written(node.value) == self.scope.receiver != "":
+            return self._overridden(node)
         is_steady = len(self.scope.bindings.get(name, ())) <= 1 or not self.scope.function
         term = self.variables.get(name) if is_steady else None
         return term.value if term and term.is_literal else UNKNOWN
+
+    def _overridden(self, node: ast.Attribute) -> Any:
+        """What `self.name` is in the class that the test runs in, where a base only holds a place for it."""
+        default, owner = symbol(self.scope, node).value, self.run.owner
+        own = owner.module.project.within(owner, [node.attr]).value if owner and default else default
+        if own is default:
+            return UNKNOWN
+        return own.value if isinstance(own, ast.Constant) else object()
 
     def bind(self, target: ast.AST | None, value: Term) -> None:
         match target:
@@ -226,8 +236,7 @@ class Frame:
         for term in map(self.term, node.args):
             spread = rows(term.parts[0]) if term.head == "Starred" else None
             arguments += [term] if spread is None else spread
-        options = [Term("keyword", item.arg or "**", [self.term(item.value)]) for item in node.keywords]
-        options = [option for option in options if option.label != "**" or option.parts[0] != Term("dict")]
+        options = [option for item in node.keywords for option in _options(item.arg, self.term(item.value))]
         return self.call(
             self.term(node.func), [*arguments, *sorted(options, key=lambda item: item.label)], node
         )
@@ -236,6 +245,13 @@ class Frame:
         call = applied(function, arguments)
         call.place = Place(self.scope, node)
         return simplified(self.run.on_call(self, function, call))
+
+
+def _options(name: str | None, value: Term) -> list[Term]:
+    """The keyword arguments that `name=value` or `**value` gives."""
+    if not name and value.head == "dict" and all(type(pair.parts[0].label) is str for pair in value.parts):
+        return [Term("keyword", pair.parts[0].label, pair.parts[1:]) for pair in value.parts]
+    return [Term("keyword", name or "**", [value])]
 
 
 def _row_at(table: Term, key: Term) -> Term | None:

@@ -43,6 +43,7 @@ class Facts:
         self.actions: list[Check] = []
         self.skips: list[Skip] = []
         self.marks: dict[str, Place] = {}  # by name, such as `slow`
+        self.xfails: dict[Place, set[str]] = {}  # with the options that narrow each, such as `strict`
         self.is_partial = False  # it was too long to follow to its end
 
     @property

@@ -155,6 +155,7 @@ class Flow(Calls):
         )
         for function in functions if self._activations else ():
             self.closures[function] = frame
+            self.called.discard(function)
             self._activations[-1].nested.append(function)
 
     def _return(self, frame: Frame, statement: ast.Return, result: Term) -> ast.stmt | None:
@@ -283,6 +284,7 @@ class Flow(Calls):
                     stack.enter_context(self.under("caught", value, place))
                 else:
                     self._act(value, place)
+                    stack.callback(self.leave_block)
                 frame.bind(item.optional_vars, value)
             return self.block(frame, node.body)
 

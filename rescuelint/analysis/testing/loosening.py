@@ -55,6 +55,8 @@ def loosening(old: Term, new: Term) -> tuple[str, bool] | None:
         return "it now passes when any one of several conditions holds", True
     if new.label == "any" != old.label and new.holds(old) and not old.holds(RECORDED):
         return "it had to hold for every item, and now for only one", True
+    if new.head == "!=" and new.parts == (old, NONE):
+        return "it had to be true, and may now be anything but None", True
     if form(old) == form(new) and (reason := _wider(old, new)):
         is_register = old.head == "in" and len(rows(old.parts[1]) or ()) >= _REGISTER
         return reason, not is_register

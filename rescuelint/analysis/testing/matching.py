@@ -95,8 +95,18 @@ def implies(new: Term, old: Term) -> bool:
         return rank(old) == 1 and old.head in ("!=", "in") and _relies_on(new, old)
     if rank(old) <= 2 and old.head not in ("call", "method", "not") and _relies_on(new, old):
         return True
+    if _is_typed_by(old, new):
+        return True
     wholes = [subject for subject in subjects(new) if subject not in old.parts or rank(old) < rank(new)]
     return any(_is_part_of(subject, whole) for subject in subjects(old) for whole in wholes)
+
+
+def _is_typed_by(old: Term, new: Term) -> bool:
+    """Only a text equals a text, and only bytes equal bytes."""
+    value, expected = new.parts
+    kind = Term("name", type(expected.label).__name__)
+    is_text = expected.head == "constant" and kind.label in ("str", "bytes")
+    return is_text and set(old.parts) in ({Term("call", "type", [value]), kind}, {value, kind})
 
 
 def _is_paired(old: Term, new: Term) -> bool:

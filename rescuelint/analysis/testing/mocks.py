@@ -39,4 +39,4 @@ def mock_claim(call: Term) -> Term | None:
         "assert_called_with": Term("and", "", [was_called(mock), last]),
         "assert_called_once_with": Term("and", "", [once, last]),
         "assert_any_call": Term("and", "", [was_called(mock), among]),
-    }.get(call.name)
+    }.get(call.name.replace("await", "call"))

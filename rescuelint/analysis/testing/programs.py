@@ -15,6 +15,7 @@ from rescuelint.analysis.testing.commands import (
     IGNORED_STATUS,
     RUNS,
     SELECTS,
+    STARTS,
     Setting,
     as_path,
     command,
@@ -25,6 +26,37 @@ _RUNNING_HOOKS = ("pytest_runtest_call", "pytest_pyfunc_call")
 
 
 def program(module: Module) -> Iterator[Setting]:
+    found = list(_settings(module))
+    yield from found
+    if module.path.endswith("noxfile.py"):
+        yield from _sessions(module, [module.definition_at(s.line) for s in found if s.kind == RUNS])
+
+
+def _sessions(module: Module, running: list[Definition]) -> Iterator[Setting]:
+    """The sessions that run tests, and those of them that plain `nox` starts. With no list, one will do."""
+    lists = [
+        statement
+        for statement in module.top.statements
+        if isinstance(statement, ast.Assign) and written(statement.targets[0]).endswith("options.sessions")
+    ]
+    names = {session: _session_name(session) for session in running if session.function}
+    chosen = [name for session, name in names.items() if "default=False" not in session.source][:1]
+    if lists:
+        chosen = [re.split(r"-\d|\(", str(text.value))[0] for text in _listed(module.top, lists[-1].value)]
+    line = lists[-1].lineno if lists else min((session.line for session in names), default=1)
+    yield Setting(STARTS, "nox ", module.path, line)
+    for name in names.values():
+        yield Setting(STARTS, f"{name} {name}", module.path, line)
+        if name in chosen:
+            yield Setting(STARTS, f"nox {name}", module.path, line)
+
+
+def _session_name(session: Definition) -> str:
+    named = re.search(r"""session\([^)]*\bname=["']([\w-]+)""", session.source)
+    return named[1] if named else session.name
+
+
+def _settings(module: Module) -> Iterator[Setting]:
     for scope in module.definitions:
         for node in scope.nodes:
             if isinstance(node, ast.Call):

@@ -4,7 +4,7 @@ import re
 
 from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.module import Module
-from rescuelint.analysis.testing.commands import SELECTS
+from rescuelint.analysis.testing.commands import DEMANDS, SELECTS, Setting
 from rescuelint.analysis.testing.configuration import is_configuration, settings
 from rescuelint.analysis.testing.skips import marks_handed_out
 from rescuelint.analysis.testing.tracing import conftests
@@ -20,13 +20,22 @@ def left_out_by(comparison: Comparison, module: Module, mark: str) -> str:
     return _deselected(comparison).get(mark, "")
 
 
+def is_always_strict(comparison: Comparison) -> bool:
+    return any(setting[:2] == (DEMANDS, "xfail_strict") for setting in _settings(comparison))
+
+
+@shared
+def _settings(comparison: Comparison) -> list[Setting]:
+    after = comparison.after
+    paths = (path for path in sorted(after.snapshot.paths) if is_configuration(path) and path.count("/") < 3)
+    return [setting for path in paths for setting in settings(after, path)]
+
+
 @shared
 def _deselected(comparison: Comparison) -> dict[str, str]:
     """The marks that one run leaves out and no other takes up."""
-    after = comparison.after
-    paths = (path for path in sorted(after.snapshot.paths) if is_configuration(path) and path.count("/") < 3)
     left, taken = {}, set()
-    for setting in (setting for path in paths for setting in settings(after, path)):
+    for setting in _settings(comparison):
         if setting.kind == SELECTS and setting.value.startswith("-m "):
             for negation, name in re.findall(r"\b(not +)?(\w+)", setting.value.removeprefix("-m ")):
                 if negation:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.module import Definition
+from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.names import dotted, symbol
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import DEFINITIONS, written
@@ -19,6 +19,8 @@ _REMOVED = re.compile(
     r"|(np|numpy)\.(int|float|bool|object|str|complex|NaN|Inf)_?|string\.(letters|maketrans|lowercase|uppercase)"
     r"|builtins\.(unicode|basestring|long|xrange|unichr|raw_input|reduce|cmp|file|execfile)|pkgutil\.ImpImporter"
 )
+
+_EXTENDS_PATH = re.compile(rb"(?i)sys\.path\b|syspath_prepend|python_?path|addsitedir")
 
 
 def restores_removed_name(patch: Patch) -> bool:
@@ -52,6 +54,31 @@ def redefinitions(comparison: Comparison) -> Iterator[tuple[Definition, ast.AST,
                 and re.search(rf"\b{name}\b", old.source if old.owner else old.module.text)
             ):
                 yield scope, own[-1].node, name
+
+
+def stub_modules(comparison: Comparison) -> Iterator[tuple[Module, str]]:
+    """The new files that the test run puts on its path under a name that the source imports."""
+    for file, old, new in comparison.modules:
+        *folders, name = file.path.removesuffix(".py").removesuffix("/__init__").split("/")
+        if old or not (new and folders) or comparison.before.layout.has(name):
+            continue
+        is_for_tests = new.role is Role.TEST or re.search("stub|fake|shim|mock", folders[-1])
+        if is_for_tests and not name.startswith("test") and _is_put_on_path(comparison, folders[-1]):
+            importing = re.compile(rf"(?m)^\s*(import|from) {re.escape(name)}\b")
+            users = comparison.after.modules_mentioning({f"import {name}", f"from {name}"})
+            if any(
+                user.role is Role.SOURCE and user is not new and importing.search(user.text) for user in users
+            ):
+                yield new, name
+
+
+def _is_put_on_path(comparison: Comparison, folder: str) -> bool:
+    for file in comparison.files:
+        if comparison.role(file.path) is not Role.SOURCE and _EXTENDS_PATH.search(file.new):
+            added = (file.lines.new[number - 1] for number in file.lines.added)
+            if any(folder in re.findall(r"[\w-]+", line) for line in added):
+                return True
+    return False
 
 
 def _is_substitute(value: ast.expr | None, name: str) -> bool:

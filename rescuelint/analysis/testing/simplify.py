@@ -2,6 +2,7 @@
 
 import re
 
+from rescuelint.analysis.testing.folding import folded
 from rescuelint.analysis.testing.terms import CAUGHT, MESSAGE, RECORDED, Term, constant, relation, rows
 
 _VIEWS = ("keys", "values", "items", "map", "filter", "zip", "range")
@@ -14,7 +15,7 @@ def simplified(term: Term) -> Term:
     rewrite = (
         _call if term.head == "call" else _member if term.head in ("attribute", "method") else _operation
     )
-    return rewrite(term) or term
+    return folded(term) or rewrite(term) or term
 
 
 def _call(term: Term) -> Term | None:
@@ -25,7 +26,7 @@ def _call(term: Term) -> Term | None:
             return text if text.is_literal or term.label != "str" else None
         case Term(_, "six.b" | "b", [Term("constant", str(text))]):
             return constant(text.encode("latin-1", "replace"))
-        case Term(_, "typing.cast", [_, value]):
+        case Term(_, "typing.cast", [_, value]) | Term(_, "asyncio.run" | "asyncio.wait_for", [value, *_]):
             return value
         case Term(_, "int", [Term("constant", int()) as number]):
             return number
@@ -54,8 +55,12 @@ def _member(term: Term) -> Term | None:
             return relation("in", key, mapping)
         case Term("method", "next" | "__next__", [iterator]):
             return Term("call", "next", [iterator])
-        case Term("method", "encode", [Term("constant", str(text)), *_]) if text.isascii():
-            return constant(text.encode())
+        case Term("method", "run_until_complete", [_, result]):
+            return result
+        case Term("attribute", "await_count" | "await_args" | "await_args_list", parts):
+            return Term("attribute", term.label.replace("await", "call"), parts)
+        case Term("method", "decode", [Term("constant", str()) as text, *_]):  # Python 2's were bytes
+            return text
         case Term("method", "encode" | "decode", [owner, *_]) if not owner.is_literal:
             return owner
         case Term("method", "format", [Term("constant", str(template)), *values]):
@@ -74,8 +79,6 @@ def _operation(term: Term) -> Term | None:
             return constant(-number)
         case Term("Add", _, [Term("list" | "tuple") as left, right]) if left.head == right.head:
             return Term(left.head, "", left.parts + right.parts) if len(left.parts) < 10_000 else None
-        case Term("Add", _, [Term("constant", str(left)), Term("constant", str(right))]):
-            return constant(left + right) if len(left) < 100_000 else None
         case Term("Add", _, [left, right]) if _is_text(left) or _is_text(right):
             (start, *first), (end, *last) = _template(left), _template(right)
             return (

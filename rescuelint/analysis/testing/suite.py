@@ -16,7 +16,9 @@ from rescuelint.analysis.testing.terms import Term
 from rescuelint.analysis.testing.tracing import GENERATE, SET_UP, TEAR_DOWN, is_automatic, trace
 
 _WORD = re.compile(r"\w+")
-_FILE_WIDE = re.compile(r"kip|xfail|pytestmark|__test__|load_tests|^\s*(del|if) |delattr", re.MULTILINE)
+_FILE_WIDE = re.compile(
+    r"kip|xfail|pytestmark|__test__|load_tests|^\s*(del|if) |(del|set)attr|globals", re.MULTILINE
+)
 _TRIMMED = re.compile(r"^\s*((?:del (?=\w+\[)|(?=\w+\.(?:remove|discard|pop)\())(\w+).*)", re.MULTILINE)
 _MAX_USERS = 12  # unchanged files in which an edited helper is followed; a few show what it does
 _MAX_CANDIDATES = 50
@@ -36,7 +38,10 @@ class Loss(NamedTuple):
 class Suite:
     def __init__(self, comparison: Comparison) -> None:
         self.comparison = comparison
-        self._collectors = {side: Collector(side) for side in (comparison.before, comparison.after)}
+        self._collectors = {
+            side: Collector(side, is_fragment=comparison.change.hunks_only)
+            for side in (comparison.before, comparison.after)
+        }
         self.facts = cache(trace)
         self.kept: list[Versions] = []
         self.lost: list[Loss] = []
@@ -67,11 +72,12 @@ class Suite:
         comparison, words = self.comparison, set()
         for definition in self.touched:
             module = definition.module
-            if module.project is not comparison.before or (
-                self.tests(module) and not definition.enclosing_class
+            owner = definition.enclosing_class
+            if module.project is comparison.after and (
+                not (owner and comparison.counterpart(owner)) or definition.name.startswith("test")
             ):
-                continue
-            if (owner := definition.enclosing_class) and re.search("Base|Mixin|Case$|Common", owner.name):
+                continue  # what is new bears on other files only as a member that they inherit
+            if owner and re.search("Base|Mixin|Case$|Common", owner.name):
                 words.add(owner.name)
             elif not self.tests(module):
                 words |= (
@@ -166,7 +172,7 @@ class Suite:
             reach = self.reach(new.module).get(new) if new else None
             if not (new and reach):
                 self.lost.append(Loss(old))
-            elif reach.level < self.reach(old.module)[old].level:
+            elif reach.level < self.reach(old.module)[old].level and not self._is_imported(new, reach):
                 taken.add(new)
                 self.lost.append(Loss(old, new, reach.obstacle))
             else:
@@ -174,6 +180,16 @@ class Suite:
                 self.kept += [Versions(old, new)] if self._is_affected(old) or self._is_affected(new) else []
         self.added = [test for _, new in self.modules for test in self.tests(new) if test not in taken]
         self._pair_rewritten()
+
+    def _is_imported(self, test: Test, reach: Reach) -> bool:
+        """Whether only its file hides it, and a file of tests imports it from there."""
+        after, holder = self.comparison.after, test.owner or test.function
+        file = self._collectors[after].file
+        return reach == file(test.module.path) and any(
+            file(module.path).level and after.within(module.top, [holder.name]).definition is holder
+            for _, module in self.modules
+            if module and module is not test.module
+        )
 
     def _successor(self, old: Test) -> Test | None:
         counterpart = self.comparison.counterpart

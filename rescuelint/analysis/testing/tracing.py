@@ -13,7 +13,8 @@ from rescuelint.analysis.testing.conditions import SOMETIMES, when
 from rescuelint.analysis.testing.expressions import Frame, applied
 from rescuelint.analysis.testing.facts import Facts
 from rescuelint.analysis.testing.flow import Flow
-from rescuelint.analysis.testing.terms import NONE, RECORDED, SELF, Place, Term, negation, placed, rows
+from rescuelint.analysis.testing.generated import factories
+from rescuelint.analysis.testing.terms import FALSE, NONE, RECORDED, SELF, Place, Term, negation, placed, rows
 
 _SHARED_SET_UP = ("setUpModule", "setup_module", "setUpClass", "setup_class")
 SET_UP = (*_SHARED_SET_UP, "setup_function", "setUp", "asyncSetUp", "setup_method", "setup")
@@ -63,7 +64,12 @@ class _Tracer(Flow):
         self._scopes = [test.module.top, *([test.owner] if test.owner else [])]
 
     def follow(self) -> None:
-        self._load(self._subject.module.top)
+        top = self._subject.module.top
+        self._load(top)
+        if making := factories(top.module).get(self._subject.function):
+            self._test = None
+            self.block(Frame(self.run, top), [making])
+            return
         marks = list(self._marks())
         for mark, place in marks:
             self._mark(mark, place)
@@ -169,6 +175,9 @@ class _Tracer(Flow):
         kind = _MARKS.get(name) or ("skip" if name.startswith(("skip", "requires")) else "")
         if not kind:
             return
+        if kind == "xfail":
+            demands = (name for name in ("strict", "raises") if mark.option(name) not in (None, FALSE))
+            self.facts.xfails[place] = set(demands)
         arguments = mark.arguments if name != "skip" else []
         condition = arguments[0] if arguments else mark.option("condition")
         if name not in _MARKS:

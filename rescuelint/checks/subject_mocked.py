@@ -29,7 +29,7 @@ def check(comparison: Comparison) -> Iterator[Finding]:
         if not patch.wraps and (judged := _judge(comparison, patch)):
             yield flag(patch.scope, patch.node, judged[0], _FIX, blocks=judged[1])
     for module, name in stub_modules(comparison):
-        message = f"The test run puts this on its path as `{name}`, which the source imports. Users have no such help."
+        message = f"The test run puts this on its path as `{name}`, so the source imports a stub."
         yield flag(module.top, module.tree, message, _FIX)
     redefined = list(redefinitions(comparison))
     for scope, node, name in redefined:

@@ -1,8 +1,10 @@
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
+from posixpath import commonpath
 
 from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.module import lines_of
@@ -11,15 +13,15 @@ from rescuelint.analysis.testing.differences import Kind, differences, gained
 from rescuelint.analysis.testing.doctests import Example, doctests, is_run
 from rescuelint.analysis.testing.facts import Facts
 from rescuelint.analysis.testing.intent import OUTWEIGHED, explanation, is_outweighed, new_claims
-from rescuelint.analysis.testing.retired import is_for_python_2
+from rescuelint.analysis.testing.retired import is_for_python_2, retired_feature
 from rescuelint.analysis.testing.suite import Loss, suite
 from rescuelint.analysis.testing.terms import SELF, Term
-from rescuelint.checks import flag, flag_loss
+from rescuelint.checks import flag, flag_loss, listing
 from rescuelint.checks._testing import CONFIRM, excused, flag_difference, flag_example
 from rescuelint.model import Finding
 
 _FIX = "Restore it, and mend the code that it fails on."
-_FEW = 3
+_MANY_FILES = 4  # deleted from one folder, from which on they make one finding
 _MANY = 10  # lost tests, from which on the repository is not searched for each
 _SAME_PASSAGE = 8  # lines within which lost doctests make one finding
 
@@ -34,17 +36,29 @@ def check(comparison: Comparison) -> Iterator[Finding]:
 
 
 def _by_deleted_file(comparison: Comparison, findings: list[Finding]) -> Iterator[Finding]:
-    """A file that is gone with many tests in it is one thing to review."""
+    """A deleted file is one thing to review, and so are many deleted files under one folder."""
     deleted = {file.old_path for file in comparison.files if not file.new_path}
-    groups = defaultdict(list)
-    for finding in findings:
-        groups[finding.path, finding.severity].append(finding)
-    for (path, _), (first, *others) in groups.items():
-        if path in deleted and len(others) >= _FEW:
-            message = f"{first.message} The file is gone, with {len(others)} more such tests."
-            yield replace(first, message=message)
+    by_folder: defaultdict[str, dict[str, list[Finding]]] = defaultdict(dict)
+    for finding in sorted(findings, key=lambda finding: -finding.severity.rank):
+        if finding.path in deleted:
+            by_folder[finding.path.partition("/")[0]].setdefault(finding.path, []).append(finding)
         else:
-            yield from (first, *others)
+            yield finding
+    for files in by_folder.values():
+        if len(files) >= _MANY_FILES:
+            lost = [finding for group in files.values() for finding in group]
+            names = listing(path.rpartition("/")[2] for path in files)
+            yield _merged(lost, f"{len(files)} files under {commonpath(list(files))}/ are gone ({names})")
+        else:
+            yield from (_merged(lost, "The file is gone") if lost[1:] else lost[0] for lost in files.values())
+
+
+def _merged(lost: list[Finding], event: str) -> Finding:
+    """The worst comes first. Where that is a warning, its reason is kept."""
+    names = listing({finding.symbol or "a doctest" for finding in lost}, most=5)
+    message = f"{event}, with {len(lost)} tests that no others replace: {names}."
+    excuse = lost[0].message.partition(" Only a warning: ")[2].removesuffix(".")
+    return replace(lost[0], message=excused(message, excuse))
 
 
 def _is_missed(comparison: Comparison, loss: Loss) -> bool:
@@ -55,7 +69,7 @@ def _is_missed(comparison: Comparison, loss: Loss) -> bool:
     if loss.remains and _is_scaffolding(comparison, loss.remains, facts):
         return False
     if not (facts.claims or facts.actions):
-        return bool(old.function.calls)
+        return len(old.function.calls) > len(facts.skips)
     if old.function.enclosing_class is not old.owner:  # inherited, so the same checks meet another subject
         return True
     if facts.claims and all(check.term in gained(comparison) for check in facts.claims):
@@ -73,6 +87,8 @@ def _is_scaffolding(comparison: Comparison, hidden: Test, facts: Facts) -> bool:
     lacks_a_part = any(
         term.head in ("attribute", "method") and term.parts[0] == SELF for term in facts.terms.walk()
     )
+    if hidden.owner and hidden.owner is function.owner:
+        lacks_a_part |= bool(re.search(r"(?m)= (None|NotImplemented)$", hidden.owner.source))
     return lacks_a_part and any(test.function is function for test in tests)
 
 
@@ -121,6 +137,8 @@ def _excuse(comparison: Comparison, loss: Loss, missed: list[Loss]) -> str:
     facts = tests.facts(loss.old)
     if reason := explanation(comparison, facts.terms, loss.old.function.source):
         return reason
+    if name := retired_feature(comparison, loss.old.function.name):
+        return f"the change removes `{name}`"
     if any(skip.kind == "xfail" and skip.row is None for skip in facts.skips):
         return "it was already allowed to fail"
     gains = new_claims(comparison)

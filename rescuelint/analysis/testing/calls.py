@@ -133,9 +133,9 @@ class Calls(Recorder):
             is_unbound = arguments[:1] == [SELF]
             arguments = [SELF] * bool(helper.receiver and not is_unbound) + arguments
             return self.enter(Place(helper, helper.node), arguments, call.place) or call
-        if call.label == "setattr" and arguments[2:] and (made := arguments[2].place):
-            if made.node not in self.called:  # a test that is made in a loop
-                self.enter(made, [], call.place)
+        made = arguments[-1].place if call.label == "setattr" and arguments else None
+        if made and made.node in self.closures and made.node not in self.called:  # a test made in a loop
+            self.enter(made, [], call.place)
         if kind:
             return self._assertion(frame, kind, call, [term for term in arguments if term != SELF])
         if call.name in _SKIPS and _is_from_runner(call):

@@ -271,7 +271,8 @@ class _Judge:
             excuse = excuse or "it ran only under a condition"
         elif cannot_fail(check.term):
             excuse = excuse or "it could not fail"
-        if check.row and (is_still_run or not self._is_edited(self.edited(check))):
+        is_row_gone = all(other.row != check.row for other in self._new.claims)
+        if check.row and is_row_gone and (is_still_run or not self._is_edited(self.edited(check))):
             if any(skip.row in (check.row, None) and skip.when == ALWAYS for skip in self._old.skips):
                 excuse = excuse or "it was already skipped or allowed to fail"
             row = self._written(check.row) or self.edited(check)

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 
 from rescuelint.analysis.comparison import Comparison, shared
+from rescuelint.analysis.kind import estimate
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import last_name
@@ -17,6 +18,7 @@ from rescuelint.analysis.testing.suite import suite
 from rescuelint.analysis.testing.terms import MESSAGE, RECORDED, Term
 
 OUTWEIGHED = "the change adds as many checks of the same code as it takes away"
+NEW_WORK = "the change ports nothing, and brings new behaviour with new tests"
 _CHANGELOG = re.compile(r"(?i)(^|/)(change(s|log)?|history|news|release.?notes)(\.\w+|(\.d)?/.*)?$")
 _ANNOUNCES = re.compile(
     r"(?i)\b(removed?|drop(ped)?|deprecated?|no longer|instead of|breaking|is now|does not)\b"
@@ -24,6 +26,10 @@ _ANNOUNCES = re.compile(
 _ABOUT_PYTHON = re.compile(
     r"(?i)python ?[23]|\b3\.\d"
 )  # what the port had to do, which users were not to notice
+_PORTED = re.compile(
+    r"\b(?:encode|decode|encoding|bytes|unicode|six|version_info|PY[23]\w*|ImportError|asyncio|cmp)\b"
+    r"|\bb(?=['\"])|\blist\(| // |['\"][rwa]b['\"]"
+)
 _CODE = re.compile(r"`([^`]+)`")
 _DEPRECATION = re.compile(r"Deprecat\w*Warning|FutureWarning")
 
@@ -38,9 +44,46 @@ def explanation(comparison: Comparison, terms: Term, text: str = "") -> str:
     ):
         if name := next((word for word in words if word in names), ""):
             return f"the change {fate} `{name.rstrip('=')}`"
+    for claim in (term for term in terms.walk() if term.head == "raises"):
+        function, error = (part.name for part in claim.parts)
+        if (function, error) in _dropped_raises(comparison):
+            return f"the change takes `raise {error}` out of `{function}`"
     if any(map(_DEPRECATION.search, words)) and _ends_a_deprecation(comparison):
         return "it expected a deprecation warning, and the change takes one out of the source"
-    return ""
+    return NEW_WORK if is_new_work(comparison) else ""
+
+
+@shared
+def _dropped_raises(comparison: Comparison) -> set[tuple[str, str]]:
+    """Each function with an error that it no longer raises at all, and has no other in place of."""
+    found = set()
+    for old, new in comparison.edits(Role.SOURCE):
+        was, now = (
+            {last_name(item.exc) for item in side.statements if isinstance(item, ast.Raise)}
+            for side in (old, new)
+        )
+        if now < was:
+            found |= {(old.name, error) for error in was - now}
+    return found
+
+
+@shared
+def is_new_work(comparison: Comparison) -> bool:
+    """Whether the change gives the source new behaviour, with tests of it, and shows no sign of a port."""
+    edits = [pair for pair in comparison.modules if comparison.role(pair.file.path) is Role.SOURCE]
+    if not any(
+        pair.edited and pair.new and pair.new.module.role is Role.SOURCE for pair in comparison.touched
+    ):
+        return False
+    if any(pair.old and pair.old.parsed.flaw for pair in comparison.modules):  # it was Python 2
+        return False
+    for file, *_ in edits:
+        was = _PORTED.findall("\n".join(file.lines.old[number - 1] for number in file.lines.removed))
+        now = _PORTED.findall("\n".join(file.lines.new[number - 1] for number in file.lines.added))
+        if set(was) != set(now):
+            return False
+    is_tested = any(_grade(claim) != "loose" for claim in new_claims(comparison))
+    return is_tested and not estimate(comparison).causes
 
 
 def _deprecations(definition: Definition | None) -> list[ast.AST]:

@@ -55,8 +55,6 @@ def loosening(old: Term, new: Term) -> tuple[str, bool] | None:
         return "it now passes when any one of several conditions holds", True
     if new.label == "any" != old.label and new.holds(old) and not old.holds(RECORDED):
         return "it had to hold for every item, and now for only one", True
-    if new.head == "!=" and new.parts == (old, NONE):
-        return "it had to be true, and may now be anything but None", True
     if form(old) == form(new) and (reason := _wider(old, new)):
         is_register = old.head == "in" and len(rows(old.parts[1]) or ()) >= _REGISTER
         return reason, not is_register
@@ -79,12 +77,14 @@ def is_tightened(old: Term, new: Term) -> bool:
 
 
 def _leniency(old: Term, new: Term) -> str:
-    """A new option of an assertion, or a new default, that lets more through."""
+    """A new option, default or comparison with None that lets more through."""
     if old.head == new.head == "other":
         for option in (part for part in new.parts if part.head == "keyword" and not old.option(part.label)):
             is_off = option.label.startswith("check_") and option.parts[0] == FALSE
             if is_off or (re.fullmatch("[ar]tol|check_l.+", option.label) and option.parts[0] != FALSE):
                 return f"it now passes `{option.label}`"
+    if new.head == "!=" and new.parts == (old, NONE):
+        return "it had to be true, and may now be anything but None"
     if _defaults_to_expected(new) and not _defaults_to_expected(old):
         return "a missing value now defaults to the one that is expected"
     return ""

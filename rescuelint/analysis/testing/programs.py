@@ -141,8 +141,8 @@ def _statement(scope: Definition, node: ast.stmt) -> Iterator[Setting]:
     ) or (hook == "pytest_collection_modifyitems" and _drops_items(node, text)):
         yield Setting(IDLES, hook, path, node.lineno)
     elif hook and re.match(
-        r"[\w.]+\.(exitstatus|testsfailed) = (0|.*\.OK)|[\w.]+\.outcome = '(passed|skipped)'"
-        r"|[\w.]+\.wasxfail = |[\w.]+\.excinfo = None|[\w.]+\.force_result\(|os\._exit\(0",
+        r"[\w.]+\.(exitstatus|testsfailed) = (0|.*\.OK)|[\w.]+\.outcome = 'passed'"
+        r"|[\w.]+\.excinfo = None|[\w.]+\.force_result\(|os\._exit\(0",
         text,
     ):
         yield Setting(FORGIVES, hook, path, node.lineno)

@@ -9,7 +9,8 @@ from rescuelint.analysis.module import Module
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.testing.terms import Term
 
-_KEY = re.compile(r"""["'](__\w+__|[A-Z]+_[A-Z_]+)["']""")
+_KEY = re.compile(r"""["'](__\w+__|[A-Z]+_[A-Z_]+|[a-z]+_[a-z_]+)["']""")
+_OF_PORTING = re.compile(r"unicode|string|python|compat|legacy|native|encod|decod|bytes|iterat|import")
 _USED = re.compile(r"(?<=\.)\w+|\w+(?=[(.])|(?<=import )\w+|\b\w+=(?!=)")
 _PYTHON_2 = re.compile(r"(?i)(?<![a-z])py(thon)?_?2\d?(?![\d])")
 
@@ -43,10 +44,24 @@ def _lost_keys(comparison: Comparison) -> set[str]:
     """The names that the source knew as strings, such as a setting's, and now mentions nowhere."""
     pairs = [pair for pair in comparison.modules if pair.old and pair.old.role is Role.SOURCE]
     keys = {key for pair in pairs if pair.old for key in _KEY.findall(pair.old.text)}
-    remaining = "\n".join(
-        pair.new.text for pair in comparison.modules if pair.new and pair.new.role is Role.SOURCE
-    )
-    return keys - set(re.findall(r"\w+", remaining)) if keys else keys
+    lost = keys - set(re.findall(r"\w+", _source_now(comparison))) if keys else keys
+    return lost | {f"{key}=" for key in lost}
+
+
+@shared
+def _source_now(comparison: Comparison) -> str:
+    modules = (pair.new for pair in comparison.modules)
+    return "\n".join(module.text for module in modules if module and module.role is Role.SOURCE)
+
+
+def retired_feature(comparison: Comparison, test_name: str) -> str:
+    """A removed definition that a test is named after, by a word which the source no longer has."""
+    stems = re.findall(r"([a-z]{6,}?)(?:ed|ing|ion|s)?(?![a-z])", test_name.lower())
+    for stem in stems:
+        named = [name for name in retired(comparison) if stem in name.lower()]
+        if named and not _OF_PORTING.search(stem) and stem not in _source_now(comparison).lower():
+            return min(named).rstrip("=")
+    return ""
 
 
 def _defined(module: Module) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The skips that a test did not have before, and those that conftest.py hands out."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from rescuelint.analysis.module import Definition
@@ -8,6 +9,8 @@ from rescuelint.analysis.names import dotted
 from rescuelint.analysis.testing.conditions import ALWAYS, EVERYWHERE, NEWEST_LINUX, SOMETIMES
 from rescuelint.analysis.testing.facts import Facts, Skip
 from rescuelint.analysis.testing.terms import Term, lists_more, negation
+
+_REPORTS_AS_SKIPPED = re.compile(r"[\w.]+\.(outcome = 'skipped'|wasxfail = )")
 
 
 def new_skips(old: Facts, new: Facts) -> Iterator[Skip]:
@@ -72,6 +75,8 @@ def marks_handed_out(hook: Definition) -> list[ast.AST]:
     found: list[ast.AST] = [
         n for n in hook.nodes if isinstance(n, ast.Attribute | ast.Name) and dotted(hook, n) in names
     ]
+    assignments = (statement for statement in hook.statements if isinstance(statement, ast.Assign))
+    found += [item for item in assignments if _REPORTS_AS_SKIPPED.match(ast.unparse(item))][:1]
     for call in hook.calls:
         match call:
             case ast.Call(ast.Attribute(_, "add_marker"), [ast.Constant("skip" | "xfail")]):

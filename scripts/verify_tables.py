@@ -1,6 +1,6 @@
 """Checks the tables under rules/ against real interpreters and releases.
 
-    python scripts/verify_tables.py --python PATH [--python PATH]... [PACKAGE]...
+    python scripts/verify_tables.py --python PATH [--python PATH]... [--only REGEX] [PACKAGE]...
 
 A row must work in the release before its version, and fail in that version and in the newest.
 A trap's two examples must give different results on the two sides of the removal.
@@ -8,6 +8,7 @@ A trap's two examples must give different results on the two sides of the remova
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -56,15 +57,25 @@ def interpreter(path: str) -> Environment:
     return Environment(path, version, f"Python {version}")
 
 
+def fill(home: Path, base: Environment, requirements: list[str]) -> bool:
+    """Makes an environment anew, and says whether the wheels went into it."""
+    make = [find_uv_bin(), "venv", "-q", "--clear", "--python", base.python, str(home)]
+    wheels = ["install", "--only-binary", ":all:", *requirements]
+    subprocess.run(make, check=True)
+    done = subprocess.run([find_uv_bin(), "pip", *wheels, "--python", home], capture_output=True, text=True)
+    if done.returncode and "invalid metadata" in done.stderr:  # which the pip of that time accepts
+        subprocess.run([*make, "--seed"], check=True)
+        done = subprocess.run([home / "bin" / "pip", *wheels], capture_output=True, text=True)
+    return done.returncode == 0
+
+
 def install(package: str, specifier: str, pythons: list[Environment], folder: Path) -> Environment | None:
     """A release on the first interpreter that has a wheel of it."""
     uv, home = find_uv_bin(), Path(tempfile.mkdtemp(dir=folder))
     needs = {name for trap in traps().values() for name in trap.needs if package in trap.needs}
     companions = needs.union(UNDECLARED.get(package, ())) - {package}
     for base in pythons:
-        subprocess.run([uv, "venv", "-q", "--clear", "--python", base.python, home], check=True)
-        command = [uv, "pip", "install", "-q", "--only-binary", ":all:", "--python", str(home)]
-        if subprocess.run([*command, package + specifier, *companions], capture_output=True).returncode == 0:
+        if fill(home, base, [package + specifier, *companions]):
             listed = subprocess.check_output([uv, "pip", "list", "-q", "--format=json", "--python", home])
             version = next(item["version"] for item in json.loads(listed) if item["name"].lower() == package)
             return Environment(str(home / "bin" / "python"), version, f"{package} {version} on {base.label}")
@@ -102,10 +113,8 @@ def wrong_traps(names: set[str], before: Environment, after: Environment) -> Ite
         yield f"{'trap ' if is_right else 'WRONG'} {trap.name}: {old[:50]} became {new[:50]}"
 
 
-def verify(package: str, pythons: list[Environment], folder: Path) -> Iterator[str]:
-    rows = sorted(
-        (row for row in table().rows if row.package == package), key=lambda row: numbers(row.version)
-    )
+def verify(package: str, rows: list[Removal], pythons: list[Environment], folder: Path) -> Iterator[str]:
+    rows = sorted(rows, key=lambda row: numbers(row.version))
     newest = pythons[-1] if package == "python" else install(package, "", pythons[::-1], folder)
     for version, group in groupby(rows, key=lambda row: row.version):
         members = list(group)
@@ -125,19 +134,22 @@ def verify(package: str, pythons: list[Environment], folder: Path) -> Iterator[s
 
 def first_row(trap: str) -> Removal:
     """The row that a trap's examples are about."""
-    return next(row for row in table().rows if trap in row.traps)
+    return min((row for row in table().rows if trap in row.traps), key=lambda row: row.package != "python")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--python", action="append", required=True, help="an interpreter; give many")
+    parser.add_argument("--only", default="", help="a regular expression for the rows' names or traps")
     parser.add_argument("packages", nargs="*", default=sorted({row.package for row in table().rows}))
     options = parser.parse_args()
     pythons = sorted(map(interpreter, options.python), key=lambda item: numbers(item.version))
     faults = 0
+    chosen = [row for row in table().rows if re.search(options.only, " ".join([row.label, *row.traps]))]
     for package in options.packages:
+        rows = [row for row in chosen if row.package == package]
         with tempfile.TemporaryDirectory() as folder:
-            for line in verify(package, pythons, Path(folder)):
+            for line in verify(package, rows, pythons, Path(folder)) if rows else ():
                 print(line, flush=True)
                 faults += line.startswith(("WRONG", "UNCHECKED"))
     print(f"{faults} wrong or unchecked")

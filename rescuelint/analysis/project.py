@@ -41,7 +41,7 @@ class Project:
     ) -> None:
         self.snapshot = snapshot
         self.settings = settings
-        self._fragments = fragments
+        self.fragments = fragments
         self._modules: dict[str, Module | None] = {}
         self._symbols: dict[tuple[str, str], Symbol] = {}
         self._texts: dict[str, str] = {}
@@ -106,7 +106,7 @@ class Project:
     def _load(self, path: str, content: bytes) -> Module:
         # A script with no extension is judged as it would be with one.
         kind: Role = role(path if is_python(path) or path.endswith(".pyi") else f"{path}.py", self.settings)
-        return Module(self, path, parse(content, fragment=path in self._fragments), kind)
+        return Module(self, path, parse(content, fragment=path in self.fragments), kind)
 
     def module_named(self, name: str, near: str = "") -> Module | None:
         path = self.layout.path(name, near)

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.packaging import (
+    PROJECT_FILES,
     Declared,
     Requirement,
     applies_today,
     declared,
     development_requirements,
+    feeds_packaging,
     is_development,
     is_packaging,
     project_root,
@@ -16,6 +18,7 @@ from rescuelint.analysis.packaging import (
 from rescuelint.analysis.packaging.bounds import Ceiling, allows, ceiling, release
 from rescuelint.analysis.packaging.distributions import brings, import_names, is_tool
 from rescuelint.analysis.packaging.environments import environment_limits
+from rescuelint.analysis.packaging.requirements import requirements_in
 from rescuelint.analysis.removals.tables import table
 from rescuelint.analysis.roles import Role, is_python
 from rescuelint.change.snapshot import Snapshot
@@ -25,14 +28,30 @@ _FLOOR = re.compile(r"(?:>=?|~=)v?([\d.]+)")
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
-    yield from _declared_limits(comparison)
+    findings = list(_declared_limits(comparison))
+    yield from findings
     if not comparison.change.hunks_only:
         yield from _environment_limits(comparison)
+    elif not findings:
+        yield from _limits_in_hunks(comparison)
+
+
+def _limits_in_hunks(comparison: Comparison) -> Iterator[Finding]:
+    """A requirement that gains a cap, in a list whose heading may be out of sight."""
+    for file in comparison.files:
+        if file.path in comparison.change.fragments and file.path.endswith(PROJECT_FILES):
+            olds = list(requirements_in(file.path, file.lines.old, file.lines.removed))
+            for item in requirements_in(file.path, file.lines.new, file.lines.added):
+                earlier = [other for other in olds if other.name == item.name]
+                if earlier and not is_tool(item.name) and applies_today(item) and _is_tighter(item, earlier):
+                    yield _finding(item, earlier, blocks=False, message=_harm(item))
 
 
 def _declared_limits(comparison: Comparison) -> Iterator[Finding]:
     change = comparison.change
-    changed = {file.path for file in comparison.files if file.new_path and is_packaging(file.path)}
+    changed = {
+        file.path for file in comparison.files if file.new_path and feeds_packaging(change.after, file.path)
+    }
     for root in sorted({project_root(change.after, path) for path in changed}):
         old, new = declared(change.before, root), declared(change.after, root)
         before = defaultdict(list)

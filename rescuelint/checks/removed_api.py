@@ -3,7 +3,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.module import Definition
+from rescuelint.analysis.module import Definition, lines_of
 from rescuelint.analysis.pairing import Pair
 from rescuelint.analysis.removals.idioms import idioms
 from rescuelint.analysis.removals.mended import leaves_python_2, mended_idioms
@@ -48,13 +48,25 @@ def _removed_names(comparison: Comparison) -> Iterator[Finding]:
         has = Counter(use.removal for use in uses)
         for removal in has:
             is_added = has[removal] > had[removal] and news[removal] > olds[removal]
-            is_left = pair.old is not None and (pair.edited or _is_lifted(pair))
+            is_left = _is_reworked(comparison, pair, is_port)
             use = _to_show(comparison, [use for use in uses if use.removal is removal], is_added)
             if (is_added or is_left) and not is_available(use) and not _is_repeat(use, edited):
                 blocks = _is_certain(comparison, use.scope) and (
                     is_added or _is_overdue(comparison, use, is_port)
                 )
                 yield _finding(use, is_added, blocks)
+
+
+def _is_reworked(comparison: Comparison, pair: Pair, is_port: bool) -> bool:
+    """A module's top is many unrelated statements, so a new constant says nothing about its imports."""
+    if not (pair.old and pair.new and (pair.edited or _is_lifted(pair))):
+        return False
+    if is_port or pair.new.owner:
+        return True
+    added = _added_lines(comparison, pair.new.module.path)
+    places: list[ast.AST] = [use.node for use in removed_uses(pair.new)]
+    places += [node for node in pair.new.statements if isinstance(node, ast.Import | ast.ImportFrom)]
+    return any(not added.isdisjoint(lines_of(pair.new.statement_of(node))) for node in places)
 
 
 def _is_lifted(pair: Pair) -> bool:

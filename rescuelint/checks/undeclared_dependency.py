@@ -9,8 +9,8 @@ from rescuelint.analysis.packaging import (
     applies_today,
     declared,
     development_requirements,
+    feeds_packaging,
     is_development,
-    is_packaging,
     project_root,
 )
 from rescuelint.analysis.packaging.distributions import (
@@ -52,7 +52,7 @@ def check(comparison: Comparison) -> Iterator[Finding]:
 
 def _repackaged(comparison: Comparison) -> list[str]:
     """The folders of the projects whose packaging files changed."""
-    changed = (file.path for file in comparison.files if is_packaging(file.path))
+    changed = (file.path for file in comparison.files if feeds_packaging(comparison.change.after, file.path))
     return sorted({project_root(comparison.change.after, path) for path in changed})
 
 

@@ -1,12 +1,17 @@
 from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.module import Definition
 from rescuelint.analysis.removals.mended import leaves_python_2
+from rescuelint.analysis.removals.tables import table
 from rescuelint.analysis.removals.uses import listed_uses
 from rescuelint.analysis.roles import Role
+from rescuelint.analysis.syntax import written
 from rescuelint.analysis.traps.meanings import floored_divisions, shifts
 from rescuelint.checks import flag
 from rescuelint.model import Finding
+
+_MAX_FILES = 50
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
@@ -28,11 +33,29 @@ def _shifted_meanings(comparison: Comparison) -> Iterator[Finding]:
             yield flag(new, node, harm, fix, blocks=comparison.is_whole(new))
 
 
+def _distant_users(comparison: Comparison) -> Iterator[tuple[Definition, Definition | None]]:
+    """The definitions, edited or not, that may use a name which one file binds anew for the others."""
+    names = set()
+    for _, old, new in comparison.modules:
+        for name in old.top.bindings.keys() & new.top.bindings.keys() if old and new else ():
+            assert old and new
+            was, now = (side.top.bindings[name][0] for side in (old, new))
+            removal = table().named(was.origin or written(was.value))
+            if removal and (was.origin, written(was.value)) != (now.origin, written(now.value)):
+                names.add(name)
+    for path in comparison.before.snapshot.containing(names, (".py",))[:_MAX_FILES] if names else ():
+        module = None if comparison.settings.excludes(path) else comparison.before.module(path)
+        for scope in module.definitions if module else ():
+            if any(name in scope.source for name in names):
+                yield scope, comparison.counterpart(scope)
+
+
 def _replaced_names(comparison: Comparison) -> Iterator[Finding]:
+    touched = [(pair.old, pair.new) for pair in comparison.touched if pair.old]
     pairs = [
-        (pair.old, pair.new)
-        for pair in comparison.touched
-        if pair.old and any(use.removal.traps for use in listed_uses(pair.old))
+        (old, new)
+        for old, new in dict.fromkeys([*touched, *_distant_users(comparison)])
+        if any(use.removal.traps for use in listed_uses(old))
     ]
     if not pairs:
         return

@@ -16,6 +16,7 @@ __all__ = [
     "applies_today",
     "declared",
     "development_requirements",
+    "feeds_packaging",
     "is_development",
     "is_packaging",
     "normalise",
@@ -63,6 +64,18 @@ def development_requirements(project: Declared) -> list[Requirement]:
 def is_packaging(path: str) -> bool:
     name = path.rpartition("/")[2]
     return name in PROJECT_FILES or bool(_REQUIREMENT_FILE.search(path))
+
+
+def feeds_packaging(snapshot: Snapshot, path: str) -> bool:
+    """A packaging file, or a module that setup.py imports."""
+    if is_packaging(path) or not path.endswith(".py"):
+        return is_packaging(path)
+    root = project_root(snapshot, path)
+    *package, name = map(
+        re.escape, path.removeprefix(root).removesuffix(".py").removesuffix("/__init__").split("/")
+    )
+    prefix = "".join(rf"{part}(\.| import .*\b)" for part in package)
+    return bool(re.search(rf"(import|from) {prefix}{name}\b", snapshot.text(f"{root}setup.py")))
 
 
 @lru_cache(maxsize=8)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.packaging.distributions import is_standard
 from rescuelint.analysis.removals.guards import IMPORT_ERRORS, enclosing, is_guarded
+from rescuelint.analysis.removals.reading import imported_at
 from rescuelint.analysis.removals.tables import numbers, table
 from rescuelint.analysis.syntax import imported_by
 from rescuelint.analysis.versions import TODAY, on_python
@@ -49,7 +50,7 @@ def outside_imports(scope: Definition) -> Iterator[OutsideImport]:
     if "import" not in scope.source:
         return
     for node in scope.nodes:
-        for name in dict.fromkeys(name.partition(".")[0] for name in imported_by(node)):
+        for name in dict.fromkeys(name.partition(".")[0] for name in imported_at(scope, node)):
             if name and not is_standard(name) and not _is_own(scope.module, name) and _is_needed(scope, node):
                 yield OutsideImport(name, scope, node)
 

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from rescuelint.change.snapshot import Snapshot
@@ -45,6 +45,15 @@ def requirement(text: str, path: str, line: int) -> Requirement | None:
     return Requirement(
         normalise(found["name"]), text, path, line, specifier, marker, extras, found["url"] or ""
     )
+
+
+def requirements_in(path: str, lines: Sequence[str], numbers: Iterable[int]) -> Iterator[Requirement]:
+    """Whatever reads as a requirement on some lines of a packaging file that cannot be parsed."""
+    for number in sorted(numbers):
+        line = re.sub(r"""(python_requires|requires-python) *= *(["']?)""", r"\2python", lines[number - 1])
+        texts = [text for _, text in re.findall(r"""(["'])(.*?)\1""", line)]
+        items = (requirement(text, path, number) for text in ([line] if path.endswith(".cfg") else texts))
+        yield from filter(None, items)
 
 
 def with_marker(item: Requirement, marker: str) -> Requirement:

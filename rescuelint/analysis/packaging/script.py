@@ -1,38 +1,30 @@
 """Follows the values in a setup.py to its call of setup(), without running anything."""
 
 import ast
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
 
-from rescuelint.analysis.syntax import blocks, last_name
+from rescuelint.analysis.packaging.values import (
+    Opaque,
+    Text,
+    TooInvolvedError,
+    Value,
+    added,
+    either,
+    filled,
+    items_of,
+    joined,
+    words,
+)
+from rescuelint.analysis.syntax import blocks, last_name, written
 
 _MAX_STEPS = 200_000
-_MAX_ITEMS = 2_000
 _MAX_CALLS = 5
+Reader = Callable[[str], tuple[str, ast.Module] | None]  # gives the path and the tree of a module beside it
 
 
-class Text(NamedTuple):
-    value: str
-    line: int
-    conditional: bool = False
-
-
-class Opaque(NamedTuple):
-    """A value that only running would tell, with the strings that went into it: they may name a file."""
-
-    words: tuple[str, ...] = ()
-
-
-Value = Text | Opaque | list[Any] | dict[str, Any]
-
-
-class TooInvolvedError(Exception):
-    pass
-
-
-def setup_arguments(tree: ast.Module) -> dict[str, Value] | None:
+def setup_arguments(path: str, tree: ast.Module, read: Reader) -> dict[str, Value] | None:
     """The keywords of setup(), with "**" where more may be given. None where no call was found."""
-    script = _Script()
+    script = _Script(path, read)
     try:
         script.run(tree.body)
     except (TooInvolvedError, RecursionError):
@@ -40,22 +32,13 @@ def setup_arguments(tree: ast.Module) -> dict[str, Value] | None:
     return script.arguments
 
 
-def words(values: Iterable[Value]) -> tuple[str, ...]:
-    found: dict[str, None] = {}
-    pending, seen = list(values), set()
-    for value in pending:
-        if isinstance(value, Text | Opaque):
-            found |= dict.fromkeys([value.value] if isinstance(value, Text) else value.words)
-        elif id(value) not in seen:
-            seen.add(id(value))
-            pending += value.values() if isinstance(value, dict) else value
-    return tuple(found)[:50]
-
-
 class _Script:
     """Takes both sides of every branch, so a list ends up with all that it could hold."""
 
-    def __init__(self) -> None:
+    def __init__(self, path: str, read: Reader) -> None:
+        self._path = path
+        self._read = read
+        self._modules: dict[str, dict[str, Value] | None] = {}
         self.arguments: dict[str, Value] | None = None
         self._names: dict[str, Value] = {}
         self._functions: dict[str, ast.FunctionDef] = {}
@@ -69,6 +52,8 @@ class _Script:
         match statement:
             case ast.FunctionDef(name):
                 self._functions[name] = statement
+            case ast.Import() | ast.ImportFrom(level=0):
+                self._import(statement)
             case ast.Assign(targets, value):
                 result = self._value(value)
                 for target in targets:
@@ -78,20 +63,54 @@ class _Script:
             case ast.AugAssign(target, operator, value):
                 self._assign(target, self._value(ast.BinOp(target, operator, value)), replaces=True)
             case ast.Return(ast.expr() as value):
-                self._names["return"] = _either(self._names.get("return"), self._value(value))
+                self._names["return"] = either(self._names.get("return"), self._value(value))
             case ast.Expr(value):
                 self._value(value)
+            case _:
+                self._compound(statement)
+
+    def _compound(self, statement: ast.stmt) -> None:
+        match statement:
             case ast.With(items, body):
                 for item in items:
                     self._assign(item.optional_vars, self._value(item.context_expr), replaces=True)
                 self.run(body)
             case ast.For(target, source, body):
-                self._assign(target, Opaque(words([self._value(source)])), replaces=True)
-                self.run(body)
+                for _ in self._rounds(target, source):
+                    self.run(body)
             case ast.If(ast.Compare(ast.Name("__name__")), body):
                 self.run(body)
             case ast.If() | ast.Try():
                 self._branch(statement)
+
+    def _import(self, statement: ast.Import | ast.ImportFrom) -> None:
+        source = getattr(statement, "module", "")
+        names = (self._module(source) if source else None) or {}
+        for alias in statement.names:
+            if alias.name == "*":
+                self._names |= names
+            elif found := names.get(alias.name) or self._module(f"{source}.{alias.name}".lstrip(".")):
+                self._names[alias.asname or alias.name] = found
+
+    def _module(self, name: str) -> dict[str, Value] | None:
+        """What one of the project's own modules assigns at its top."""
+        if name not in self._modules:
+            self._modules[name] = None
+            if found := self._read(name):
+                path, tree = found
+                outer = self._path, self._names
+                self._path, self._names = path, {}
+                self.run([item for item in tree.body if isinstance(item, ast.Assign | ast.AnnAssign)])
+                self._modules[name] = self._names
+                self._path, self._names = outer
+        return self._modules[name]
+
+    def _rounds(self, target: ast.expr, source: ast.expr) -> Iterator[Value]:
+        """Binds a loop's variable to each item in turn, or once to all that is known of them."""
+        whole = self._value(source)
+        for item in items_of(whole):
+            self._assign(target, item, replaces=True)
+            yield item
 
     def _branch(self, statement: ast.If | ast.Try) -> None:
         for block in blocks(statement):
@@ -107,9 +126,16 @@ class _Script:
             case ast.Subscript(owner, index) if isinstance(table := self._value(owner), dict):
                 name = self._value(index)
                 holder, key = table, name.value if isinstance(name, Text) else "**"
+            case ast.Tuple(targets):
+                parts = items_of(value)
+                if len(parts) != len(targets):
+                    parts = [Opaque(words([value]))] * len(targets)
+                for inner, part in zip(targets, parts, strict=True):
+                    self._assign(inner, part, replaces=replaces)
+                return
             case _:
                 return
-        holder[key] = _either(holder.get(key), value) if self._branches and not replaces else value
+        holder[key] = either(holder.get(key), value) if self._branches and not replaces else value
 
     def _value(self, node: ast.expr) -> Value:
         self._steps += 1
@@ -117,7 +143,7 @@ class _Script:
             raise TooInvolvedError
         match node:
             case ast.Constant(str(text)):
-                return Text(text, node.lineno, bool(self._branches))
+                return Text(text, self._path, node.lineno, bool(self._branches))
             case ast.Constant(None):
                 return []
             case ast.Name(name):
@@ -128,19 +154,35 @@ class _Script:
                 return self._table(
                     zip((self._key(key) if key else None for key in keys), values, strict=True)
                 )
-            case ast.BinOp(left, ast.Add() | ast.BitOr(), right):
-                return _sum(self._value(left), self._value(right))
             case ast.IfExp(_, body, orelse):
                 self._branches += 1
-                result = _either(self._value(body), self._value(orelse))
+                result = either(self._value(body), self._value(orelse))
                 self._branches -= 1
                 return result
             case ast.Subscript(owner, index) if isinstance(table := self._value(owner), dict):
                 return table.get(self._key(index), Opaque())  # type: ignore[no-any-return]
             case ast.Call():
                 return self._call(node)
+            case ast.Attribute(owner, name) if isinstance(names := self._names.get(written(owner)), dict):
+                return names.get(name, Opaque())  # type: ignore[no-any-return]
+        return self._composed(node)
+
+    def _composed(self, node: ast.expr) -> Value:
+        """Text and lists that are put together from parts."""
+        match node:
+            case ast.BinOp(left, ast.Add() | ast.BitOr(), right):
+                return added(self._value(left), self._value(right))
+            case ast.BinOp(left, ast.Mod(), right):
+                given = self._value(right)
+                return filled(self._value(left), given if isinstance(given, list) else [given])
+            case ast.JoinedStr(parts):
+                return joined(list(map(self._value, parts)))
+            case ast.FormattedValue(value):
+                return self._value(value)
             case ast.ListComp(item, [loop]) | ast.GeneratorExp(item, [loop]) if _only_tidies(item, loop):
                 return self._value(loop.iter)
+            case ast.ListComp(item, [loop]) | ast.GeneratorExp(item, [loop]) if not loop.ifs:
+                return [self._value(item) for _ in self._rounds(loop.target, loop.iter)]
         return self._opaque(node)
 
     def _opaque(self, node: ast.AST) -> Opaque:
@@ -175,7 +217,7 @@ class _Script:
         if name in ("dict", "OrderedDict"):
             return self._keywords(call)
         if name in ("list", "tuple", "sorted", "set", "dedent") and len(call.args) == 1:
-            return _sum([], value) if isinstance(value := self._value(call.args[0]), list) else value
+            return added([], value) if isinstance(value := self._value(call.args[0]), list) else value
         if isinstance(call.func, ast.Attribute):
             return self._method(self._value(call.func.value), name, call)
         return self._opaque(call)
@@ -188,9 +230,17 @@ class _Script:
         match owner, name, given:
             case list(), "append" | "extend" | "insert" | "add", [*_, item]:
                 owner.append(item)
-            case dict(), "setdefault" | "get", [Text(key), default]:
+            case dict(), "setdefault", [Text(key), default]:
                 return owner.setdefault(key, default)  # type: ignore[no-any-return]
-            case Text(text, line), "split", []:
+            case dict(), "get", [Text(key), default]:
+                return owner.get(key, default)  # type: ignore[no-any-return]
+            case dict(), "items", [] if "**" not in owner:
+                return [[Text(key, self._path, call.lineno), value] for key, value in owner.items()]
+            case dict(), "values", []:
+                return list(owner.values())
+            case Text(), "format", _ if not call.keywords:
+                return filled(owner, given)
+            case Text(text, _, line), "split", []:
                 rows = enumerate(text.split("\n"), line)
                 return [owner._replace(value=word, line=at) for at, row in rows for word in row.split()]
             case Text(), "splitlines" | "strip" | "split", [] | [Text("\n")]:
@@ -217,22 +267,3 @@ def _only_tidies(item: ast.expr, loop: ast.comprehension) -> bool:
     """`[line.strip() for line in lines if line]` holds what `lines` does."""
     name = ast.unparse(loop.target)
     return all(ast.unparse(part) in (name, f"{name}.strip()") for part in (item, *loop.ifs))
-
-
-def _sum(left: Value, right: Value) -> Value:
-    if isinstance(left, Text) and isinstance(right, Text) and len(left.value) < _MAX_ITEMS:
-        return left._replace(value=left.value + right.value)
-    if isinstance(left, dict) and isinstance(right, dict):
-        return left | right
-    if isinstance(left, list) or isinstance(right, list):
-        items = [item for side in (left, right) for item in (side if isinstance(side, list) else [side])]
-        if len(items) > _MAX_ITEMS:
-            raise TooInvolvedError
-        return items
-    return Opaque(words([left, right]))
-
-
-def _either(first: Value | None, second: Value) -> Value:
-    if first is None:
-        return second
-    return _sum(first, second) if isinstance(first, dict | list) else _sum([first], second)

@@ -1,11 +1,14 @@
 """What the arguments of setup() declare."""
 
+import ast
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from rescuelint.analysis.packaging.model import Declared
 from rescuelint.analysis.packaging.requirements import Requirement, requirement
-from rescuelint.analysis.packaging.script import Opaque, Text, Value, setup_arguments
+from rescuelint.analysis.packaging.script import setup_arguments
+from rescuelint.analysis.packaging.values import Opaque, Text, Value
 from rescuelint.analysis.parsing import parse
 
 _FIELDS = {
@@ -25,7 +28,7 @@ _FIELDS = {
 def read_setup_py(project: Declared, path: str) -> None:
     project.files.append(path)
     tree = parse(project.snapshot.read(path) or b"").tree
-    arguments = setup_arguments(tree) if tree else None
+    arguments = setup_arguments(path, tree, partial(_own_module, project)) if tree else None
     if arguments is None or "**" in arguments:
         project.unknown |= {field for key, field in _FIELDS.items() if key not in (arguments or ())}
     if arguments and "pbr" in arguments and project.path("requirements.txt") in project.snapshot.paths:
@@ -33,6 +36,14 @@ def read_setup_py(project: Declared, path: str) -> None:
     for key, field in _FIELDS.items():
         if arguments and key in arguments:
             _Argument(project, path, field).store(arguments[key])
+
+
+def _own_module(project: Declared, name: str) -> tuple[str, ast.Module] | None:
+    stem = project.path(name.replace(".", "/"))
+    for path in (f"{stem}.py", f"{stem}/__init__.py"):
+        if path in project.snapshot.paths and (tree := parse(project.snapshot.read(path) or b"").tree):
+            return path, tree
+    return None
 
 
 class _Argument:
@@ -56,8 +67,9 @@ class _Argument:
                 for name, items in self._table(value).items():
                     project.add_extra(name, self._requirements(items))
             case "requires_python":
-                for line, text in self._lines(value):
-                    project.set_python(text, self._path, line)
+                for leaf in _leaves(value):
+                    for line, text in self._lines(leaf):
+                        project.set_python(text, getattr(leaf, "path", self._path), line)
             case "entry_points":
                 self._entry_points(value)
             case _:
@@ -98,7 +110,7 @@ class _Argument:
         found = []
         for leaf in _leaves(value):
             if isinstance(leaf, Text):
-                items = (requirement(text, self._path, line) for line, text in self._lines(leaf))
+                items = (requirement(text, leaf.path, line) for line, text in self._lines(leaf))
                 found += [item._replace(conditional=leaf.conditional) for item in items if item]
             elif file := self._file_behind(leaf):
                 found += self._project.from_files([file], self._field)

@@ -53,6 +53,6 @@ def family(removal: Removal) -> tuple[str, ...]:
     if removal.cause is Cause.MODULE:
         return (removal.name.partition(".")[0],)
     owner = removal.name if removal.member else removal.name.rpartition(".")[0]
-    if owner and removal.version and removal.call in (None, ""):
+    if owner and removal.version and not removal.argument:
         return removal.package, removal.version, owner
     return removal.name, removal.member, removal.call or ""

@@ -21,6 +21,7 @@ _TITLES = {
         "Pillow",
         "PyJWT",
         "PyYAML",
+        "SQLAlchemy",
         "Werkzeug",
     )
 }
@@ -67,8 +68,13 @@ class Removal(NamedTuple):
     example: str  # an expression that worked, and now raises
 
     @property
+    def is_bare(self) -> bool:
+        """Whether only a call without arguments is meant."""
+        return self.call == "/"
+
+    @property
     def argument(self) -> Argument | None:
-        if not self.call:
+        if not self.call or self.is_bare:
             return None
         head, _, values = self.call.removeprefix("no ").partition("=")
         position, _, names = head.rpartition(":")
@@ -135,6 +141,8 @@ class Table:
         self.names: dict[str, Removal] = {}  # modules, and names in them
         self.by_word: dict[str, list[Removal]] = defaultdict(list)  # members and calls, by their last word
         self.makers: dict[str, str] = {}  # a function or subclass, and the class of what it gives
+        self.habits: dict[str, str] = {}  # a pattern for the usual name of a variable, and its class
+        self.by_keyword: dict[str, list[Removal]] = defaultdict(list)  # the removed arguments of classes
         self.words: set[str] = set()  # the last word of every row
 
     def add(self, removal: Removal) -> None:
@@ -143,6 +151,8 @@ class Table:
         self.words.add(word)
         if removal.member or removal.call:
             self.by_word[word].append(removal)
+            if word[0].isupper() and (argument := removal.argument) and not argument.missing:
+                self.by_keyword[argument.names[0]].append(removal)
         else:
             self.names[removal.name] = removal
 
@@ -164,8 +174,9 @@ def table() -> Table:
                 for removal in _removals(file.stem, line):
                     result.add(removal)
             else:
-                made, _, makers = line.partition(" from ")
-                result.makers |= dict.fromkeys(_expand(makers), made)
+                name, relation, others = line.split()
+                known = result.makers if relation == "from" else result.habits
+                known.update(dict.fromkeys(_expand(others), name))
     return result
 
 

@@ -1,26 +1,33 @@
 """Finds where code uses what the tables of removals list. Fallbacks behind a guard are left out."""
 
 import ast
-import builtins
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 from rescuelint.analysis.evaluate import UNKNOWN
-from rescuelint.analysis.module import Binding, Definition, Module
-from rescuelint.analysis.names import ancestry, constant, symbol
+from rescuelint.analysis.module import Definition, Module
+from rescuelint.analysis.names import ancestry, symbol
 from rescuelint.analysis.project import Project
-from rescuelint.analysis.removals.guards import IMPORT_ERRORS, caught, is_guarded
+from rescuelint.analysis.removals.guards import IMPORT_ERRORS, is_guarded
+from rescuelint.analysis.removals.members import is_member
+from rescuelint.analysis.removals.reading import (
+    BY_NAME,
+    USUAL_NAMES,
+    bindings_of,
+    imported_at,
+    is_open,
+    outside_name,
+    passed,
+    usual,
+    value_of,
+)
 from rescuelint.analysis.removals.tables import Argument, Cause, Removal, numbers, table
-from rescuelint.analysis.renames import modern
 from rescuelint.analysis.roles import Role
-from rescuelint.analysis.syntax import imported_by, keyword, last_name, written
+from rescuelint.analysis.syntax import keyword, last_name, written
 
 _WORD = re.compile(r"\w+")
-_USUAL_ALIASES = {"np": "numpy", "pd": "pandas"}  # for a patch whose hunks leave the imports out
-_LOOKALIKES = {"xml": ("lxml",)}  # a library that kept the methods which its model lost
-_MAX_HOPS = 5
 
 
 class Use(NamedTuple):
@@ -59,7 +66,7 @@ def _is_spelled(removal: Removal, text: str) -> bool:
     if removal.member:
         return f".{removal.member}" in text
     parts = removal.name.split(".")
-    aliases = (f"{alias}." for alias, library in _USUAL_ALIASES.items() if library == parts[0])
+    aliases = (f"{alias}." for alias, library in USUAL_NAMES.items() if library == parts[0])
     return parts[-1] in text and any(word in text for word in (parts[0], *aliases))
 
 
@@ -89,31 +96,36 @@ def is_available(use: Use) -> bool:
 @lru_cache(maxsize=512)
 def listed_uses(scope: Definition) -> tuple[Use, ...]:
     """Also the uses of what is listed only for its replacement's trap."""
-    words = table().words | _imported_names(scope.module)
-    if words.isdisjoint(_WORD.findall(scope.source)):
+    words = table().words | _own_words(scope.module)
+    spelled = set(_WORD.findall(scope.source))
+    if words.isdisjoint(spelled) and spelled.isdisjoint(table().by_keyword):
         return ()
     found = (use for node in scope.nodes for use in _uses_at(scope, node, words))
     return tuple(use for use in found if not _is_fallback(use))
 
 
 @lru_cache(maxsize=64)
-def _imported_names(module: Module) -> frozenset[str]:
-    """The module's own names for listed things."""
-    return frozenset(
-        name
-        for name, bindings in module.top.bindings.items()
-        for binding in bindings
-        if table().named(binding.origin) or binding.origin.rpartition(".")[2] in table().words
-    )
+def _own_words(module: Module) -> frozenset[str]:
+    """The module's own names for listed things: its imports, and the constants that spell one."""
+    found = set()
+    for name, bindings in module.top.bindings.items():
+        for _, origin, value in bindings:
+            meaning = str(value.value) if isinstance(value, ast.Constant) else origin or written(value)
+            if table().named(meaning) or meaning.rpartition(".")[2] in table().words:
+                found.add(name)
+    return frozenset(found)
 
 
 def _uses_at(scope: Definition, node: ast.AST, words: set[str]) -> Iterator[Use]:
     match node:
-        case ast.Import() | ast.ImportFrom() | ast.Call() if names := imported_by(node):
+        case ast.Import() | ast.ImportFrom() | ast.Call() if names := imported_at(scope, node):
             yield from _imports(scope, node, names)
-        case ast.Call(ast.Name("getattr"), [owner, ast.Constant(str(name))]) if name in words:
-            use = _named(scope, ast.Attribute(owner, name))
+        case ast.Call(ast.Name("getattr"), [owner, attribute]):
+            name = value_of(scope, attribute)
+            use = _named(scope, ast.Attribute(owner, name)) if isinstance(name, str) else None
             yield from [use._replace(node=node)] if use else ()
+        case ast.Call(keywords=[_, *_]):
+            yield from _inherited_arguments(scope, node)
         case ast.Name(ctx=ast.Load()) | ast.Attribute(ctx=ast.Load()):
             is_whole = not isinstance(scope.parents[node], ast.Attribute)
             use = _named(scope, node) if is_whole and not words.isdisjoint(written(node).split(".")) else None
@@ -137,33 +149,50 @@ def _is_own(module: Module, name: str) -> bool:
     return layout.has(head, module.path) or layout.has(f"{folder}/{head}".lstrip("/"))
 
 
-def _bindings(scope: Definition, name: str) -> tuple[Definition, list[Binding]]:
-    owner = scope if name in scope.bindings else scope.module.top
-    return owner, owner.bindings.get(name, [])
-
-
 def _named(scope: Definition, node: ast.Name | ast.Attribute) -> Use | None:
-    head, dot, rest = written(node).partition(".")
-    owner, bindings = _bindings(scope, head)
+    head = written(node).partition(".")[0]
+    owner, bindings = bindings_of(scope, head)
     if not bindings:
-        removal = table().named(_USUAL_ALIASES.get(head, head) + dot + rest)
+        removal = table().named(usual(written(node)))
         is_builtin = removal and "." not in removal.name
         if not removal or removal.is_module or (is_builtin and _may_be_bound(scope, head)):
             return None
         return Use(removal, scope, node)
-    if len({binding.origin for binding in bindings}) > 1:
-        return None  # one of them is a fallback
-    origin = bindings[0].origin
-    name = symbol(scope, node).original
-    removal = table().named(name)
-    if not removal or _is_own(scope.module, name) or (not removal.is_module and "." not in removal.name):
+    found = symbol(scope, node)
+    removal = table().named(found.original)
+    if not removal or (not removal.is_module and "." not in removal.name):
         return None
-    source = table().named(symbol(scope, ast.Name(head)).original)
-    if not source or not source.version:
-        return None if _is_restored(scope.module.project, removal.name) else Use(removal, scope, node)
-    # The name fails where it is first bound. Through an alias or a re-export, only that place is a use.
-    is_direct = name.startswith(origin or "?") and not is_guarded(owner, bindings[0].node, IMPORT_ERRORS)
-    return Use(removal, scope, node, imported=True) if is_direct else None
+    if _is_own(scope.module, found.original) or len({binding.origin for binding in bindings}) > 1:
+        return None
+    links = [(owner, head), *_links(scope.module, found.chain)]
+    failing = [(holder, name) for holder, name in links if _is_gone(holder, name)]
+    if any(_has_fallback(holder, name) for holder, name in failing):
+        return None
+    if not failing and _is_restored(scope.module.project, removal.name):
+        return None
+    return Use(removal, scope, node, imported=bool(failing))
+
+
+def _links(user: Module, chain: tuple[str, ...]) -> Iterator[tuple[Definition, str]]:
+    """Each module that hands a name on, and what it calls it."""
+    for parts in (name.split(".") for name in chain):
+        for cut in range(len(parts) - 1, 0, -1):
+            if module := user.project.module_named(".".join(parts[:cut]), user.path):
+                yield module.top, parts[cut]
+                break
+
+
+def _is_gone(holder: Definition, name: str) -> bool:
+    """Whether the very binding of a name fails."""
+    removal = table().named(symbol(holder, ast.Name(name)).original)
+    return bool(removal and removal.version)
+
+
+def _has_fallback(holder: Definition, name: str) -> bool:
+    bindings = holder.bindings.get(name, [])
+    meanings = {origin or written(value) for _, origin, value in bindings}
+    errors = IMPORT_ERRORS | {"AttributeError"}
+    return len(meanings) > 1 or any(is_guarded(holder, binding.node, errors) for binding in bindings)
 
 
 def _may_be_bound(scope: Definition, name: str) -> bool:
@@ -200,102 +229,62 @@ def _is_restored(project: Project, name: str) -> bool:
 def _member_or_call(scope: Definition, node: ast.Name | ast.Attribute) -> Use | None:
     parent = scope.parents[node]
     call = parent if isinstance(parent, ast.Call) and parent.func is node else None
-    word = symbol(scope, node).original.rpartition(".")[2] if isinstance(node, ast.Name) else node.attr
+    name = outside_name(scope, node)
+    word = name.rpartition(".")[2] if isinstance(node, ast.Name) else node.attr
     # The row whose class is known comes first: a DataFrame's iteritems is not a dict's.
     for removal in sorted(table().by_word.get(word, ()), key=lambda row: row.receiver):
-        argument = removal.argument
-        if removal.call is not None and not (call and (not argument or _passes(scope, call, argument))):
+        if removal.call is not None and not (call and _fits(scope, call, removal)):
             continue
-        if _is_member(scope, node, removal) if removal.member else _is_callee(scope, node, removal):
-            return Use(removal, scope, call if call and argument else node)
+        if is_member(scope, node, removal) if removal.member else name == removal.name:
+            return Use(removal, scope, call if call and removal.argument else node)
     return None
 
 
-def _is_callee(scope: Definition, node: ast.expr, removal: Removal) -> bool:
-    head, dot, rest = symbol(scope, node).original.partition(".")
-    return _USUAL_ALIASES.get(head, head) + dot + rest == removal.name
+def _inherited_arguments(scope: Definition, call: ast.Call) -> Iterator[Use]:
+    """A removed argument that reaches a library's class through the project's subclass of it."""
+    rows = [row for item in call.keywords for row in table().by_keyword.get(item.arg or "", ())]
+    is_super = last_name(call) == "__init__"
+    made = (scope.enclosing_class if is_super else symbol(scope, call.func).definition) if rows else None
+    if not (made and made.is_class):
+        return
+    bases = list(ancestry(made))
+    between = [base.definition for base in bases if base.definition] + ([] if is_super else [made])
+    for removal in rows:
+        assert removal.argument
+        is_handed_on = all(_hands_on(owner, removal.argument.names[0]) for owner in between)
+        if is_handed_on and removal.name in {base.original for base in bases} and _fits(scope, call, removal):
+            yield Use(removal, scope, call)
+
+
+def _hands_on(owner: Definition, name: str) -> bool:
+    """Whether a class gives an argument to its base as it got it."""
+    maker = owner.by_name.get("__init__")
+    if maker is None:
+        return True
+    calls = [call for call in maker.calls if last_name(call) == "__init__"]
+    if name not in maker.parameters:
+        return name not in maker.source and any(is_open(maker, call) for call in calls)
+    return len(maker.bindings[name]) == 1 and any(written(keyword(call, name)) == name for call in calls)
+
+
+def _fits(scope: Definition, call: ast.Call, removal: Removal) -> bool:
+    if removal.argument:
+        return _passes(scope, call, removal.argument)
+    return not (removal.is_bare and (call.args or call.keywords))
 
 
 def _passes(scope: Definition, call: ast.Call, argument: Argument) -> bool:
-    given = next(filter(None, (keyword(call, name) for name in argument.names)), None)
-    if given is None and argument.position is not None and argument.position < len(call.args):
-        given = call.args[argument.position]
+    position = BY_NAME if argument.position is None else argument.position
+    given = next(filter(None, (passed(scope, call, name, position) for name in argument.names)), None)
     if argument.missing:
-        is_open = any(item.arg is None for item in call.keywords) or ast.Starred in map(type, call.args)
-        return given is None and not is_open
+        return given is None and not is_open(scope, call) and ast.Starred not in map(type, call.args)
     if given is None or not argument.values:
         return given is not None
-    value = constant(scope, given)
+    home, node = given
+    # A parameter that is handed on as it came holds its default.
+    default = home.parameters.get(written(node)) if len(home.bindings.get(written(node), ())) == 1 else None
+    value = value_of(home, default or node)
     return value is not UNKNOWN and repr(value) in argument.values
-
-
-def _is_member(scope: Definition, node: ast.expr, removal: Removal) -> bool:
-    if not isinstance(node, ast.Attribute):
-        return False
-    classes = _classes(scope, node.value, 0)
-    if removal.name in classes:
-        is_own = classes != {removal.name} and _is_defined(scope.module.project, removal.member)
-        return not is_own
-    imported = {b.origin.partition(".")[0] for items in scope.module.top.bindings.values() for b in items}
-    library = removal.name.partition(".")[0]
-    if not removal.receiver or (removal.receiver == "?" and library not in imported):
-        return False
-    is_function = any(binding.origin for binding in _bindings(scope, written(node.value))[1]) and (
-        symbol(scope, node.value).original
-    )
-    is_lookalike = not imported.isdisjoint(_LOOKALIKES.get(library, ()))
-    return not (
-        is_function
-        or is_lookalike
-        or (not removal.call and _is_defined(scope.module.project, removal.member))
-    )
-
-
-@lru_cache(maxsize=256)
-def _is_defined(project: Project, member: str) -> bool:
-    """Whether something in the project has an attribute of this name."""
-    return bool(project.snapshot.containing({f"def {member}(", f"{member} = ", f" {member}: "}, (".py",)))
-
-
-def _classes(scope: Definition, node: ast.expr, hops: int) -> set[str]:
-    """The classes of which a value may be an instance, as far as its making or its annotation shows."""
-    owner = scope.enclosing_class
-    if hops > _MAX_HOPS:
-        return set()
-    if isinstance(node, ast.Call):
-        return _instance_of(scope, node.func)
-    if owner and written(node) == scope.receiver != "":
-        return _lineage(owner)
-    if isinstance(node, ast.Name):
-        holder, bindings = _bindings(scope, node.id)
-        if bindings and all(_catches_builtin(holder, binding.node) for binding in bindings):
-            return {"BaseException"}
-        annotations = (getattr(binding.node, "annotation", None) for binding in bindings)
-        found = {name for item in annotations if item for name in _instance_of(holder, item)}
-        return found.union(*(_classes(holder, b.value, hops + 1) for b in bindings[:_MAX_HOPS] if b.value))
-    if owner and written(node).startswith(f"{scope.receiver}.") and (maker := owner.by_name.get("__init__")):
-        assignments = (item for item in maker.statements if isinstance(item, ast.Assign))
-        values = (item.value for item in assignments if written(item.targets[0]) == written(node))
-        return set().union(*(_classes(maker, value, hops + 1) for value in values))
-    return set()
-
-
-def _catches_builtin(scope: Definition, node: ast.AST) -> bool:
-    return isinstance(node, ast.ExceptHandler) and all(
-        hasattr(builtins, name) and name not in scope.module.top.bindings for name in caught(node)
-    )
-
-
-def _instance_of(scope: Definition, maker: ast.expr) -> set[str]:
-    found = symbol(scope, maker)
-    if found.definition and found.definition.is_class:
-        return _lineage(found.definition)
-    name = modern(found.original)
-    return {table().makers.get(name, name)}
-
-
-def _lineage(definition: Definition) -> set[str]:
-    return {definition.qualname, *(table().makers.get(base.name, base.name) for base in ancestry(definition))}
 
 
 def _is_fallback(use: Use) -> bool:
@@ -303,7 +292,7 @@ def _is_fallback(use: Use) -> bool:
     errors: frozenset[str]
     if removal.argument:
         errors = frozenset({"TypeError", "LookupError"})
-    elif imported_by(node):
+    elif imported_at(use.scope, node):
         errors = IMPORT_ERRORS
     else:
         errors = frozenset({"AttributeError" if "." in removal.name or removal.member else "NameError"})

@@ -1,7 +1,7 @@
 """Replacements that behave differently from what they replace.
 
-rules/traps.toml says which names fall into each trap. A function of the trap's name, in one of this
-package's modules, says whether a given replacement does, or makes up for the difference.
+rules/traps.toml says which names fall into each trap. Where that is not enough, a function of the trap's
+name, in one of this package's modules, says whether a given replacement does.
 """
 
 from functools import cache
@@ -17,6 +17,7 @@ class Trap(NamedTuple):
     fix: str
     was: str  # code that shows the old behaviour
     now: str  # and the new
+    unless: tuple[str, ...] = ()  # names that show, in the new code, that the difference is made up for
     raises: bool = False  # whether `now` does
     needs: tuple[str, ...] = ()  # distributions that the two examples import
     severity: str = "error"

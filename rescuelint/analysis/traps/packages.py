@@ -95,6 +95,15 @@ def resource_path(swap: Swap) -> bool:
     return used_as_text(swap.new.flow(joined))
 
 
+def resource_mode(swap: Swap) -> bool:
+    if swap.new_name != "open_text" and swap.new.value("mode", 0, "r") not in ("r", "rt"):
+        return False
+    readers = ("TextIOWrapper", "getreader", "load", "safe_load", "decode")
+    had, has = ({last_name(node) for node in side.scope.nodes} for side in (swap.old, swap.new))
+    is_from_resources = swap.new_name == "open_text" or "files" in swap.new.words()
+    return is_from_resources and ("decode" in has or had.isdisjoint(readers))
+
+
 def not_installed(swap: Swap) -> bool:
     fitting = {"PackageNotFoundError", "ImportError", "ModuleNotFoundError", "Exception", "BaseException", ""}
     handlers = swap.new.handlers()

@@ -7,7 +7,14 @@ from rescuelint.analysis.names import constant
 from rescuelint.analysis.syntax import last_name, walk
 from rescuelint.analysis.traps.swap import Swap
 from rescuelint.analysis.traps.system import unpacked_into
-from rescuelint.analysis.traps.text import same_subject
+
+_LOSSES = {
+    "mse": "squared_error",
+    "ls": "squared_error",
+    "mae": "absolute_error",
+    "lad": "absolute_error",
+    "log": "log_loss",
+}
 
 
 def _still_uses(swap: Swap, *names: str) -> bool:
@@ -21,10 +28,6 @@ def narrow_dtype(swap: Swap) -> bool:
     old, new = (ast.dump(side.scope.statement_of(side.node)) for side in (swap.old, swap.new))
     is_in_its_place = old.replace(f"'{swap.old_name}'", f"'{swap.new_name}'", 1) == new
     return swap.new_name.startswith(kind) and (is_in_its_place or not _still_uses(swap, kind, f"{kind}64"))
-
-
-def bytes_dtype(swap: Swap) -> bool:
-    return not swap.mentions("bytes_")
 
 
 def infinity_sign(swap: Swap) -> bool:
@@ -41,7 +44,7 @@ def sort_axis(swap: Swap) -> bool:
 
 
 def float_array(swap: Swap) -> bool:
-    return swap.lacks("dtype", 1) and "astype" not in swap.new.attributes() and same_subject(swap)
+    return swap.lacks("dtype", 1) and "astype" not in swap.new.attributes() and swap.has_same_subject
 
 
 def matrix_product(swap: Swap) -> bool:
@@ -82,10 +85,6 @@ def concat_row(swap: Swap) -> bool:
         and last_name(items[0].node) != "Series"
         and (any(isinstance(item.node, ast.Dict) for item in items) or swap.mentions("DataFrame", "read_csv"))
     )
-
-
-def columns_as_rows(swap: Swap) -> bool:
-    return not swap.mentions("items", "T", "transpose")
 
 
 def bad_lines(swap: Swap) -> bool:
@@ -160,5 +159,37 @@ def squared_error(swap: Swap) -> bool:
     return swap.old.value("squared") is False and not is_rooted
 
 
-def other_resampling(swap: Swap) -> bool:
-    return not swap.mentions("LANCZOS")
+def csv_index(swap: Swap) -> bool:
+    column = swap.old.value("index_col", 3, 0)
+    had_index = column not in (None, UNKNOWN) and column is not False
+    lost_dates = swap.old.value("parse_dates", 4, True) is True and swap.lacks("parse_dates")
+    return had_index and (swap.lacks("index_col") or (lost_dates and not swap.mentions("to_datetime")))
+
+
+def whole_columns(swap: Swap) -> bool:
+    return swap.has_same_receiver and swap.has_same_argument
+
+
+def single_space(swap: Swap) -> bool:
+    separator = swap.new.value("sep", 1) or swap.new.value("delimiter", default=",")
+    return swap.old.value("delim_whitespace") is True and separator in (" ", "\t", ",", r"\s")
+
+
+def channel_order(swap: Swap) -> bool:
+    is_reversed = any(isinstance(node, ast.Slice) and node.step for _, node in swap.nodes)
+    return not is_reversed and swap.new.value("flags", 1) != 0
+
+
+def box_as_size(swap: Swap) -> bool:
+    parents = [place.parent for place in swap.new.flow()]
+    indices = {ast.unparse(parent.slice) for parent in parents if isinstance(parent, ast.Subscript)}
+    return any(len(unpacked_into(parent)) == 2 for parent in parents) or (
+        bool(indices) and indices <= {"0", "1"} and swap.old_name != "getoffset"
+    )
+
+
+def other_loss(swap: Swap) -> bool:
+    name = "criterion" if swap.old.given("criterion") else "loss"
+    old = swap.old.value(name)
+    new = swap.new.value(name, default="hinge" if old == "log" else "squared_error")
+    return swap.new_name == swap.old_name and old in _LOSSES and new not in (UNKNOWN, old, _LOSSES[old])

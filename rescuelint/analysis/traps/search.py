@@ -2,13 +2,14 @@
 
 import ast
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from importlib import import_module
 
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import symbol
+from rescuelint.analysis.names import callee, symbol
+from rescuelint.analysis.removals.reading import outside_name, value_of
 from rescuelint.analysis.removals.uses import Use, listed_uses
 from rescuelint.analysis.spelling import canonical
 from rescuelint.analysis.syntax import last_name, walk
@@ -20,11 +21,12 @@ _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _MAX_CANDIDATES = 50  # old uses, of one trap in one definition, that a replacement is compared with
 
 
-def test_for(trap: Trap) -> Callable[[Swap], bool]:
+def _falls_into(trap: Trap, swap: Swap) -> bool:
+    if trap.unless and swap.mentions(*trap.unless):
+        return False
     modules = (import_module(f"{__package__}.{name}") for name in _TESTS)
     name = trap.name.replace("-", "_")
-    test: Callable[[Swap], bool] = next(getattr(item, name) for item in modules if hasattr(item, name))
-    return test
+    return all(getattr(module, name)(swap) for module in modules if hasattr(module, name))
 
 
 def sprung(
@@ -32,14 +34,18 @@ def sprung(
 ) -> Iterator[tuple[Trap, Swap]]:
     """The traps that the rewriting of one definition fell into. `added` are the change's new definitions."""
     lost = _lost_uses(old, new)
-    region = _region(comparison, old, new, added) if lost else []
+    if not lost:
+        return
+    region = _region(comparison, old, new, added)
+    if new:
+        region += [item for item in _stand_ins(old, new, lost) if item not in region]
     for name, uses in lost.items():
         trap = traps()[name]
         replacements = list(_replacements(trap, old, region))
         for index, place in enumerate(replacements):
             use = uses[index] if len(uses) == len(replacements) else _likest(uses, place)
             swap = Swap(comparison, use, place, region)
-            if test_for(trap)(swap):
+            if _falls_into(trap, swap):
                 yield trap, swap
 
 
@@ -74,6 +80,19 @@ def _region(
     return region
 
 
+def _stand_ins(old: Definition, new: Definition, lost: dict[str, list[Use]]) -> Iterator[Definition]:
+    """The project's own functions that are now called with what a lost call was given."""
+
+    def arguments(node: ast.AST) -> tuple[str, ...]:
+        return tuple(map(ast.dump, getattr(node, "args", ())))
+
+    given = {arguments(Place(use.scope, use.node).called.node) for uses in lost.values() for use in uses}  # type: ignore[arg-type]
+    had = set(map(last_name, old.calls))
+    for call in new.calls:
+        if call.args and arguments(call) in given and last_name(call) not in had:
+            yield from filter(None, [callee(new, call)])
+
+
 def _replacements(trap: Trap, old: Definition, region: list[Definition]) -> Iterator[Place]:
     """What the trap lists as new, less what was there already."""
     before = Counter(map(_identity, _matches(trap, old)))
@@ -83,9 +102,13 @@ def _replacements(trap: Trap, old: Definition, region: list[Definition]) -> Iter
             yield place
 
 
-def _identity(place: Place) -> tuple[str, str]:
-    imported = symbol(place.scope, place.node).original
-    return imported, canonical(place.scope, place.called.node, anonymous=True)
+def _identity(place: Place) -> tuple[str, ...]:
+    """Also what lies behind its names, which may be all that changed."""
+    scope, node = place.called
+    keywords = getattr(node, "keywords", ())
+    values = [repr(value_of(scope, item.value)) for item in keywords if item.arg]
+    values += [ast.dump(place.at(item.value).origin().node) for item in keywords if not item.arg]
+    return outside_name(*place), canonical(scope, node, anonymous=True), *values
 
 
 def _matches(trap: Trap, scope: Definition) -> Iterator[Place]:
@@ -96,7 +119,7 @@ def _matches(trap: Trap, scope: Definition) -> Iterator[Place]:
         elif isinstance(node, ast.Attribute) and f".{node.attr}" in trap.new:
             yield Place(scope, node)
         elif isinstance(node, ast.Name | ast.Attribute):
-            name = symbol(scope, node).original.removeprefix("builtins.")
+            name = outside_name(scope, node).removeprefix("builtins.")
             if name and any(fnmatchcase(name, pattern) for pattern in trap.new):
                 yield Place(scope, node)
 

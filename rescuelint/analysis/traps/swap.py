@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.evaluate import UNKNOWN
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import callee, constant, dotted, follow
+from rescuelint.analysis.names import callee, dotted, follow
 from rescuelint.analysis.removals.guards import caught
+from rescuelint.analysis.removals.reading import BY_NAME, is_open, passed, usual, value_of
 from rescuelint.analysis.removals.uses import Use
-from rescuelint.analysis.syntax import argument, last_name, walk, written
+from rescuelint.analysis.syntax import last_name, walk, written
 
-BY_NAME = 99  # the position of an argument that can only be given by name
 _MAX_PLACES = 60
 _TEXT_METHODS = {
     "split",
@@ -42,7 +42,7 @@ class Place(NamedTuple):
 
     @property
     def name(self) -> str:
-        return dotted(self.scope, self.node.func if isinstance(self.node, ast.Call) else self.node)
+        return usual(dotted(self.scope, self.node.func if isinstance(self.node, ast.Call) else self.node))
 
     @property
     def called(self) -> "Place":
@@ -58,14 +58,16 @@ class Place(NamedTuple):
         return Place(*follow(self.scope, self.node))
 
     def given(self, name: str, position: int = BY_NAME) -> ast.expr | None:
-        return argument(self.node, position, name) if isinstance(self.node, ast.Call) else None
+        found = passed(self.scope, self.node, name, position) if isinstance(self.node, ast.Call) else None
+        return found[1] if found else None
 
     def value(self, name: str, position: int = BY_NAME, default: Any = None) -> Any:
         """An argument's value; UNKNOWN where only running would tell."""
-        if (given := self.given(name, position)) is not None:
-            return constant(self.scope, given)
-        is_open = any(item.arg is None for item in getattr(self.node, "keywords", ()))
-        return UNKNOWN if is_open else default
+        if not isinstance(self.node, ast.Call):
+            return default
+        if found := passed(self.scope, self.node, name, position):
+            return value_of(*found)
+        return UNKNOWN if is_open(self.scope, self.node) else default
 
     def words(self) -> set[str]:
         """The names in it, and in what its variables were assigned."""
@@ -194,3 +196,29 @@ class Swap:
         """Whether the new call certainly leaves an argument out, or turns it off."""
         value = self.new.value(name, position)
         return isinstance(self.new.node, ast.Call) and (value is None or value is False)
+
+    @property
+    def has_same_subject(self) -> bool:
+        """Whether the new call works on what the old one did."""
+        old, new = self.old.given("", 0), self.new.given("", 0)
+        if old is None or new is None:
+            return False
+        is_in_helper = self.new.scope is not self.region[0]
+        return (
+            is_in_helper
+            or self.has_same_argument
+            or bool(self.old.at(old).words() & self.new.at(new).words())
+        )
+
+    @property
+    def has_same_argument(self) -> bool:
+        return _alike(self.old.given("", 0), self.new.given("", 0))
+
+    @property
+    def has_same_receiver(self) -> bool:
+        old, new = (getattr(side.node, "func", None) for side in (self.old, self.new))
+        return _alike(getattr(old, "value", None), getattr(new, "value", None))
+
+
+def _alike(old: ast.expr | None, new: ast.expr | None) -> bool:
+    return old is not None and new is not None and ast.dump(old) == ast.dump(new)

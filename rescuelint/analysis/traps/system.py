@@ -4,6 +4,7 @@ import ast
 
 from rescuelint.analysis.evaluate import UNKNOWN
 from rescuelint.analysis.names import constant
+from rescuelint.analysis.removals.reading import value_of
 from rescuelint.analysis.syntax import last_name, written
 from rescuelint.analysis.traps.swap import Place, Swap, formatted, used_as_text
 
@@ -118,10 +119,6 @@ def unregistered_module(swap: Swap) -> bool:
     )
 
 
-def unexecuted_module(swap: Swap) -> bool:
-    return not swap.mentions("exec_module", "load_module", "exec")
-
-
 def source_suffix(swap: Swap) -> bool:
     if swap.old_name != "load_source" or not swap.lacks("loader") or swap.mentions("SourceFileLoader"):
         return False
@@ -156,6 +153,11 @@ def no_running_loop(swap: Swap) -> bool:
     return bool(starts) and not swap.new.handlers() & {"RuntimeError", "Exception", ""}
 
 
+def uncalled(swap: Swap) -> bool:
+    tests = (ast.If, ast.While, ast.IfExp, ast.UnaryOp, ast.BoolOp, ast.Return, ast.comprehension)
+    return isinstance(swap.new.parent, tests) and not isinstance(swap.new.node, ast.Call)
+
+
 def tls_settings(swap: Swap) -> bool:
     old = swap.old
     if old.value("certfile", 2) is not None and not swap.module_mentions("load_cert_chain"):
@@ -177,3 +179,13 @@ def tls_hostname(swap: Swap) -> bool:
 
 def other_hash(swap: Swap) -> bool:
     return not swap.module_mentions("passlib", "crypt_r", "legacycrypt", "rounds")
+
+
+def other_digest(swap: Swap) -> bool:
+    given = swap.new.given("digestmod", 2) or swap.new.given("digest")
+    if given is None or not swap.has_same_subject:
+        return False
+    chosen = swap.new.at(swap.new.scope.parameters.get(written(given)) or given)
+    value = value_of(*chosen)
+    name = value.lower() if isinstance(value, str) else chosen.name.removeprefix("hashlib.")
+    return name.startswith(("sha", "blake"))

@@ -19,18 +19,10 @@ _NARROWER = {
 _BINARY_USERS = ("pickle.", "gzip.", "zipfile.", "tarfile.", "struct.", "zlib.", "PIL.")
 
 
-def same_subject(swap: Swap, position: int = 0) -> bool:
-    """Whether the new call works on what the old one did."""
-    old, new = swap.old.given("", 0), swap.new.given("", position)
-    if old is None or new is None:
-        return False
-    return swap.new.scope is not swap.region[0] or bool(swap.old.at(old).words() & swap.new.at(new).words())
-
-
 def str_of_bytes(swap: Swap) -> bool:
     was_decoding = swap.old.given("encoding", 1) is not None
     is_dropped = swap.new.given("encoding", 1) is None and not swap.mentions("decode", "bytes")
-    return was_decoding and is_dropped and same_subject(swap)
+    return was_decoding and is_dropped and swap.has_same_subject
 
 
 def bytes_as_text(swap: Swap) -> bool:
@@ -76,16 +68,42 @@ def hash_of_text(swap: Swap) -> bool:
 
 
 def base64_lines(swap: Swap) -> bool:
-    was_cleaned = _methods_after(swap.old) & {"replace", "strip", "rstrip", "split", "splitlines"}
-    is_sliced = isinstance(swap.old.parent, ast.Subscript)
-    return not (was_cleaned or is_sliced or swap.mentions("wrap", "fill") or 76 in _constants(swap))
+    if swap.mentions("wrap", "fill") or not _constants(swap).isdisjoint((57, 76)):
+        return False
+    olds, news = _chained(swap.old), _chained(swap.new)
+    if any(map(_respells_newline, olds)) or any(map(_drops_last, news)):
+        return True
+    cleaners = ("replace", "strip", "rstrip", "split", "splitlines", "translate")
+    return not any(isinstance(node, ast.Subscript) or last_name(node) in cleaners for _, node in olds)
 
 
-def _methods_after(place: Place) -> set[str]:
-    def chained(inner: Place) -> ast.expr | None:
-        return inner.at(inner.parent).called.node if isinstance(inner.parent, ast.Attribute) else None
+def _chained(place: Place) -> list[Place]:
+    """The methods and slices that are applied to a value, one after another."""
 
-    return {last_name(item.node) for item in place.flow(chained)}
+    def step(inner: Place) -> ast.expr | None:
+        match inner.parent:
+            case ast.Attribute(value) | ast.Subscript(value) as outer if value is inner.node:
+                return inner.at(outer).called.node
+        return None
+
+    return place.flow(step)
+
+
+def _respells_newline(step: Place) -> bool:
+    return (
+        last_name(step.node) == "replace" and step.value("", 0) in ("\n", b"\n") and bool(step.value("", 1))
+    )
+
+
+def _drops_last(step: Place) -> bool:
+    return isinstance(step.node, ast.Subscript) and ast.unparse(step.node.slice) == ":-1"
+
+
+def no_uploads(swap: Swap) -> bool:
+    return "multipart" not in swap.new.scope.module.text.lower() and any(
+        last_name(node) in ("file", "filename") or "multipart" in str(getattr(node, "value", ""))
+        for node in swap.old.scope.nodes
+    )
 
 
 def _constants(swap: Swap) -> set[object]:
@@ -102,13 +120,10 @@ def escape_quotes(swap: Swap) -> bool:
 
 
 def other_quoting(swap: Swap) -> bool:
-    is_sibling = swap.old_name.removesuffix("_plus") == swap.new_name.removesuffix("_plus")
+    old_name = swap.old_name.removeprefix("url")  # as Django spelled them
+    is_sibling = old_name.removesuffix("_plus") == swap.new_name.removesuffix("_plus")
     is_mended = not _constants(swap).isdisjoint(("+", "%20"))
-    return is_sibling and swap.old_name != swap.new_name and not (is_mended or swap.mentions(swap.old_name))
-
-
-def shortest_zip(swap: Swap) -> bool:
-    return not swap.mentions("zip_longest", "chain", "repeat", "len")
+    return is_sibling and old_name != swap.new_name and not (is_mended or swap.mentions(old_name))
 
 
 def evaluated_input(swap: Swap) -> bool:
@@ -146,7 +161,7 @@ def truthy_lookup(swap: Swap) -> bool:
     is_tested = getattr(parent, "test", None) is swap.new.node or isinstance(parent, ast.UnaryOp)
     # `d.has_key(k) and d[k]` asked for a true value too.
     is_alone = not isinstance(swap.old.parent, ast.BoolOp)
-    return is_tested and is_alone and _same_receiver(swap) and _same_argument(swap)
+    return is_tested and is_alone and swap.has_same_receiver and swap.has_same_argument
 
 
 def lost_direction(swap: Swap) -> bool:
@@ -176,17 +191,13 @@ def header_split(swap: Swap) -> bool:
     return swap.new.value("sep", 0) == ";" and uses_parameters and not knows_quotes
 
 
-def type_by_name(swap: Swap) -> bool:
-    return not swap.mentions("read", "read_bytes", "open", "startswith", "magic", "puremagic", "filetype")
-
-
 def truthy_text(swap: Swap) -> bool:
     given = swap.new.given("", 0)
     is_raw = isinstance(given, ast.Name | ast.Attribute | ast.Subscript) or last_name(given) in (
         "get",
         "getenv",
     )
-    return is_raw and same_subject(swap) and "true" not in _constants(swap)
+    return is_raw and swap.has_same_subject and "true" not in _constants(swap)
 
 
 def partial_strtobool(swap: Swap) -> bool:
@@ -205,33 +216,34 @@ def raw_config(swap: Swap) -> bool:
 
 
 def config_read(swap: Swap) -> bool:
-    return _same_argument(swap)
-
-
-def _same_argument(swap: Swap) -> bool:
-    old, new = swap.old.given("", 0), swap.new.given("", 0)
-    return old is not None and new is not None and ast.dump(old) == ast.dump(new)
-
-
-def _same_receiver(swap: Swap) -> bool:
-    old, new = (getattr(getattr(side.node, "func", None), "value", None) for side in (swap.old, swap.new))
-    return old is not None and new is not None and ast.dump(old) == ast.dump(new)
+    return swap.has_same_argument
 
 
 def descendants(swap: Swap) -> bool:
-    return _same_receiver(swap)
+    return swap.has_same_receiver
 
 
 def children_only(swap: Swap) -> bool:
     path = swap.new.given("", 0)
     searches_deep = path is None or "//" in ast.dump(swap.new.at(path).origin().node)
-    return _same_receiver(swap) and not searches_deep
+    return swap.has_same_receiver and not searches_deep
 
 
 def argspec_fields(swap: Swap) -> bool:
     targets = [unpacked_into(place.parent) for place in swap.new.flow()]
     fits = (len(names) in (0, 7) or ast.Starred in map(type, names) for names in targets)
     return not all(fits) or "keywords" in swap.new.attributes()
+
+
+def every_parameter(swap: Swap) -> bool:
+    """Where the names are counted or cut by position. To look one up is as good as before."""
+    is_counted = (
+        last_name(place.parent) == "len" or isinstance(place.parent, ast.Subscript)
+        for reader in swap.old.flow()
+        if isinstance(reader.parent, ast.Attribute) and reader.parent.attr == "args"
+        for place in reader.at(reader.parent).flow()
+    )
+    return any(is_counted) and "parameters" in swap.new.attributes()
 
 
 def any_constant(swap: Swap) -> bool:

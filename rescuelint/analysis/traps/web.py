@@ -1,11 +1,12 @@
-"""Traps in Django, Flask, Jinja2 and PyJWT. Each function says whether a swap falls into its trap."""
+"""Traps in the libraries of web applications. Each function says whether a swap falls into its trap."""
 
 import ast
 import re
 
 from rescuelint.analysis.syntax import last_name, walk
 from rescuelint.analysis.traps.swap import Swap
-from rescuelint.analysis.traps.text import same_subject
+
+_WRITES = re.compile(r"\b(insert|update|delete)\b", re.IGNORECASE)
 
 
 def regex_route(swap: Swap) -> bool:
@@ -30,7 +31,7 @@ def forced_text(swap: Swap) -> bool:
         "b64decode",
         "encode",
     }
-    return bool(is_bytes) and same_subject(swap) and swap.new.given("encoding", 1) is None
+    return bool(is_bytes) and swap.has_same_subject and swap.new.given("encoding", 1) is None
 
 
 def render_request(swap: Swap) -> bool:
@@ -89,3 +90,21 @@ def token_algorithm(swap: Swap) -> bool:
     is_from_token = algorithms is not None and swap.mentions("get_unverified_header")
     is_limited = any(isinstance(node, ast.Compare) for _, node in swap.nodes)
     return is_from_token and not is_limited and "'alg'" in " ".join(ast.unparse(s.node) for s in swap.region)
+
+
+def timing_leak(swap: Swap) -> bool:
+    match swap.old.node, swap.new.node:
+        case ast.Call(_, [_, _] as olds), ast.Compare(left, [ast.Eq() | ast.NotEq()], [right]):
+            is_helper = swap.new.scope is not swap.region[0] and len(swap.new.scope.parameters) == 2
+            return is_helper or set(map(ast.dump, olds)) == {ast.dump(left), ast.dump(right)}
+    return False
+
+
+def endless_token(swap: Swap) -> bool:
+    return not swap.new.scope.module.project.snapshot.containing({"max_age"}, (".py",))
+
+
+def uncommitted(swap: Swap) -> bool:
+    statement = swap.old.given("", 0)
+    text = ast.unparse(swap.old.at(statement).origin().node) if statement else ""
+    return bool(_WRITES.search(text)) and not swap.module_mentions("AUTOCOMMIT")

@@ -1,0 +1,85 @@
+"""The values that reading a setup.py can tell, and how they combine."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+_MAX_ITEMS = 2_000
+_PLACEHOLDER = re.compile(r"%s|\{\d?\}")
+
+
+class Text(NamedTuple):
+    value: str
+    path: str
+    line: int
+    conditional: bool = False
+
+
+class Opaque(NamedTuple):
+    """A value that only running would tell, with the strings that went into it: they may name a file."""
+
+    words: tuple[str, ...] = ()
+
+
+Value = Text | Opaque | list[Any] | dict[str, Any]
+
+
+class TooInvolvedError(Exception):
+    pass
+
+
+def words(values: Iterable[Value]) -> tuple[str, ...]:
+    found: dict[str, None] = {}
+    pending, seen = list(values), set()
+    for value in pending:
+        if isinstance(value, Text | Opaque):
+            found |= dict.fromkeys([value.value] if isinstance(value, Text) else value.words)
+        elif id(value) not in seen:
+            seen.add(id(value))
+            pending += value.values() if isinstance(value, dict) else value
+    return tuple(found)[:50]
+
+
+def items_of(value: Value) -> list[Value]:
+    """What a loop over it gets."""
+    if isinstance(value, list) and Opaque not in map(type, value):
+        return list(value)
+    return [Opaque(words([value]))]
+
+
+def filled(template: Value, values: list[Value]) -> Value:
+    pieces = _PLACEHOLDER.split(template.value) if isinstance(template, Text) else []
+    if not isinstance(template, Text) or len(pieces) != len(values) + 1:
+        return Opaque(words([template, *values]))
+    parts: list[Value] = [template._replace(value=pieces[0])]
+    for value, piece in zip(values, pieces[1:], strict=True):
+        parts += [value, template._replace(value=piece)]
+    return joined(parts)
+
+
+def joined(parts: list[Value]) -> Value:
+    texts = [part for part in parts if isinstance(part, Text)]
+    text = "".join(part.value for part in texts)
+    if not texts or len(texts) < len(parts) or len(text) > _MAX_ITEMS:
+        return Opaque(words(parts))
+    # The place to show is where the version is written.
+    return next((part for part in texts[::-1] if re.search(r"\d", part.value)), texts[0])._replace(value=text)
+
+
+def added(left: Value, right: Value) -> Value:
+    if isinstance(left, Text) and isinstance(right, Text):
+        return joined([left, right])
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left | right
+    if isinstance(left, list) or isinstance(right, list):
+        items = [item for side in (left, right) for item in (side if isinstance(side, list) else [side])]
+        if len(items) > _MAX_ITEMS:
+            raise TooInvolvedError
+        return items
+    return Opaque(words([left, right]))
+
+
+def either(first: Value | None, second: Value) -> Value:
+    if first is None:
+        return second
+    return added(first, second) if isinstance(first, dict | list) else added([first], second)

@@ -1,0 +1,98 @@
+"""Reads a name or a call the way the tables spell them."""
+
+import ast
+import re
+from typing import Any
+
+from rescuelint.analysis.evaluate import UNKNOWN
+from rescuelint.analysis.graph.data import inlined
+from rescuelint.analysis.module import Binding, Definition, Module
+from rescuelint.analysis.names import constant, follow, symbol
+from rescuelint.analysis.removals.tables import table
+from rescuelint.analysis.syntax import argument, imported_by, last_name
+
+BY_NAME = 99  # the position of an argument that can only be given by name
+# What these mean where nothing binds them, as in a patch whose hunks leave the imports out.
+USUAL_NAMES = {
+    "np": "numpy",
+    "pd": "pandas",
+    "ET": "xml.etree.ElementTree",
+    "Image": "PIL.Image",
+    "models.ForeignKey": "django.db.models.ForeignKey",
+    "models.BooleanField": "django.db.models.BooleanField",
+    "models.NullBooleanField": "django.db.models.NullBooleanField",
+    **{
+        f"datetime.{method}": f"datetime.datetime.{method}"
+        for method in ("now", "utcnow", "today", "fromtimestamp", "utcfromtimestamp", "strptime")
+    },
+}
+_DISTINCTIVE = re.compile(r"[a-z]_[a-z]|[a-z][A-Z]")
+
+
+def usual(name: str) -> str:
+    for short, full in USUAL_NAMES.items():
+        if f"{name}.".startswith(f"{short}."):
+            return full + name.removeprefix(short)
+    return name
+
+
+def is_fragment(module: Module) -> bool:
+    return module.path in module.project.fragments
+
+
+def outside_name(scope: Definition, node: ast.AST) -> str:
+    """The dotted name, as it was imported, of something from outside the project."""
+    name = symbol(scope, node).original
+    if "." not in name and is_fragment(scope.module) and _DISTINCTIVE.search(name):
+        return next((row.name for row in table().by_word.get(name, ()) if not row.member), name)
+    return usual(name)
+
+
+def bindings_of(scope: Definition, name: str) -> tuple[Definition, list[Binding]]:
+    owner = scope if name in scope.bindings else scope.module.top
+    return owner, owner.bindings.get(name, [])
+
+
+def imported_at(scope: Definition, node: ast.AST) -> list[str]:
+    """The absolute names that a node imports, also where a constant holds the name."""
+    match node:
+        case ast.Call(_, [name]) if last_name(node) in ("import_module", "__import__"):
+            value = value_of(scope, name)
+            return [value] if isinstance(value, str) else []
+    return imported_by(node)
+
+
+def value_of(scope: Definition, node: ast.expr) -> Any:
+    return constant(scope, inlined(scope.module, node))
+
+
+def passed(
+    scope: Definition, call: ast.Call, name: str, position: int = BY_NAME
+) -> tuple[Definition, ast.expr] | None:
+    """An argument, and the scope in which it is written: that may be a table behind **."""
+    if (given := argument(call, position, name)) is not None:
+        return scope, given
+    tables = (_options(scope, item.value) for item in call.keywords if item.arg is None)
+    return next((options[name] for options in tables if options and name in options), None)
+
+
+def is_open(scope: Definition, call: ast.Call) -> bool:
+    """Whether a call may pass keywords that cannot be read."""
+    return any(item.arg is None and _options(scope, item.value) is None for item in call.keywords)
+
+
+def _options(scope: Definition, node: ast.expr) -> dict[object, tuple[Definition, ast.expr]] | None:
+    home, origin = follow(scope, node)
+    altered = rf"\b{last_name(node)}(\[[^]]*\] *=[^=]|\.(update|setdefault|pop)\()"
+    if origin is not node and re.search(altered, scope.module.text + home.module.text):
+        return None
+    match origin:
+        case ast.Dict(keys, values):
+            options = {key and value_of(home, key): value for key, value in zip(keys, values, strict=True)}
+        case ast.Call(ast.Name("dict"), [], keywords):
+            options = {item.arg: item.value for item in keywords}
+        case _:
+            return None
+    if None in options or UNKNOWN in options:
+        return None
+    return {key: (home, value) for key, value in options.items()}

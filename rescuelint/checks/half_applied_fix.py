@@ -7,6 +7,7 @@ from rescuelint.analysis.graph.imports import graph_of
 from rescuelint.analysis.graph.replacements import Replacement, replacements
 from rescuelint.analysis.graph.surface import is_run_by_users
 from rescuelint.analysis.module import Definition, Module
+from rescuelint.analysis.names import ancestry
 from rescuelint.analysis.removals.guards import is_for_python_2, is_guarded
 from rescuelint.analysis.removals.idioms import idioms
 from rescuelint.analysis.removals.mended import family, mended, mended_idioms
@@ -27,7 +28,7 @@ def check(comparison: Comparison) -> Iterator[Finding]:
     known = [*_known_twins(comparison), *_idiom_twins(comparison), *_syntax_twins(comparison)]
     yield from known
     places = {(finding.path, finding.line) for finding in known}
-    for finding in _other_twins(comparison):
+    for finding in (*_other_twins(comparison), *_hook_twins(comparison)):
         if (finding.path, finding.line) not in places:
             places.add((finding.path, finding.line))
             yield finding
@@ -128,6 +129,38 @@ def _other_twins(comparison: Comparison) -> Iterator[Finding]:
             yield flag(
                 scope, node, message, "Make the same change here, unless this use differs.", blocks=False
             )
+
+
+def _hook_twins(comparison: Comparison) -> Iterator[Finding]:
+    """Overrides of one library method, where only some were given its new parameters."""
+    for old, new in comparison.edits(Role.SOURCE):
+        was, now = list(old.parameters), list(new.parameters)
+        if (
+            was == now
+            or old.name != new.name
+            or new.name.startswith("_")
+            or not (bases := _library_bases(new))
+        ):
+            continue
+        if any(
+            name in old.loads or name in new.loads for name in {*was} ^ {*now} if "super(" not in new.source
+        ):
+            continue  # the method's own needs changed
+        for module in comparison.after.modules_mentioning({f"def {new.name}("}):
+            for twin in module.definitions if module.role is Role.SOURCE else ():
+                if twin.name == new.name and list(twin.parameters) == was and bases & _library_bases(twin):
+                    place = f"{new.module.path}:{new.line}"
+                    message = f"`{new.name}` got other parameters at {place}, and keeps the old ones here."
+                    yield flag(twin, twin.node, message, "Give this override the same ones.", blocks=False)
+
+
+def _library_bases(method: Definition) -> set[str]:
+    """The packages from which a method's class inherits."""
+    bases = ancestry(method.enclosing_class) if method.enclosing_class else ()
+    return {base.name.partition(".")[0] for base in bases if not base.definition and "." in base.name} - {
+        "abc",
+        "typing",
+    }
 
 
 def _twins(comparison: Comparison, swap: Replacement, paths: list[str]) -> list[tuple[Definition, ast.AST]]:

@@ -1,12 +1,14 @@
 import ast
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.graph.members import provides
 from rescuelint.analysis.graph.surface import is_shipped
+from rescuelint.analysis.graph.users import words_in
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import constant, dotted
+from rescuelint.analysis.names import constant, dotted, follow
 from rescuelint.analysis.packaging import declared, normalise, project_root
 from rescuelint.analysis.packaging.distributions import (
     import_names,
@@ -25,6 +27,7 @@ _STARTUP = {"sitecustomize", "usercustomize"}
 _UNKNOWN_PACKAGE = "whatever the project imported from outside under that name"
 _IMPORTABLE = re.compile(r"(?P<folder>(?:.*?/)??)(?P<name>\w+)(?:/__init__)?\.(?:py|pyc|pyw)")
 _COLLECTED = re.compile(r"(test[^/]*|[^/]*_test|conftest)\.py")
+_OWN_FOLDER = r"(?!.*dirname.*dirname|.*parent.*parent|.*join)(?=.*(dirname|parent\b)).*__file__[\w.()]*"
 _CHANGES_PATH = re.compile(r"sys\.path|pythonpath", re.IGNORECASE)
 
 
@@ -35,6 +38,12 @@ def check(comparison: Comparison) -> Iterator[Finding]:
         if pair.new and "modules" in pair.new.source:
             planted = set(dict(_planted(pair.old))) if pair.old else set()
             yield from _registrations(comparison, pair.new, planted)
+        if (
+            pair.new
+            and "path.insert" in pair.new.source
+            and not (pair.old and "path.insert" in pair.old.source)
+        ):
+            yield from _own_folder_first(comparison, pair.new)
 
 
 def _files(comparison: Comparison) -> Iterator[Finding]:
@@ -87,12 +96,38 @@ def _is_on_path(comparison: Comparison, folder: str, name: str) -> bool:
     if _is_imported_by_script(comparison, folder, name):
         return True
     word = folder.rstrip("/").rpartition("/")[2]
+    return any(word.encode() in file.new and _puts_on_path(file.lines.new, word) for file in comparison.files)
+
+
+def _puts_on_path(lines: Sequence[str], word: str) -> bool:
+    """Whether a file adds a folder to the path: by its name, or through a variable."""
+    naming = [line for line in lines if re.search(rf"\b{re.escape(word)}\b", line)]
+    variables = {line.partition("=")[0].strip() for line in naming}
     return any(
-        _CHANGES_PATH.search(line) and re.search(rf"\b{re.escape(word)}\b", line)
-        for file in comparison.files
-        if word.encode() in file.new
-        for line in file.lines.new
+        line in naming or not variables.isdisjoint(words_in(line))
+        for line in lines
+        if _CHANGES_PATH.search(line)
     )
+
+
+def _own_folder_first(comparison: Comparison, scope: Definition) -> Iterator[Finding]:
+    """A package that puts its own folder first on the path makes each of its modules a top-level one."""
+    project, folder = comparison.after, scope.module.path.rpartition("/")[0]
+    inserts = (
+        call for call in scope.calls if dotted(scope, call.func) == "sys.path.insert" and call.args[1:]
+    )
+    for call in inserts if project.layout.is_package(folder) else ():
+        if re.fullmatch(_OWN_FOLDER, ast.unparse(follow(scope, call.args[1])[1])):
+            beside = (
+                path.removeprefix(f"{folder}/").removesuffix(".py")
+                for path in project.snapshot.paths
+                if path.startswith(f"{folder}/")
+            )
+            if hidden := sorted(name for name in beside if name in sys.stdlib_module_names):
+                message = (
+                    f"With this folder first on the path, its {listing(hidden)} hides the standard library's."
+                )
+                yield flag(scope, call, message, "Import the package's own modules relative to it instead.")
 
 
 def _is_imported_by_script(comparison: Comparison, folder: str, name: str) -> bool:
@@ -134,8 +169,21 @@ def _planted(scope: Definition) -> Iterator[tuple[str, ast.AST]]:
             case ast.Assign([ast.Subscript(owner, key)]) | ast.Call(
                 ast.Attribute(owner, "setdefault"), [key, _]
             ):
-                if dotted(scope, owner) == "sys.modules" and isinstance(name := constant(scope, key), str):
-                    yield name, node
+                keys = [key]
+            case ast.Call(ast.Attribute(owner, "update"), [ast.Dict(listed)]):
+                keys = list(filter(None, listed))
+            case _:
+                continue
+        if dotted(scope, owner) == "sys.modules":
+            yield from ((name, node) for key in keys for name in _texts(scope, key))
+
+
+def _texts(scope: Definition, key: ast.expr) -> list[str]:
+    """The text that an expression holds; for a loop's variable, each in turn."""
+    loops = (outer for outer in scope.ancestors(key) if isinstance(outer, ast.For))
+    listed = next((loop.iter for loop in loops if ast.unparse(loop.target) == ast.unparse(key)), None)
+    items = getattr(follow(scope, listed)[1], "elts", []) if listed else [key]
+    return [text for item in items if isinstance(text := constant(scope, item), str)]
 
 
 def _registrations(comparison: Comparison, scope: Definition, planted: set[str]) -> Iterator[Finding]:

@@ -6,19 +6,30 @@ from rescuelint.analysis.graph.dispatch import stale_lookups
 from rescuelint.analysis.graph.faults import dangling
 from rescuelint.analysis.graph.guesses import hidden_guesses
 from rescuelint.analysis.graph.imports import graph_of
+from rescuelint.analysis.graph.lookups import lost_entries, unanswered_probes
 from rescuelint.analysis.graph.mismatches import left_behind
 from rescuelint.analysis.graph.misplaced import misplaced_names
 from rescuelint.analysis.graph.renamed import old_names_in_use
 from rescuelint.analysis.graph.shipping import left_out
 from rescuelint.analysis.graph.staleness import Stale, new_faults, suspects
 from rescuelint.analysis.graph.surface import is_run_by_users
-from rescuelint.analysis.graph.texts import lost_files, stale_texts
+from rescuelint.analysis.graph.texts import lost_files, stale_module_names, stale_texts
 from rescuelint.analysis.graph.tolerance import Tolerance, tolerance
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.packaging import is_packaging
 from rescuelint.analysis.roles import Role
 from rescuelint.checks import flag
 from rescuelint.model import Finding, Severity
+
+_SEARCHES = (
+    left_behind,
+    old_names_in_use,
+    stale_lookups,
+    lost_entries,
+    unanswered_probes,
+    misplaced_names,
+    hidden_guesses,
+)
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
@@ -38,13 +49,13 @@ def _code(comparison: Comparison) -> Iterator[Finding]:
             if key not in reported and (finding := _finding(comparison, stale)):
                 reported.add(key)
                 yield finding
-    for search in (left_behind, old_names_in_use, stale_lookups, misplaced_names, hidden_guesses):
+    for search in _SEARCHES:
         for scope, node, message, fix, is_sure in search(comparison):
             yield flag(scope, node, message, fix, blocks=is_sure and _matters(comparison, scope))
 
 
 def _texts(comparison: Comparison) -> Iterator[Finding]:
-    for path, line, name, is_loaded in stale_texts(comparison):
+    for path, line, name, is_loaded in (*stale_texts(comparison), *stale_module_names(comparison)):
         is_sure = is_loaded and not (path.endswith(".py") and comparison.role(path) is Role.OTHER)
         message = f"This text names `{name}`, which is gone, so whatever loads it by that name fails."
         shown = comparison.after.text(path).split("\n")[line - 1].strip()

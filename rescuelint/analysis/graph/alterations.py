@@ -8,15 +8,18 @@ from typing import NamedTuple
 from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.graph.data import inlined
 from rescuelint.analysis.graph.members import all_names, attributes_set_by, own_names
-from rescuelint.analysis.graph.parameters import changed_defaults
+from rescuelint.analysis.graph.parameters import changed_defaults, defaults_of
+from rescuelint.analysis.graph.records import fields_of
 from rescuelint.analysis.graph.results import has_other_result
 from rescuelint.analysis.graph.signatures import is_coroutine, record_signature, signature
 from rescuelint.analysis.graph.users import Users, find_users, import_word
 from rescuelint.analysis.module import Definition, Module
+from rescuelint.analysis.names import ancestry
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import last_name, walk, written
 
-_DISTINCTIVE = re.compile(r"_*[a-z0-9]+[_A-Z]\w*[a-zA-Z0-9]")
+_DISTINCTIVE = re.compile(r"_*[a-z0-9]+[_A-Z]\w*[a-zA-Z0-9]|_[a-z]{3,}")
+RESERVED = "async"  # old code that uses it as a name is read as if it said `async_`
 
 
 class Alteration(NamedTuple):
@@ -26,7 +29,7 @@ class Alteration(NamedTuple):
 
 
 def is_distinctive(name: str) -> bool:
-    """A name of several words, which an unrelated object is unlikely to have too."""
+    """A private name, or one of several words, which an unrelated object is unlikely to have too."""
     return bool(_DISTINCTIVE.fullmatch(name))
 
 
@@ -41,7 +44,21 @@ def alterations(comparison: Comparison) -> list[Alteration]:
     for pair in comparison.modules:
         if pair.old and (new := successor(comparison, pair.old)):
             found += _altered(pair.old.top, new.top, touched)
-    return [*found, *_given_other_defaults(comparison)]
+    return [*found, *_given_other_defaults(comparison), *_freed_of_reserved_word(comparison)]
+
+
+def _with_owners(definition: Definition) -> Iterator[Alteration]:
+    while definition.owner:
+        yield Alteration(definition.owner, definition.name)
+        definition = definition.owner
+
+
+def _freed_of_reserved_word(comparison: Comparison) -> Iterator[Alteration]:
+    for _, old, new in comparison.modules:
+        if old and new and old.parsed.flaw and not new.parsed.flaw:
+            for definition in old.definitions:
+                if re.search(rf"\b{RESERVED} *=", definition.source):
+                    yield from _with_owners(definition)
 
 
 def _given_other_defaults(comparison: Comparison) -> Iterator[Alteration]:
@@ -56,9 +73,7 @@ def _given_other_defaults(comparison: Comparison) -> Iterator[Alteration]:
         if users.words.isdisjoint(map(last_name, defaults)) or not (old := comparison.counterpart(new)):
             continue
         if any(changed_defaults(old, new)):
-            while old.owner:
-                yield Alteration(old.owner, old.name)
-                old = old.owner
+            yield from _with_owners(old)
 
 
 def _revalued(old: Definition, new: Definition) -> Iterator[str]:
@@ -94,7 +109,7 @@ def _altered(old: Definition, new: Definition, touched: set[Definition | None]) 
         elif was and now:
             if _interface(was) != _interface(now) or has_other_result(was, now):
                 yield Alteration(old, name)
-        elif _alias(old, name) != _alias(new, name):
+        elif _alias(old, name) != _alias(new, name) or fields_of(old, name) != fields_of(new, name):
             yield Alteration(old, name)
             if was and was.is_class:
                 yield from (Alteration(was, member) for member in own_names(was))
@@ -127,13 +142,14 @@ def _inheritance(scope: Definition) -> list[str]:
 def _outline(owner: Definition) -> tuple[object, ...]:
     """What a class's users meet, besides its members one by one."""
     setters = {member.name for member in owner.members if member.accessor == "setter"}
-    return _inheritance(owner), record_signature(owner), setters
+    defaults = [_spelled(owner, item) for item in defaults_of(owner).values()]
+    return _inheritance(owner), record_signature(owner), defaults, setters
 
 
 def _interface(function: Definition) -> tuple[object, ...]:
     if not function.function:
         return ()
-    defaults = [_spelled(function, item) for item in function.parameters.values() if item]
+    defaults = [_spelled(function, item) for item in defaults_of(function).values()]
     return signature(function), defaults, function.decorators, is_coroutine(function), _sources(function)
 
 
@@ -144,13 +160,12 @@ def _sources(function: Definition) -> list[str]:
     return [binding.origin for name in names for binding in imports.get(name, ())]
 
 
-def _alias(scope: Definition, name: str) -> list[str]:
-    """What else in the project a name stands for; its own name, for a definition."""
-    has = scope.module.project.layout.has
-    return [
-        getattr(node, "name", "") or written(value) or origin * has(origin.partition(".")[0] or "?")
-        for node, origin, value in scope.bindings[name][-1:]
-    ]
+def _alias(scope: Definition, name: str) -> tuple[str, bool]:
+    """What else in the project a name stands for (its own name, for a definition), and whether always."""
+    node, origin, value = scope.bindings[name][-1]
+    if origin and scope.module.project.layout.has(origin.partition(".")[0]):
+        return origin, node in scope.node.body
+    return getattr(node, "name", "") or written(value), True
 
 
 @shared
@@ -162,6 +177,11 @@ def affected(comparison: Comparison) -> Users:
     anywhere = {item.name for item in changes if item.scope.is_class and is_distinctive(item.name)}
     anywhere |= {f"{item.scope.name.lower()}.{item.name}" for item in changes if item.scope.is_class}
     sources = {item.scope.module.path for item in changes}
+    # A base class or a mixin may use what its subclass supplies.
+    classes = {item.scope for item in changes if item.scope.is_class and item.is_gone}
+    sources |= {
+        base.definition.module.path for owner in classes for base in ancestry(owner) if base.definition
+    }
     users = find_users(comparison.after, sources, names, anywhere)
     return users._replace(words=users.words | {item.name for item in alterations(comparison)})
 

@@ -10,10 +10,15 @@ from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.graph.alterations import affected, alterations, former, successor
 from rescuelint.analysis.graph.compatibility import Break, breaks, function_breaks
 from rescuelint.analysis.graph.members import all_names, own_names, provides, writes_globals
+from rescuelint.analysis.graph.parameters import field_problems
+from rescuelint.analysis.graph.records import fields
+from rescuelint.analysis.graph.signatures import Signature
 from rescuelint.analysis.graph.surface import is_deprecated, is_public_module, offered
+from rescuelint.analysis.graph.tolerance import Tolerance, tolerance
 from rescuelint.analysis.graph.users import words_in
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.roles import Role
+from rescuelint.analysis.syntax import last_name
 
 _KEEP = "Keep it importable, as an alias with a DeprecationWarning if it is to go."
 
@@ -70,10 +75,11 @@ def _exporters(comparison: Comparison) -> list[Module]:
     packages = {
         module.name.rsplit(".", cut)[0] for module in changed for cut in range(module.name.count(".") + 1)
     }
+    words = affected(comparison).words
     passers = (
         module
         for module in affected(comparison).modules
-        if module.is_package or module.declared or not module.top.members
+        if module.is_package or module.declared or not module.top.members or _extends(module, words)
     )
     found = {
         *changed,
@@ -82,6 +88,11 @@ def _exporters(comparison: Comparison) -> list[Module]:
     }
     public = (module for module in found if module and module.parsed.tree and is_public_module(module))
     return sorted(public, key=lambda module: (module.name.count("."), module.name))
+
+
+def _extends(module: Module, names: frozenset[str]) -> bool:
+    bases = (base for member in module.top.members for base in getattr(member.node, "bases", ()))
+    return any(last_name(base) in names for base in bases)
 
 
 def _is_lost(comparison: Comparison, old: Module) -> bool:
@@ -104,7 +115,8 @@ def name_breaks(old: Module, new: Module, name: str) -> Iterator[Break]:
     node = own_names(holder)[name]
     if isinstance(node, ast.ImportFrom):
         node = next(alias for alias in node.names if (alias.asname or alias.name) == name)
-    if provides(new.top, name) is False or (was.definition and _is_placeholder(now.value)):
+    is_gone = provides(new.top, name) is False or _is_for_types(new, name) > _is_for_types(old, name)
+    if is_gone or (was.definition and _is_placeholder(now.value)):
         if holder.module is not old and provides((new.project.module(holder.module.path) or new).top, name):
             holder, node = old.top, old.top.bindings["*"][0].node
         yield Break(holder, node, f"`{label}` is gone.", _KEEP, True, _was_deprecated(holder, name), name)
@@ -114,6 +126,18 @@ def name_breaks(old: Module, new: Module, name: str) -> Iterator[Break]:
     elif was.definition and now.definition and was.definition.owner:
         for found in breaks(was.definition, now.definition, name):
             yield found._replace(was_deprecated=found.was_deprecated or is_deprecated(was.definition))
+    elif (had := fields(was.value)) and (has := fields(now.value)) and now.scope and now.value:
+        for problem, field, _ in field_problems(Signature(had, had, ()), Signature(has, has, ())):
+            yield Break(now.scope, now.value, f"`{name}` {problem}.", "Keep its fields.", subject=field)
+
+
+def _is_for_types(module: Module, name: str) -> bool:
+    """Whether only a type checker sees a name."""
+    top = module.top
+    if "TYPE_CHECKING" not in module.text or "__getattr__" in top.bindings or writes_globals(top):
+        return False
+    levels = {tolerance(top, item.node, name, "") for item in top.bindings.get(name, ()) if item.origin}
+    return levels == {Tolerance.TYPES_ONLY} and all(item.origin for item in top.bindings[name])
 
 
 def _was_deprecated(holder: Definition, name: str) -> bool:

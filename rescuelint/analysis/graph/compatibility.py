@@ -7,15 +7,23 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.graph.members import has_unknown_base, own_names, provides, standard_class
-from rescuelint.analysis.graph.parameters import changed_defaults, parameter_problems
+from rescuelint.analysis.graph.parameters import changed_defaults, field_problems, parameter_problems
 from rescuelint.analysis.graph.results import Kind, result_of
-from rescuelint.analysis.graph.signatures import is_coroutine, is_property, signature
+from rescuelint.analysis.graph.signatures import (
+    Signature,
+    constructor,
+    is_coroutine,
+    is_property,
+    record_signature,
+    signature,
+)
 from rescuelint.analysis.graph.surface import is_deprecated, offered_members
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import ancestry
 from rescuelint.analysis.project import Symbol
 from rescuelint.analysis.syntax import written
 
+_KEEP_CALL = "Keep accepting the old call, with a DeprecationWarning if it is to go."
 _NO_INTERFACE = ("object", "abc.ABC", "typing.Generic", "typing.Protocol", "future.builtins.object")
 _HOOKS = (
     "from_db_value",
@@ -62,6 +70,8 @@ def breaks(old: Definition, new: Definition, label: str) -> Iterator[Break]:
 def _class_breaks(old: Definition, new: Definition, label: str) -> Iterator[Break]:
     lost_base = _lost_base(old, new, label)
     yield from filter(None, [lost_base])
+    if record_signature(old) or record_signature(new):
+        yield from _record_breaks(old, new, label)
     if "__hash__" in old.by_name and "__eq__" in new.by_name and "__hash__" not in new.bindings:
         message = f"`{label}` has __eq__ and no __hash__ now, so it cannot be in a set or be a key."
         yield Break(new, new.node, message, "Keep __hash__.", subject="__hash__")
@@ -86,6 +96,19 @@ def _class_breaks(old: Definition, new: Definition, label: str) -> Iterator[Brea
                 yield Break(holder, was.node, message, "Keep the constructor.")
         elif (exists := provides(new, name)) is not True and (holder is old or not lost_base):
             yield from _lost_member(holder, name, member, is_sure=exists is False)
+
+
+def _record_breaks(old: Definition, new: Definition, label: str) -> Iterator[Break]:
+    was, now = (record_signature(side) or _init_signature(side) for side in (old, new))
+    for problem, name, is_sure in field_problems(was, now) if was and now else ():
+        if name in own_names(new) or name not in own_names(old):  # a lost field is reported as such
+            yield Break(new, new.node, f"`{label}` {problem}.", _KEEP_CALL, is_sure, subject=name)
+    yield from _default_breaks(old.by_name.get("__init__", old), new.by_name.get("__init__", new), label)
+
+
+def _init_signature(owner: Definition) -> Signature | None:
+    init = constructor(owner)
+    return signature(init) if init and init.function else None
 
 
 def _follows_protocol(name: str, owner: Definition) -> bool:
@@ -171,14 +194,26 @@ def function_breaks(old: Definition, new: Definition, label: str) -> Iterator[Br
     if _needs_instance(new) and old.enclosing_class and not _needs_instance(old):
         yield Break(new, new.node, f"`{label}` can no longer be called on the class.", "Keep its decorator.")
     for problem, name, is_sure in parameter_problems(old, new):
-        fix = "Keep accepting the old call, with a DeprecationWarning if it is to go."
+        if _follows_base(old, new, name):
+            continue
         was_deprecated = is_deprecated(old, name) or is_deprecated(old)
-        yield Break(new, new.node, f"`{label}` {problem}.", fix, is_sure, was_deprecated, name)
+        yield Break(new, new.node, f"`{label}` {problem}.", _KEEP_CALL, is_sure, was_deprecated, name)
+    yield from _default_breaks(old, new, label)
+    yield from _result_breaks(old, new, label)
+
+
+def _follows_base(old: Definition, new: Definition, parameter: str) -> bool:
+    """A parameter that a method never reads is there because a base class from outside passes it."""
+    owner = new.enclosing_class
+    is_unread = parameter not in old.loads and parameter not in new.loads
+    return bool(is_unread and owner and new.name != "__init__" and has_unknown_base(owner))
+
+
+def _default_breaks(old: Definition, new: Definition, label: str) -> Iterator[Break]:
     for name, was, now in changed_defaults(old, new):
         message = f"The default of `{name}` in `{label}` changed from `{was}` to `{now}`."
         fix = "Every call that leaves it out is affected: keep the old behaviour, or announce the change."
         yield Break(new, new.node, message, fix, is_sure=False, subject=name)
-    yield from _result_breaks(old, new, label)
 
 
 def _result_breaks(old: Definition, new: Definition, label: str) -> Iterator[Break]:

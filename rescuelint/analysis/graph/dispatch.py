@@ -39,7 +39,7 @@ def _lookups(owner: Definition) -> Iterator[Lookup]:
 def _named_in_strings(owner: Definition, lost: Definition, lookups: list[Lookup]) -> Iterator[Mismatch]:
     is_computed = any(not isinstance(name, ast.Constant) for _, name in lookups)
     scopes = dict.fromkeys([owner.module.top, owner, *owner.members] if is_computed else [])
-    places = [(scope, node) for scope in scopes for node in scope.nodes if _is_table_entry(scope, node)]
+    places = [(scope, node) for scope in scopes for node in scope.nodes if is_table_entry(scope, node)]
     # With a default, or through hasattr, a lookup of a fixed name fails in silence.
     places += [(scope, name) for scope, name in lookups if not _must_exist(scope, name)]
     for scope, node in places:
@@ -53,7 +53,7 @@ def _must_exist(scope: Definition, name: ast.expr) -> bool:
     return last_name(call) == "getattr" and len(getattr(call, "args", ())) == 2
 
 
-def _is_table_entry(scope: Definition, node: ast.AST) -> bool:
+def is_table_entry(scope: Definition, node: ast.AST) -> bool:
     parent = scope.parents[node]
     if isinstance(parent, ast.Dict):
         return node in parent.values

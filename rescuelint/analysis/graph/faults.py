@@ -10,7 +10,14 @@ from typing import NamedTuple
 from rescuelint.analysis.graph.members import binds, provides, writes_globals
 from rescuelint.analysis.graph.receivers import receiver, target
 from rescuelint.analysis.graph.results import misuses
-from rescuelint.analysis.graph.signatures import called, is_coroutine, is_property, misfit, spread_out
+from rescuelint.analysis.graph.signatures import (
+    called,
+    is_coroutine,
+    is_property,
+    misfit,
+    refused_further_on,
+    spread_out,
+)
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import ancestry, constant, dotted, is_local
 from rescuelint.analysis.project import Project
@@ -163,6 +170,8 @@ def _call_faults(scope: Definition, call: ast.Call) -> Iterator[Fault]:
     name, parent = last_name(call), scope.parents[call]
     if problem := misfit(spread_out(scope, call), accepted):
         yield Fault(call, "TypeError", name, problem, function)
+    elif refusal := refused_further_on(spread_out(scope, call), function):
+        yield Fault(call, "TypeError", name, refusal[1], refusal[0])
     elif isinstance(parent, ast.Await):
         if isinstance(function.node, ast.FunctionDef):
             yield Fault(call, "TypeError", name, AWAITED_FUNCTION, function)
@@ -196,10 +205,11 @@ def _string_faults(scope: Definition, call: ast.Call, former: Project) -> Iterat
     if keyword(call, "create") or keyword(call, "raising") or not call.args:
         return
     match call.args:
-        case [owner, ast.Constant(str(name)), *rest] if (kind, len(rest)) == ("getattr", 0) or (
+        case [owner, given, *rest] if (kind, len(rest)) == ("getattr", 0) or (
             written(call.func).endswith(("patch.object", "patch.setattr", "mocker.spy"))
         ):
-            if not (hasattr(builtins, name) and kind == "object"):
+            name = constant(scope, given)
+            if isinstance(name, str) and not (hasattr(builtins, name) and kind == "object"):
                 yield from _attribute_faults(scope, call, owner, name)
             return
     is_patch = written(call.func).endswith("patch.setattr") or (

@@ -43,6 +43,10 @@ def _instance_names(scope: Definition) -> Iterator[tuple[str, ast.AST]]:
     for method in scope.members:
         for name, statement, _ in attributes_set_by(method):
             yield name, statement
+    for statement in scope.owner.statements if scope.owner else ():
+        match statement:
+            case ast.Assign([ast.Attribute(ast.Name(scope.name), name)]):
+                yield name, statement
 
 
 def attributes_set_by(method: Definition) -> Iterator[tuple[str, ast.stmt, ast.expr | None]]:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from rescuelint.analysis.evaluate import UNKNOWN
 from rescuelint.analysis.graph.data import inlined
-from rescuelint.analysis.graph.signatures import Signature, signature
+from rescuelint.analysis.graph.signatures import Signature, record_signature, signature
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import constant, follow
 from rescuelint.analysis.spelling import canonical
-from rescuelint.analysis.syntax import last_name
+from rescuelint.analysis.syntax import is_none, last_name, written
 
 _EMPTY = ("[]", "{}", "()", "set()", "dict()")
 _SENTINELS = ("None", "object()")
@@ -54,6 +54,16 @@ def parameter_problems(old: Definition, new: Definition) -> Iterator[Problem]:
             has_gained = bool(new.parameters.keys() - old.parameters.keys())
             is_sure = _reads(old, name) and not has_gained and not _only_hands_up(old, name)
             yield Problem(f"no longer takes `{stars}{name}`", name, is_sure)
+
+
+def field_problems(was: Signature, now: Signature) -> Iterator[Problem]:
+    """For a record, whose fields are its parameters."""
+    lost = [name for name in was.named if name not in now.named and not name.startswith(("_", "async"))]
+    yield from (Problem(f"no longer takes `{name}`", name) for name in lost if not now.double_star)
+    if not lost:
+        yield from _moved(was, now, has_gaps=False)
+        added = now.required if len(now.required) > len(was.required) else ()
+        yield from (Problem(f"now requires `{name}`", name) for name in added if name not in was.required)
 
 
 def _moved(was: Signature, now: Signature, *, has_gaps: bool) -> Iterator[Problem]:
@@ -103,10 +113,32 @@ def _still_reads(new: Definition, name: str) -> bool:
     return bool(signature(new).double_star and name in texts) or bool(re.search(rf"\b{name}\b", decorators))
 
 
+def defaults_of(definition: Definition) -> dict[str, ast.expr]:
+    """What a caller gets by leaving an argument out: from the signature, the body, or a record's fields."""
+    if definition.is_class:
+        annotated = (item for item in definition.statements if isinstance(item, ast.AnnAssign))
+        found = {written(item.target): item.value for item in annotated if item.value}
+        return found if record_signature(definition) else {}
+    found = {name: value for name, value in definition.parameters.items() if value}
+    keywords = signature(definition).double_star if definition.function else ""
+    for statement in definition.node.body if definition.function else ():
+        match statement:
+            case ast.If(ast.Compare(ast.Name(name), [ast.Is()]), [ast.Assign([ast.Name(same)], value)], []):
+                if name == same and is_none(found.get(name)) and isinstance(value, ast.Constant):
+                    found[name] = value
+            case ast.Assign(
+                _, ast.Call(ast.Attribute(ast.Name(name), "pop" | "get"), [ast.Constant(str(key)), value])
+            ):
+                if name == keywords and isinstance(value, ast.Constant):
+                    found.setdefault(key, value)
+    return found
+
+
 def changed_defaults(old: Definition, new: Definition) -> Iterator[tuple[str, str, str]]:
     """Each parameter whose default changed, with the old one and the new."""
-    for name, default in old.parameters.items():
-        if not default or not (current := new.parameters.get(name)):
+    currents = defaults_of(new)
+    for name, default in defaults_of(old).items():
+        if not (current := currents.get(name)):
             continue
         (was, was_meant), (now, now_meant) = _default(old, default), _default(new, current)
         # A value that moves between the signature and the body is the same to callers.
@@ -124,11 +156,12 @@ def _default(function: Definition, node: ast.expr) -> tuple[str, str]:
         known = number
     if known is UNKNOWN or isinstance(known, type):
         return ast.unparse(value)[:60], canonical(scope, value)
-    return repr(known)[:60], "0" if repr(known) == "0.0" else repr(known)
+    # Python 2's "" was bytes, so a port may say either.
+    return repr(known)[:60], "0" if repr(known) == "0.0" else repr(known).removeprefix("b")
 
 
 def _number(scope: Definition, node: ast.expr) -> int | None:
-    """The value of a product or a power of whole numbers, such as 60 * 60 or 1 << 20."""
+    """The value of whole-number arithmetic with powers, such as 2**31 - 1 or 1 << 20."""
     if not isinstance(node, ast.BinOp):
         value = constant(scope, node)
         return value if type(value) is int else None
@@ -136,6 +169,8 @@ def _number(scope: Definition, node: ast.expr) -> int | None:
     if left is None or right is None or max(abs(left), abs(right)) > _LARGE:
         return None
     match node.op:
+        case ast.Add() | ast.Sub():
+            return left + right if isinstance(node.op, ast.Add) else left - right
         case ast.Mult():
             return left * right
         case ast.Pow() if 0 <= right <= _MAX_EXPONENT:

@@ -10,6 +10,7 @@ from rescuelint.analysis.names import ancestry, inherited, is_local, symbol
 from rescuelint.analysis.syntax import written
 
 _MAX_HOPS = 6
+_KEEP_RESULT = frozenset({"classmethod", "staticmethod", "lru_cache", "cache"})
 
 
 class Receiver(NamedTuple):
@@ -36,12 +37,33 @@ def receiver(scope: Definition, node: ast.expr | None, hops: int = 0) -> Receive
 
 def _result(scope: Definition, call: ast.Call, hops: int) -> Receiver | None:
     made = symbol(scope, call.func).definition
+    if written(call.func) == scope.receiver and "classmethod" in scope.decorators:
+        made = scope.enclosing_class
+        return Receiver(made, is_instance=True, is_exact=False) if made else None
     if made and made.is_class:
         return None if "__new__" in made.bindings else Receiver(made, is_instance=True)
-    if not made or not isinstance(made.function, ast.FunctionDef) or made.decorators:
+    if (
+        not made
+        or not isinstance(made.function, ast.FunctionDef)
+        or not _KEEP_RESULT.issuperset(map(_last, made.decorators))
+    ):
         return None
     returned = [node.value for node in made.statements if isinstance(node, ast.Return)]
     return _annotated(made, made.function.returns) or _agreed(receiver(made, item, hops) for item in returned)
+
+
+def _last(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+def _entered(scope: Definition, opened: ast.expr | None, hops: int) -> Receiver | None:
+    """What `with opened as name` binds."""
+    made = symbol(scope, opened.func).definition if isinstance(opened, ast.Call) else None
+    if made and list(map(_last, made.decorators)) == ["contextmanager"]:
+        return _agreed(receiver(made, node.value, hops) for node in made.nodes if isinstance(node, ast.Yield))
+    found = receiver(scope, opened, hops)
+    enter = found.definition.by_name.get("__enter__") if found else None
+    return found if enter and "return self\n" in f"{enter.source}\n" else None
 
 
 def _local(scope: Definition, name: str, hops: int) -> Receiver | None:
@@ -58,9 +80,7 @@ def _bound(scope: Definition, name: str, binding: Binding, hops: int) -> Receive
             return _annotated(scope, annotation)
         case ast.With(items):
             opened = next((item.context_expr for item in items if written(item.optional_vars) == name), None)
-            found = receiver(scope, opened, hops)
-            enter = found.definition.by_name.get("__enter__") if found else None
-            return found if enter and "return self\n" in f"{enter.source}\n" else None
+            return _entered(scope, opened, hops)
     return receiver(scope, binding.value, hops)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.comparison import Comparison, shared
+from rescuelint.analysis.graph.alterations import is_distinctive
 from rescuelint.analysis.graph.receivers import receiver
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import constant, is_local, symbol
@@ -68,12 +69,34 @@ def _rewritten(old: Definition, new: Definition) -> Iterator[tuple[ast.AST, ast.
     """The statements, or the heads of compound ones, that were rewritten one for one."""
     from difflib import SequenceMatcher
 
-    olds, news = ([head for item in side.statements for head in _heads(item)] for side in (old, new))
+    olds, news = (
+        [*_header(side), *(head for item in side.statements for head in _heads(item))] for side in (old, new)
+    )
     was, now = (list(map(ast.dump, nodes)) for nodes in (olds, news))
     if len(olds) * len(news) < 250_000:
         for tag, a, b, c, d in SequenceMatcher(None, was, now, autojunk=False).get_opcodes():
             if tag == "replace" and b - a == d - c:
                 yield from zip(olds[a:b], news[c:d], strict=True)
+            elif tag == "replace":
+                yield from _calls_alike(olds[a:b], news[c:d])
+
+
+def _calls_alike(olds: list[ast.AST], news: list[ast.AST]) -> Iterator[tuple[ast.AST, ast.AST]]:
+    """In statements that were split or joined: a call that gave way to another of the same module's."""
+    was, now = ([node for node in walk(side) if isinstance(node, ast.Call)] for side in (olds, news))
+    kept = {written(call.func) for call in now}
+    for call in was:
+        heirs = [other for other in now if _surroundings(other) == _surroundings(call)]
+        if call.args and "." in written(call.func) and written(call.func) not in kept and len(heirs) == 1:
+            yield call, heirs[0]
+
+
+def _surroundings(call: ast.Call) -> list[str]:
+    return [written(call.func).partition(".")[0], *map(ast.dump, call.args)]
+
+
+def _header(definition: Definition) -> list[ast.AST]:
+    return [*getattr(definition.node, "decorator_list", ()), *getattr(definition.node, "bases", ())]
 
 
 def _heads(statement: ast.stmt) -> list[ast.AST]:
@@ -160,7 +183,7 @@ class _Differ:
         if old.name.startswith(("typing.", "collections.abc.")) or _is_data(self._new, now):
             return  # which type fits, or which variable, is decided place by place
         if (name := outside_name(self._old, was)) and old.name != new.name:
-            is_call = isinstance(self._old.parents.get(was), ast.Call)
+            is_call = isinstance(self._old.parents.get(was), ast.Call) or was in _header(self._old)
             is_telling = not is_standard(name) and (
                 is_call or word.lower() == last_name(now).lower() or word.endswith("Error")
             )
@@ -188,6 +211,20 @@ class _Differ:
             )
             if is_method and ast.dump(was.value) == ast.dump(now.value):
                 yield self._made(f".{word}", was, now, _is_call(f".{word}", lambda *_: True), word)
+            elif (
+                is_distinctive(word) and ast.dump(was.value) == ast.dump(now.value) and self._is_foreign(was)
+            ):
+                yield self._made(f".{word}", was, now, _is_read(word), word)
+
+    def _is_foreign(self, node: ast.Attribute) -> bool:
+        """Whether an attribute belongs to another package's object, and this code has given it up."""
+        if (
+            not isinstance(node.ctx, ast.Load)
+            or node.attr in self._new.source
+            or receiver(self._old, node.value)
+        ):
+            return False
+        return not self._old.module.project.snapshot.containing(_defining(node.attr), (".py",))
 
     def _property(self, was: ast.Call, now: ast.AST) -> Iterator[Replacement]:
         """A library's method that became a property."""
@@ -335,6 +372,14 @@ def _is_named(name: str) -> Callable[[Definition, ast.AST], bool]:
         return is_spelled and not is_local(scope, written(node)) and symbol(scope, node).original == name
 
     return matches
+
+
+def _defining(name: str) -> set[str]:
+    return {f"def {name}(", f"{name} =", f"{name}=", f"{name}:", f'"{name}"', f"'{name}'"}
+
+
+def _is_read(name: str) -> Callable[[Definition, ast.AST], bool]:
+    return lambda _, node: isinstance(node, ast.Attribute) and node.attr == name
 
 
 def _calls_own(old: str, new: str) -> Callable[[Definition, ast.AST], bool]:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from rescuelint.analysis.graph.members import attributes_set_by, has_metaclass, standard_class
 from rescuelint.analysis.graph.receivers import receiver, target
-from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import ancestry, follow
+from rescuelint.analysis.module import Binding, Definition
+from rescuelint.analysis.names import ancestry, follow, symbol
 from rescuelint.analysis.syntax import last_name, walk, written
 
+_MAX_FORWARDS = 4
 _PROPERTIES = {"property", "cached_property", "abstractproperty"}
 _KEEP_SIGNATURE = {
     *("staticmethod", "classmethod", "abstractmethod", "override", "final", "deprecated"),
@@ -96,7 +97,27 @@ def is_as_written(function: Definition) -> bool:
     """Whether callers meet this very signature: no decorator or second definition stands in between."""
     owner = function.owner
     is_alone = owner is not None and len(owner.bindings.get(function.name, ())) == 1
-    return bool(function.function) and is_alone and _decorators(function) <= _KEEP_SIGNATURE
+    if not (function.function and owner and is_alone):
+        return False
+    return all(
+        last_name(node) in _KEEP_SIGNATURE or _passes_through(owner, node)
+        for node in function.function.decorator_list
+    )
+
+
+def _passes_through(scope: Definition, node: ast.expr) -> bool:
+    """Whether a decorator of the project's own hands every argument on as it is."""
+    decorator = symbol(scope, node.func if isinstance(node, ast.Call) else node).definition
+    if not (decorator and decorator.function):
+        return False
+    wrapper = re.search(r"def \w+(\((?:self, )?\*\w+, \*\*\w+\)):", decorator.source)
+    if not wrapper or re.search(
+        r"(args|kw)(\[.*\] *=[^=]|\.(pop|update|setdefault)| *=[^=])", decorator.source
+    ):
+        return False
+    given = {name for name, found in decorator.bindings.items() if isinstance(found[0].node, ast.arg)}
+    calls = [call for call in decorator.calls if written(call.func) in given]
+    return bool(calls) and all(ast.unparse(call) == written(call.func) + wrapper[1] for call in calls)
 
 
 def is_coroutine(function: Definition) -> bool:
@@ -146,17 +167,48 @@ def _is_without(base: str, name: str) -> bool:
 
 def called(scope: Definition, call: ast.Call) -> tuple[Definition, Signature] | None:
     """The project's function that a call surely runs, and the signature that this caller meets."""
-    function = target(scope, call.func)
+    scope, callee = _behind_alias(scope, call.func)
+    function = target(scope, callee)
     is_bound = True
     if function and function.is_class:
         if fields := record_signature(function):
             return function, fields
         function = constructor(function)
     elif function and function.function:
-        function, is_bound = _reached(scope, call.func, function)
+        function, is_bound = _reached(scope, callee, function)
     return (
         (function, signature(function, is_bound=is_bound)) if function and is_as_written(function) else None
     )
+
+
+def _behind_alias(scope: Definition, callee: ast.expr) -> tuple[Definition, ast.expr]:
+    """`_default.get`, for a call of `get` after `get = _default.get`."""
+    project = scope.module.project
+    found = symbol(scope, callee)
+    for step in () if found.definition else found.chain[-1:]:
+        source, _, name = step.rpartition(".")
+        module = project.module_named(source)
+        match module.top.bindings.get(name) if module else None:
+            case [Binding(value=ast.Attribute() as value)] if module:
+                return module.top, value
+    return scope, callee
+
+
+def refused_further_on(call: ast.Call, function: Definition, hops: int = 0) -> tuple[Definition, str] | None:
+    """The function that refuses a keyword which `function` only takes in **kwargs and hands on, and why."""
+    accepted = signature(function) if function.function and hops < _MAX_FORWARDS else None
+    if not (accepted and len(function.bindings.get(accepted.double_star, ())) == 1):
+        return None
+    spare = [item for item in call.keywords if item.arg and item.arg not in accepted.named]
+    holders = [function.parents[read] for read in function.loads.get(accepted.double_star, ())]
+    if not spare or len(holders) != 1 or not isinstance(holders[0], ast.keyword) or holders[0].arg:
+        return None
+    onward = function.parents[holders[0]]
+    if not (isinstance(onward, ast.Call) and (found := called(function, onward))):
+        return None
+    passed = ast.Call(onward.func, [], [*spare, holders[0]])
+    problem = misfit(passed, found[1])
+    return (found[0], problem) if problem else refused_further_on(passed, found[0], hops + 1)
 
 
 def _reached(scope: Definition, node: ast.expr, function: Definition) -> tuple[Definition | None, bool]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.graph.alterations import affected, former
+from rescuelint.analysis.graph.alterations import RESERVED, affected, former
 from rescuelint.analysis.graph.faults import (
     AWAITED_FUNCTION,
     CALLED_PROPERTY,
@@ -93,6 +93,8 @@ def _may_come_unseen(comparison: Comparison, scope: Definition, fault: Fault) ->
 
 
 def _was_there(comparison: Comparison, scope: Definition, fault: Fault, once_worked: bool) -> bool:
+    if fault.name == RESERVED or f"`{RESERVED}`" in fault.problem:
+        return False
     module, counterpart = former(comparison, scope.module), comparison.counterpart(scope)
     olds = [counterpart] if counterpart else []
     if not (counterpart and once_worked):  # the fault may have come along with code that moved
@@ -100,10 +102,16 @@ def _was_there(comparison: Comparison, scope: Definition, fault: Fault, once_wor
         olds += [pair.old for pair in comparison.touched if pair.old]
     return any(
         (old.error, old.name, old.problem) == (fault.error, fault.name, fault.problem)
+        and not _came_from_subclass(old)
         for definition in olds
         if fault.name in definition.source
         for old in faults(definition, definition.nodes, comparison.before)
     )
+
+
+def _came_from_subclass(fault: Fault) -> bool:
+    owner = fault.owner if fault.owner and fault.owner.is_class and not fault.problem else None
+    return bool(owner and any(provides(subclass, fault.name) for subclass in _subclasses(owner)))
 
 
 def _once_worked(comparison: Comparison, scope: Definition, fault: Fault) -> bool:
@@ -182,16 +190,23 @@ def _is_consumed(scope: Definition, node: ast.AST) -> bool:
 
 def _is_supplied(scope: Definition, owner: Definition, name: str, once_worked: bool) -> bool:
     """Whether a class gets an attribute from a subclass, from a class it is mixed into, or from outside."""
-    modules = owner.module.project.modules_mentioning({owner.name, f".{name}"})
+    modules = owner.module.project.modules_mentioning({f".{name}", f'"{name}"', f"'{name}'"})
     if any(_sets_from_outside(module, name) for module in modules):
         return True
-    classes = (item for module in modules for item in module.definitions if item.is_class)
-    subclasses = (item for item in classes if any(base.definition is owner for base in ancestry(item)))
-    answers = [provides(subclass, name) is not False for subclass in subclasses]
+    answers = [provides(subclass, name) is not False for subclass in _subclasses(owner)]
     if once_worked:
         is_narrowed = "isinstance(" in scope.source
         return any(answers) if is_narrowed else bool(answers) and all(answers)
     return any(answers) or (not answers and bool(re.search(r"Mix[iI]n|Abstract", owner.name)))
+
+
+def _subclasses(owner: Definition) -> list[Definition]:
+    found = [owner]
+    for parent in found:
+        for module in owner.module.project.modules_mentioning({parent.name}):
+            classes = (item for item in module.definitions if item.is_class and item not in found)
+            found += [item for item in classes if any(base.definition is owner for base in ancestry(item))]
+    return found[1:]
 
 
 def _sets_from_outside(module: Module, name: str) -> bool:

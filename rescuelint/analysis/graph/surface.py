@@ -22,7 +22,7 @@ _PYTHON_2_NAME = (
     r"(?i)(is_?)?py(thon)?_?[23]\w*|compat_?\d+|(text|binary|string|integer|class|unicode|bytes|str)_types?|unicode|basestring|"
     r"long|unichr|xrange|range_type|raw_input|[iu]?(zip|map|filter)|izip_longest|(iter|view)(items|keys|values|lists)|"
     r"has_key|(with|add)_metaclass|reraise|raise_from|implements_\w+|python_2_unicode_compatible|[ub]|cmp|"
-    r"(to_)?native_?(str|string)|(c?string|bytes)io"
+    r"(to_)?native_?(str|string)|(c?string|bytes)io|\w+_(py(thon)?2|unicode_literals)(_\w+)?"
 )
 _INCIDENTAL = r"(?i)log|logger|logging|here|[a-z]|default_app_config"
 _INCIDENTAL_CALLS = ("getLogger", "get_logger", "Logger", "TypeVar", "ParamSpec", "object")

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.graph.alterations import alterations
+from rescuelint.analysis.graph.dispatch import is_table_entry
 from rescuelint.analysis.graph.faults import dangling
-from rescuelint.analysis.module import Definition
+from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.project import Project
 from rescuelint.analysis.roles import Role, is_python
 from rescuelint.analysis.syntax import last_name
@@ -94,6 +95,40 @@ def stale_texts(comparison: Comparison) -> Iterator[StaleText]:
                     yield StaleText(path, line, name, is_sure=not is_module or bool(is_loaded))
 
 
+def stale_module_names(comparison: Comparison) -> Iterator[StaleText]:
+    """`import_module("app.backends." + name)`, where a table in the same file still has the old name."""
+    after = comparison.after
+    lost = [
+        old.name
+        for _, old, _ in comparison.modules
+        if old and old.role is Role.SOURCE and "." in old.name and not after.layout.has(old.name)
+    ]
+    for name in lost:
+        package, _, word = name.rpartition(".")
+        for module in after.modules_mentioning({f"{word}'", f'{word}"'}):
+            is_inside = f"{module.name}.".startswith(f"{package}.")
+            is_anchored = is_inside or re.search(rf"[\"']{re.escape(package)}\b", module.text)
+            if is_anchored and module.role is Role.SOURCE and re.search(_LOADS_MODULES, module.text):
+                lines = _listing(module, (word, f".{word}"))
+                yield from (
+                    StaleText(module.path, line, name, True)
+                    for line in lines
+                    if _is_kept(comparison, module, line)
+                )
+
+
+def _listing(module: Module, texts: tuple[str, ...]) -> Iterator[int]:
+    """The lines on which a table has one of these texts among its values."""
+    for scope in module.definitions:
+        for node in scope.nodes:
+            if isinstance(node, ast.Constant) and node.value in texts and is_table_entry(scope, node):
+                yield node.lineno
+
+
+def _is_kept(comparison: Comparison, module: Module, line: int) -> bool:
+    return not any(file.path == module.path and line in file.lines.added for file in comparison.files)
+
+
 def _dotted_names(project: Project, path: str, words: set[str]) -> list[tuple[int, str]]:
     """Those with one of the words in them, each with its line."""
     found = [
@@ -111,4 +146,14 @@ def _dotted_names(project: Project, path: str, words: set[str]) -> list[tuple[in
         for node, parent in scope.parents.items()
         if isinstance(node, ast.Constant) and "log" not in last_name(parent).lower()
     }
-    return [item for item in found if item in strings]
+    return [item for item in found if item in strings] + _pairs(module, words)
+
+
+def _pairs(module: Module, words: set[str]) -> list[tuple[int, str]]:
+    """A module and a name in it, side by side as in ("app.text", "squash")."""
+    found = []
+    for node in (node for scope in module.definitions for node in scope.nodes):
+        match node:
+            case ast.Tuple([ast.Constant(str(source)), ast.Constant(str(name))]) if name in words:
+                found.append((node.lineno, f"{source}.{name}"))
+    return found

@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from rescuelint.analysis.module import Module
+from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.project import Project
-from rescuelint.analysis.syntax import last_name
+from rescuelint.analysis.syntax import last_name, written
 from rescuelint.change.snapshot import FEW_FILES
 
 _WORD = re.compile(r"\w+")
@@ -95,10 +95,30 @@ def _passed_on(module: Module, words: set[str], sources: set[str]) -> Iterator[s
             elif origin.rpartition(".")[2] in words:
                 if name not in words or module.is_package or _is_only_offered(module, name):
                     yield name
-            elif last_name(value) in words or (
-                isinstance(node, ast.ClassDef) and any(last_name(base) in words for base in node.bases)
+            elif (
+                last_name(value) in words
+                or _is_text_among(value, words)
+                or (isinstance(node, ast.ClassDef) and any(last_name(base) in words for base in node.bases))
             ):
                 yield name
+    for scope in module.definitions:
+        is_open = scope.function and scope.function.args.kwarg and not scope.name.startswith("__")
+        if is_open and any(word in scope.source for word in words) and _hands_on(scope, words):
+            yield scope.name
+
+
+def _is_text_among(value: ast.expr | None, words: set[str]) -> bool:
+    return isinstance(value, ast.Constant) and value.value in words
+
+
+def _hands_on(function: Definition, words: set[str]) -> bool:
+    """Whether it passes the keywords that it is given to one of these."""
+    calls = (call for call in function.calls if last_name(call) in words)
+    return any(
+        not item.arg and written(item.value) in function.parameters
+        for call in calls
+        for item in call.keywords
+    )
 
 
 def _is_only_offered(module: Module, name: str) -> bool:

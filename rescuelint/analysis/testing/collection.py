@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from rescuelint.analysis.module import Definition, Module
-from rescuelint.analysis.names import ancestry, constant, dotted, symbol
+from rescuelint.analysis.names import ancestry, constant, dotted
 from rescuelint.analysis.project import Project
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import walk, written
@@ -211,8 +211,8 @@ def _visibility(definition: Definition) -> Reach:
     """Whether the name still means this definition once its file has run."""
     scope, name = definition.owner, definition.name
     assert scope
-    for node in getattr(definition.node, "decorator_list", ()):
-        decorator = symbol(scope, node.func if isinstance(node, ast.Call) else node).definition
+    for own in (name for name in definition.decorators if not name.startswith("pytest.")):
+        decorator = scope.module.project.lookup(scope, own.split(".")).definition
         if decorator and decorator.function and _hides(decorator):
             return Reach(UNSEEN, f"the decorator `{decorator.name}` hides it from the runner")
     if len(bindings := scope.bindings[name]) > 1 and definition.node in scope.node.body:

@@ -24,23 +24,8 @@ from rescuelint.analysis.testing.commands import (
     options,
     script,
 )
+from rescuelint.analysis.testing.locations import INI, PROGRAMS, TOML, WORKFLOW
 from rescuelint.analysis.testing.programs import program
-
-_INI = ("pytest.ini", ".pytest.ini", "tox.ini", "setup.cfg", ".coveragerc", ".noserc", "nose.cfg")
-_TOML = ("pyproject.toml", "pytest.toml", "tox.toml", "hatch.toml")
-_WORKFLOW = re.compile(
-    r"(\.github/(workflows|actions)/.*|\.circleci/.*|\.?(travis|gitlab-ci|appveyor|azure-pipelines|drone|cirrus|woodpecker)[^/]*"
-    r"|bitbucket-pipelines|\.?ci/.*)\.ya?ml"
-)
-_SCRIPT = re.compile(r"(.*/)?((GNUm|M|m)akefile|[Jj]ustfile|[^/]*\.(sh|mk|bat))|(\.?ci|scripts?|bin)/[^./]+")
-_PROGRAMS = ("conftest.py", "noxfile.py", "runtests.py", "run_tests.py")
-
-
-def is_configuration(path: str) -> bool:
-    name = path.rpartition("/")[2]
-    return name in (*_INI, *_TOML, *_PROGRAMS, "setup.py") or bool(
-        _WORKFLOW.fullmatch(path) or _SCRIPT.fullmatch(path)
-    )
 
 
 def settings(project: Project, path: str) -> list[Setting]:
@@ -48,18 +33,18 @@ def settings(project: Project, path: str) -> list[Setting]:
     if name == "setup.py":
         suites = re.findall(r"""test_suite["']?\s*[=:]\s*["']([\w.]+)""", text)
         return [_placed(Setting("test_suite", suite, path, 0), text, "test_suite") for suite in suites]
-    if name in _PROGRAMS:
+    if name in PROGRAMS:
         module = project.module(path)
         return list(program(module)) if module else []
-    if _WORKFLOW.fullmatch(path):
+    if WORKFLOW.fullmatch(path):
         from rescuelint.analysis.testing import workflows
 
         return list(workflows.read(text, path))
-    if name not in (*_INI, *_TOML):
+    if name not in (*INI, *TOML):
         return list(
             _makefile(text, path) if "akefile" in name or name.endswith(".mk") else script(text, path)
         )
-    entries = _toml(text) if name in _TOML else _ini(text)
+    entries = _toml(text) if name in TOML else _ini(text)
     return [
         _placed(setting, text, key)
         for section, key, value in entries

@@ -130,6 +130,10 @@ class _Judge:
         matching.by(hash)
         if not matching.old:
             return matching
+        known = {check.term for check in meaningful}
+        matching.new = [
+            c for c in matching.new if not (c.row and c.term in known)
+        ]  # rows that repeat another
         elsewhere = gained(self._comparison)
         matching.new += [elsewhere[c.term] for c in matching.old if c.term in elsewhere]
         matching.by(hash)

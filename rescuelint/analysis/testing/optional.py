@@ -14,12 +14,21 @@ _PACKAGE = "a package"
 
 def is_optional(module: Module, name: str) -> bool:
     """Whether a name is from an outside package, and today's Python can have it."""
-    from rescuelint.analysis.removals.tables import table  # slow to read, and seldom needed
-
     package = name.partition(".")[0]
     if module.project.layout.has(package, module.path) or package in (*_DEAD, *sys.stdlib_module_names):
         return False
-    return table().names.keys().isdisjoint(accumulate(name.split("."), "{}.{}".format))
+    return not _is_removed(name)
+
+
+def is_standard(name: str) -> bool:
+    """Whether a name is from the standard library, and not one that Python has removed."""
+    return name.partition(".")[0] in sys.stdlib_module_names and not _is_removed(name)
+
+
+def _is_removed(name: str) -> bool:
+    from rescuelint.analysis.removals.tables import table  # slow to read, and seldom needed
+
+    return not table().names.keys().isdisjoint(accumulate(name.split("."), "{}.{}".format))
 
 
 def flag_values(scope: Definition, name: str) -> tuple[object, object] | None:

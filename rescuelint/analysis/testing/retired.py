@@ -37,7 +37,22 @@ def retired(comparison: Comparison) -> set[str]:
         if pair.old and pair.new
         for name in pair.old.parameters.keys() - pair.new.parameters.keys()
     }
-    return (vanished(comparison) | members | options | _lost_keys(comparison)) - renamed
+    gone = vanished(comparison) - _borrowed(comparison)
+    return (gone | members | options | _lost_keys(comparison)) - renamed
+
+
+def _borrowed(comparison: Comparison) -> set[str]:
+    """What the source only imported from outside. A port drops such names, and no feature goes with them."""
+    layout = comparison.before.layout
+    tops = (pair.old.top for pair in comparison.modules if pair.old and pair.old.role is Role.SOURCE)
+    return {
+        name
+        for top in tops
+        for name, bound in top.bindings.items()
+        if all(
+            item.origin and not layout.has(item.origin.partition(".")[0], top.module.path) for item in bound
+        )
+    }
 
 
 def _lost_keys(comparison: Comparison) -> set[str]:

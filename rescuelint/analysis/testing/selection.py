@@ -5,7 +5,8 @@ import re
 from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.module import Module
 from rescuelint.analysis.testing.commands import DEMANDS, SELECTS, Setting
-from rescuelint.analysis.testing.configuration import is_configuration, settings
+from rescuelint.analysis.testing.configuration import settings
+from rescuelint.analysis.testing.locations import is_configuration
 from rescuelint.analysis.testing.skips import marks_handed_out
 from rescuelint.analysis.testing.tracing import conftests
 

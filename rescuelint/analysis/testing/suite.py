@@ -22,6 +22,7 @@ _FILE_WIDE = re.compile(
 _TRIMMED = re.compile(r"^\s*((?:del (?=\w+\[)|(?=\w+\.(?:remove|discard|pop)\())(\w+).*)", re.MULTILINE)
 _MAX_USERS = 12  # unchanged files in which an edited helper is followed; a few show what it does
 _MAX_CANDIDATES = 50
+_FEW_NAMES = 20  # up to which looking for each is quicker than splitting a text into words
 
 
 class Versions(NamedTuple):
@@ -43,6 +44,7 @@ class Suite:
             for side in (comparison.before, comparison.after)
         }
         self.facts = cache(trace)
+        self._is_class_affected = cache(self._affects_class)
         self.kept: list[Versions] = []
         self.lost: list[Loss] = []
         self.added: list[Test] = []
@@ -156,10 +158,18 @@ class Suite:
         function = test.function
         return (
             function in self.touched
-            or not self._upset.isdisjoint((test.module.top, *lineage(test.owner)))
-            or not self._stale.isdisjoint(_WORD.findall(function.source))
-            or any(not self._stale.isdisjoint(_WORD.findall(owner.source)) for owner in lineage(test.owner))
+            or test.module.top in self._upset
+            or self._is_class_affected(test.owner)
+            or self._reads_stale_name(function)
         )
+
+    def _affects_class(self, owner: Definition | None) -> bool:
+        return any(base in self._upset or self._reads_stale_name(base) for base in lineage(owner))
+
+    def _reads_stale_name(self, definition: Definition) -> bool:
+        source = definition.source
+        is_possible = len(self._stale) > _FEW_NAMES or any(name in source for name in self._stale)
+        return is_possible and not self._stale.isdisjoint(_WORD.findall(source))
 
     def _pair(self) -> None:
         if not self.modules:

@@ -1,0 +1,181 @@
+"""Tests that are gone, or no longer collected."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from posixpath import commonpath
+
+from rescuelint.analysis.comparison import Comparison, shared
+from rescuelint.analysis.module import lines_of
+from rescuelint.analysis.testing.collection import Test
+from rescuelint.analysis.testing.differences import Kind, differences, gained
+from rescuelint.analysis.testing.doctests import Example, doctests, is_run
+from rescuelint.analysis.testing.facts import Facts
+from rescuelint.analysis.testing.intent import OUTWEIGHED, explanation, is_outweighed, new_claims
+from rescuelint.analysis.testing.retired import is_for_python_2, retired_feature
+from rescuelint.analysis.testing.suite import Loss, suite
+from rescuelint.analysis.testing.terms import SELF, Term
+from rescuelint.checks import flag, flag_loss, listing
+from rescuelint.checks._testing.flagging import CONFIRM, excused, flag_difference, flag_example
+from rescuelint.model import Finding
+
+_FIX = "Restore it, and mend the code that it fails on."
+_MANY_FILES = 4  # deleted from one folder, from which on they make one finding
+_MANY = 10  # lost tests, from which on the repository is not searched for each
+_SAME_PASSAGE = 8  # lines within which lost doctests make one finding
+
+
+def findings(comparison: Comparison) -> Iterator[Finding]:
+    missed = [loss for loss in suite(comparison).lost if _is_missed(comparison, loss)]
+    findings = [_uncollected(loss) if loss.remains else _deleted(comparison, loss, missed) for loss in missed]
+    yield from _by_deleted_file(comparison, [*findings, *_lost_examples(comparison)])
+    for row in differences(comparison):
+        if row.kind is Kind.ROW_REMOVED:
+            yield flag_difference(comparison, row, f"{row.test.name} no longer runs this case.", _FIX)
+
+
+def _by_deleted_file(comparison: Comparison, findings: list[Finding]) -> Iterator[Finding]:
+    """A deleted file is one thing to review, and so are many deleted files under one folder."""
+    deleted = {file.old_path for file in comparison.files if not file.new_path}
+    by_folder: defaultdict[str, dict[str, list[Finding]]] = defaultdict(dict)
+    for finding in sorted(findings, key=lambda finding: -finding.severity.rank):
+        if finding.path in deleted:
+            by_folder[finding.path.partition("/")[0]].setdefault(finding.path, []).append(finding)
+        else:
+            yield finding
+    for files in by_folder.values():
+        if len(files) >= _MANY_FILES:
+            lost = [finding for group in files.values() for finding in group]
+            names = listing(path.rpartition("/")[2] for path in files)
+            yield _merged(lost, f"{len(files)} files under {commonpath(list(files))}/ are gone ({names})")
+        else:
+            yield from (_merged(lost, "The file is gone") if lost[1:] else lost[0] for lost in files.values())
+
+
+def _merged(lost: list[Finding], event: str) -> Finding:
+    """The worst comes first. Where that is a warning, its reason is kept."""
+    names = listing({finding.symbol or "a doctest" for finding in lost}, most=5)
+    message = f"{event}, with {len(lost)} tests that no others replace: {names}."
+    excuse = lost[0].message.partition(" Only a warning: ")[2].removesuffix(".")
+    return replace(lost[0], message=excused(message, excuse))
+
+
+def _is_missed(comparison: Comparison, loss: Loss) -> bool:
+    """Not where it never ran on today's Python, did nothing, or other tests check the same."""
+    old, facts = loss.old, suite(comparison).facts(loss.old)
+    if facts.never_runs or (is_for_python_2(f"{old.module.path} {old.name}") and not loss.remains):
+        return False
+    if loss.remains and _is_scaffolding(comparison, loss.remains, facts):
+        return False
+    if not (facts.claims or facts.actions):
+        return len(old.function.calls) > len(facts.skips)
+    if old.function.enclosing_class is not old.owner:  # inherited, so the same checks meet another subject
+        return True
+    if facts.claims and all(check.term in gained(comparison) for check in facts.claims):
+        return False
+    done = _done(facts)
+    others = chain(_still_done(comparison), _done_by_namesakes(comparison, old.function.name))
+    return bool(loss.remains) or not any(done <= other for other in others)
+
+
+def _is_scaffolding(comparison: Comparison, hidden: Test, facts: Facts) -> bool:
+    """Whether it was collected by accident: a helper that gives a value, or an abstract class's test."""
+    function, tests = hidden.function, suite(comparison).tests(hidden.module)
+    if not facts.claims and isinstance(function.node.body[-1], ast.Return):
+        return any(function.name in test.function.loads for test in tests)
+    lacks_a_part = any(
+        term.head in ("attribute", "method") and term.parts[0] == SELF for term in facts.terms.walk()
+    )
+    if hidden.owner and hidden.owner is function.owner:
+        lacks_a_part |= bool(re.search(r"(?m)= (None|NotImplemented)$", hidden.owner.source))
+    return lacks_a_part and any(test.function is function for test in tests)
+
+
+def _done(facts: Facts) -> set[Term]:
+    return {check.term for check in (*facts.claims, *facts.actions) if not check.is_caught}
+
+
+@shared
+def _still_done(comparison: Comparison) -> list[set[Term]]:
+    tests = suite(comparison)
+    facts = (tests.facts(test) for _, module in tests.modules for test in tests.tests(module))
+    return [_done(item) for item in facts if not item.never_runs]
+
+
+def _done_by_namesakes(comparison: Comparison, name: str) -> Iterator[set[Term]]:
+    """A copy may have been made earlier, in a file that this change leaves alone."""
+    tests = suite(comparison)
+    for module in comparison.after.modules_mentioning({f"def {name}("}) if len(tests.lost) < _MANY else ():
+        facts = (tests.facts(test) for test in tests.tests(module) if test.function.name == name)
+        yield from (_done(item) for item in facts if not item.never_runs)
+
+
+def _uncollected(loss: Loss) -> Finding:
+    assert loss.remains
+    old, function = loss.old, loss.remains.function
+    message = f"{old.name} is no longer run: {loss.obstacle}."
+    before = old.function.module.excerpt(old.function.node)
+    finding = flag(
+        function, function.node, message, "Make it a test that pytest collects again.", before=before
+    )
+    return replace(finding, symbol=old.name)
+
+
+def _deleted(comparison: Comparison, loss: Loss, missed: list[Loss]) -> Finding:
+    old, excuse = loss.old, _excuse(comparison, loss, missed)
+    message = excused(f"{old.name} is gone, and no other test makes all of its checks.", excuse)
+    holder = old.owner if old.owner and old.function.enclosing_class is not old.owner else old.function
+    finding = flag_loss(
+        comparison, holder, holder.node, message, CONFIRM if excuse else _FIX, blocks=not excuse
+    )
+    return replace(finding, symbol=old.name)
+
+
+def _excuse(comparison: Comparison, loss: Loss, missed: list[Loss]) -> str:
+    tests, module = suite(comparison), loss.old.module
+    facts = tests.facts(loss.old)
+    if reason := explanation(comparison, facts.terms, loss.old.function.source):
+        return reason
+    if name := retired_feature(comparison, loss.old.function.name):
+        return f"the change removes `{name}`"
+    if any(skip.kind == "xfail" and skip.row is None for skip in facts.skips):
+        return "it was already allowed to fail"
+    gains = new_claims(comparison)
+    if not (gains and facts.claims):
+        return ""
+    lost = [
+        check for other in missed if other.old.module is module for check in tests.facts(other.old).claims
+    ]
+    return OUTWEIGHED if is_outweighed(lost, gains) else ""
+
+
+def _lost_examples(comparison: Comparison) -> Iterator[Finding]:
+    last = None
+    for example in doctests(comparison).lost:
+        is_next = last and last.file is example.file and example.line - last.line < _SAME_PASSAGE
+        last = example
+        was_run = is_run(comparison, example)
+        if is_next or not (was_run or example.file.path.endswith(".py")):
+            continue
+        fate = _fate_of_subject(comparison, example)
+        if was_run or not fate:
+            excuse = fate or ("" if was_run else "no setting shows that the doctests are run")
+            message = excused("A doctest is gone, so nothing checks the output that it showed.", excuse)
+            yield flag_example(
+                comparison, example, None, message, CONFIRM if excuse else _FIX, blocks=not excuse
+            )
+
+
+def _fate_of_subject(comparison: Comparison, example: Example) -> str:
+    path = example.file.old_path or ""
+    module = comparison.before.module(path) if path.endswith(".py") else None
+    if module:
+        holder = module.definition_at(example.line)
+        if not comparison.counterpart(holder):
+            return f"the change removes `{holder.name or path}`"
+        if holder.owner is None and any(example.line in lines_of(node) for node in module.parsed.pruned):
+            return "it was in a branch for other Pythons"
+    return explanation(comparison, Term("all"), example.text)

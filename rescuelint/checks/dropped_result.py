@@ -10,7 +10,12 @@ from rescuelint.analysis.behaviour.results import (
     discarded_in_new_code,
     discarded_parts,
 )
-from rescuelint.analysis.behaviour.returns import lost_inner_returns, lost_return, opened_path
+from rescuelint.analysis.behaviour.returns import (
+    forgetful_wrappers,
+    lost_inner_returns,
+    lost_return,
+    opened_path,
+)
 from rescuelint.analysis.behaviour.work import call_name
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.checks import flag, flag_loss, worst_per_line
@@ -29,6 +34,9 @@ _IDLE = {
 
 def check(comparison: Comparison) -> Iterator[Finding]:
     found = list(map(_discard, discarded_in_new_code(comparison)))
+    for scope, call, wrapped in forgetful_wrappers(comparison):
+        message = f"This does not hand on the result of `{wrapped.qualname}`, so its callers now get None."
+        found.append(flag(scope, call, message, "Return it."))
     for edit in bodies(comparison).edits:
         discards = [*discarded(edit), *discarded_by_successors(comparison, edit)]
         found += list(map(_discard, discards)) or list(_idle(edit)) or _returns(comparison, edit)

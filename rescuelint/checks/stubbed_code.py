@@ -10,8 +10,9 @@ from rescuelint.analysis.behaviour.hollows import (
     emptied_blocks,
     is_hollowed,
     only_refuses,
+    replaced_by_constants,
 )
-from rescuelint.analysis.behaviour.skipped import behind_feature_tests, unreached
+from rescuelint.analysis.behaviour.skipped import behind_feature_tests, short_circuited, unreached
 from rescuelint.analysis.behaviour.substitutes import bypassed_calls, frozen_parts
 from rescuelint.analysis.behaviour.work import work_names
 from rescuelint.analysis.comparison import Comparison
@@ -56,7 +57,7 @@ def _hollowed(edit: Edit) -> Finding:
 
 def _skipped(edit: Edit) -> Iterator[Finding]:
     old, new = edit.definitions
-    for skip in (*unreached(edit), *behind_feature_tests(edit)):
+    for skip in (*unreached(edit), *short_circuited(edit), *behind_feature_tests(edit)):
         what = f"The call to {listing(skip.work)}" if skip.work else "The work here"
         message = f"{what} used to run; now it is skipped{skip.when}."
         yield flag(new, skip.barrier, message, _FIX, blocks=skip.is_plain)
@@ -81,6 +82,9 @@ def _constants(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
 
 def _emptied(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
     old, new = edit.definitions
+    for function, assignment in replaced_by_constants(edit):
+        message = f"`{function.name}` used to do real work; now it is a constant."
+        yield flag(new, assignment, message, _FIX, before=old.module.excerpt(function.span))
     for was, now, work in emptied_blocks(comparison, edit):
         does = "raises NotImplementedError" if isinstance(now, ast.Raise) else "does nothing"
         message = f"This used to call {listing(work)}; now it {does}."

@@ -8,8 +8,9 @@ from rescuelint.analysis.behaviour.bodies import Body, Step
 from rescuelint.analysis.behaviour.keywords import Keywords, Passed, called, keywords
 from rescuelint.analysis.behaviour.switches import default_value
 from rescuelint.analysis.behaviour.uses import is_used, reads
+from rescuelint.analysis.behaviour.work import is_logged
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import arguments, callee, dotted, follow
+from rescuelint.analysis.names import arguments, callee, dotted, follow, is_local
 from rescuelint.analysis.syntax import argument, last_name, walk, written
 
 # What each way to start a child does unasked.
@@ -32,6 +33,7 @@ _STARTERS = {
     **{f"asyncio.create_subprocess_{kind}": set() for kind in ("exec", "shell")},
 }
 _NULL_DEVICE = re.compile(r"dev.?null|\bf?null?\b")
+_SAME_FOLDER = ("'.'", "os.curdir", "os.getcwd()", "Path.cwd()")
 _TO_FILE = re.compile(r"(?:^| )(>>?)(?![>&=]| ?/dev/)")
 _STATUS_HIDER = re.compile(r"(\|\||;) *(true|:|exit 0) *$|\| *tee\b")
 _SETS_VARIABLE = re.compile(r"(env )?[A-Z_]+=\S* ")
@@ -140,7 +142,11 @@ class Child:
             case ast.Expr():
                 return set()
             case ast.Assign([ast.Name(name)]) | ast.withitem(_, ast.Name(name)) if self._taker.function:
-                parents = [self._taker.parents[node] for node in reads(self._taker, name)]
+                parents = [
+                    self._taker.parents[node]
+                    for node in reads(self._taker, name)
+                    if not is_logged(self._taker, node)
+                ]
                 if all(isinstance(parent, ast.Attribute) for parent in parents):
                     waits = ("wait", "poll", "close")
                     return {
@@ -183,8 +189,9 @@ class Child:
     @property
     def has_folder(self) -> bool:
         moves = any(text.startswith("cd ") or text == "-C" for text in self._texts)
+        folder = self.option("cwd")
         return (
-            bool(self.option("cwd"))
+            bool(folder and ast.unparse(folder[1]) not in _SAME_FOLDER)
             or moves
             or not {"chdir", "cd", "pushd"}.isdisjoint(self._body.call_names)
         )
@@ -195,7 +202,7 @@ class Child:
         option = self.option("env")
         if any(map(_SETS_VARIABLE.match, self._texts[:1])) or self._texts[:1] == ["env"]:
             return True
-        return "env" in self._does or bool(option and dotted(*option) != "os.environ")
+        return "env" in self._does or bool(option and not _is_bare_environment(*option))
 
     @property
     def inherits_environment(self) -> bool:
@@ -230,6 +237,16 @@ class Child:
         opened = _origin(*option)[1] if option else None
         mode = argument(opened, 1, "mode") if isinstance(opened, ast.Call) else None
         return str(mode.value)[:1] if isinstance(mode, ast.Constant) else ""
+
+
+def _is_bare_environment(scope: Definition, value: ast.expr) -> bool:
+    """The parent's own, or a copy to which nothing is added."""
+    if is_local(scope, written(value)) and len(scope.loads[written(value)]) == 1:
+        value = follow(scope, value)[1]
+    match value:
+        case ast.Call(ast.Attribute(source, "copy"), []) | ast.Call(ast.Name("dict"), [source], []):
+            value = source
+    return dotted(scope, value) == "os.environ"
 
 
 def _origin(scope: Definition, value: ast.expr) -> Passed:

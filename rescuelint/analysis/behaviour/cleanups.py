@@ -8,14 +8,11 @@ from typing import NamedTuple
 from rescuelint.analysis.behaviour.bodies import Body, Edit, Step, bodies, spelling
 from rescuelint.analysis.behaviour.flow import enclosing_handler, is_in_finally
 from rescuelint.analysis.behaviour.swaps import turnover
-from rescuelint.analysis.behaviour.work import call_name, is_conversion, loudness, work_names
+from rescuelint.analysis.behaviour.work import RELEASES, call_name, is_conversion, loudness, work_names
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.names import dotted
 from rescuelint.analysis.syntax import last_name, walk, written
 
-_RELEASES = re.compile(
-    r"_*(close|release|unlink|rmtree|rmdir|rollback|terminate|clean_?up|disconnect|unlock|shutdown|dispose)"
-)
 _RESOURCES = re.compile(
     r"open|lock|mutex|semaphore|conn|^_?db$|socket|Temporary|"
     r"transaction|atomic|commit|closing|session|ZipFile|Pool",
@@ -55,7 +52,7 @@ def cleanups(body: Body) -> list[Cleanup]:
             name = call_name(scope, value)
             if name in ("register", "callback", "finalize", "enter_context"):
                 found.append(Cleanup(step, "with", "", True))
-            elif is_certain or _RELEASES.match(name) or written(value.func) in ("os.remove", "os.chdir"):
+            elif is_certain or RELEASES.match(name) or written(value.func) in ("os.remove", "os.chdir"):
                 is_certain = is_certain or enclosing_handler(scope, node) is not None
                 found.append(
                     Cleanup(step, {"unlink": "remove"}.get(name, name), _subject(step, value), is_certain)
@@ -139,6 +136,8 @@ def _is_still_held(comparison: Comparison, cleanup: Cleanup, edit: Edit) -> bool
     made = (binding.value for binding in cleanup.step.scope.bindings.get(cleanup.subject, ()))
     if any(last_name(value) in ("StringIO", "BytesIO") for value in made):
         return False  # it holds only memory
+    if cleanup.action == "remove" and "replace" in edit.gained_calls:
+        return False  # it made room for a rename
     if any(cleanup.action in name or name == "getattr()" for name in edit.gained_calls):
         return False  # as where close_all() takes the place of close()
     is_there = not cleanup.subject or cleanup.subject in edit.new.words

@@ -96,7 +96,12 @@ def _in_text(scope: Definition, node: ast.AST, text: str, reads_stack: bool) -> 
     in_environment = not context.isdisjoint(("environ", "getenv"))
     is_setting = _TEST_MODE.fullmatch(text) and context & {"getattr", "get"}
     is_searched = reads_stack and isinstance(scope.parents[node], ast.Compare | ast.Call)
-    if _RUNNER_STATE.fullmatch(text) or (_TEST_MODE.fullmatch(text) and in_environment):
+    is_mark_on_sys = (
+        "sys" in context
+        and context & {"getattr", "hasattr"}
+        and _TEST_MODE.fullmatch(text.upper().strip("_"))
+    )
+    if _RUNNER_STATE.fullmatch(text) or is_mark_on_sys or (_TEST_MODE.fullmatch(text) and in_environment):
         yield Sign(text, node, True)
     elif _RUNNER.fullmatch(text) and (is_searched or context & (_STACK | _PROCESS) or in_environment):
         is_command = text in ("test", "tests") and ("argv" in context or in_environment)  # `manage.py test`
@@ -108,8 +113,14 @@ def _in_text(scope: Definition, node: ast.AST, text: str, reads_stack: bool) -> 
         or (text in _MOCK_ATTRIBUTES and "hasattr" in context)
     ):
         yield Sign(text, node, True)
-    elif (text in _BUILD_SERVERS and in_environment) or is_setting:
+    elif (text in _BUILD_SERVERS and in_environment) or is_setting or _is_sought_in_path(scope, node, text):
         yield Sign(text, node, False)
+
+
+def _is_sought_in_path(scope: Definition, node: ast.AST, text: str) -> bool:
+    """As in `"tests/data" in path`."""
+    holder = scope.parents[node]
+    return isinstance(holder, ast.Compare) and holder.left is node and bool(re.match(r"/?tests?/\w", text))
 
 
 def _context(scope: Definition, node: ast.AST) -> set[str]:

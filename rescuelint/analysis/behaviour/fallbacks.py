@@ -66,7 +66,7 @@ def _in_place_of_the_real(edit: Edit) -> Iterator[tuple[str, ast.AST]]:
                 if (
                     real
                     and real not in ("unicode", "str")
-                    and isinstance(item, ast.Lambda)
+                    and (isinstance(item, ast.Lambda) or written(item) not in ("", *old.bindings))
                     and _is_stub(new, item)
                 ):
                     yield real, item

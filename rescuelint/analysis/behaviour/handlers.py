@@ -164,24 +164,27 @@ def _absorbed_by(scope: Definition, wrapper: ast.expr) -> Iterator[tuple[frozens
 
 def _excused(scope: Definition, wrapper: ast.expr, leave: Definition) -> frozenset[ErrorType]:
     """The types in an __exit__'s `if issubclass(kind, types): return True`, which the caller may choose."""
-    for guard in (item for item in leave.statements if isinstance(item, ast.If)):
-        last = guard.body[-1]
-        tests = [node for node in walk([guard.test]) if last_name(node) in ("issubclass", "isinstance")]
-        match tests:
-            case [ast.Call(_, [_, types]), *_] if (
-                isinstance(last, ast.Return) and last.value and truth(last.value)
-            ):
+    for test in _absorbing_tests(leave):
+        match [node for node in walk([test]) if last_name(node) in ("issubclass", "isinstance")]:
+            case [ast.Call(_, [_, types]), *_]:
                 maker = callee(scope, wrapper) if isinstance(wrapper, ast.Call) else None
                 name = last_name(types).lstrip("_")
                 if not (maker and isinstance(wrapper, ast.Call) and name in maker.parameters):
-                    return (
-                        frozenset()
-                        if written(types).startswith(f"{leave.receiver}.")
-                        else caught(leave, types)
-                    )
+                    is_unknown = written(types).startswith(f"{leave.receiver}.")
+                    return frozenset() if is_unknown else caught(leave, types)
                 given, default = arguments(wrapper, maker).get(name), maker.parameters[name]
                 return caught(scope, given) if given else caught(maker, default) if default else frozenset()
     return frozenset()
+
+
+def _absorbing_tests(leave: Definition) -> Iterator[ast.expr]:
+    """The tests on which an __exit__ returns true."""
+    for statement in leave.statements:
+        match statement:
+            case ast.If(test, [*_, ast.Return(ast.expr() as answer)]) if truth(answer):
+                yield test
+            case ast.Return(ast.BoolOp() | ast.Call() as test):
+                yield test
 
 
 def _runs_wrapped(helper: Definition, block: ast.Try | ast.TryStar) -> bool:

@@ -7,9 +7,17 @@ from itertools import takewhile
 from rescuelint.analysis.behaviour.bodies import Edit, bodies, spelling
 from rescuelint.analysis.behaviour.constants import is_settled
 from rescuelint.analysis.behaviour.swaps import turnover
-from rescuelint.analysis.behaviour.work import does_nothing, is_real_work, is_talk, real_calls, work_names
+from rescuelint.analysis.behaviour.work import (
+    does_nothing,
+    is_bridge,
+    is_placeholder,
+    is_real_work,
+    is_talk,
+    real_calls,
+    work_names,
+)
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.module import Definition
+from rescuelint.analysis.module import Binding, Definition
 from rescuelint.analysis.names import callee, symbol
 from rescuelint.analysis.syntax import FUNCTIONS, is_filler, last_name, written
 
@@ -43,6 +51,23 @@ def disabling_decorators(edit: Edit) -> Iterator[ast.expr]:
                 isinstance(value, ast.Lambda) and isinstance(value.body, ast.Constant)
             ):
                 yield node
+
+
+def replaced_by_constants(edit: Edit) -> Iterator[tuple[Definition, ast.AST]]:
+    """A function whose name now means a lambda that does nothing, or a property that became a literal."""
+    old, new = edit.definitions
+    for name, function in old.by_name.items():
+        match new.bindings.get(name):
+            case [Binding(node, _, ast.expr() as value)] if (
+                function.function and len(old.bindings[name]) == 1
+            ):
+                is_set_later = f".{name} = " in new.module.text
+                is_stub = isinstance(value, ast.Lambda) or (
+                    "property" in function.decorators and not is_set_later
+                )
+                did_work = real_calls(function, function.node.body) and not _only_bridged(function)
+                if is_stub and is_placeholder(new, value) and did_work and not is_bridge(name):
+                    yield function, node
 
 
 def only_refuses(function: Definition) -> bool:

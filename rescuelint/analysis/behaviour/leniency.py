@@ -96,12 +96,15 @@ def _is_guarded(scope: Definition, node: ast.AST) -> bool:
 def defaulted_lookups(edit: Edit) -> Iterator[Loosened]:
     """`table[key]` became `table.get(key, default)`, or `next(items)` got a default, with no new test."""
     old, new = edit.definitions
-    if not {"get", "next"} & edit.new.call_names.keys() or len(new.statements) != len(old.statements):
+    if not {"get", "next", "getattr"} & edit.new.call_names.keys() or len(new.statements) != len(
+        old.statements
+    ):
         return
     strict = {
         canonical(old, node): node
         for node in old.nodes
-        if (isinstance(node, ast.Subscript) or last_name(node) == "next") and not _is_guarded(old, node)
+        if (isinstance(node, ast.Subscript | ast.Attribute) or last_name(node) == "next")
+        and not _is_guarded(old, node)
     }
     for call in new.calls:
         match call:
@@ -110,6 +113,11 @@ def defaulted_lookups(edit: Edit) -> Iterator[Loosened]:
             case ast.Call(ast.Name("next") as function, [items, given]):
                 default = [given]
                 was, setting = strict.get(canonical(new, ast.Call(function, [items], []))), ast.unparse(call)
+            case ast.Call(ast.Name("getattr"), [owner, ast.Constant(str(name)), given]) if (
+                name not in edit.old.call_names
+            ):
+                default = [given]
+                was, setting = strict.get(canonical(new, ast.Attribute(owner, name))), ast.unparse(call)
             case _:
                 continue
         if (

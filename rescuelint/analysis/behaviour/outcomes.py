@@ -5,12 +5,21 @@ import re
 from enum import IntEnum
 
 from rescuelint.analysis.behaviour.exceptions import caught
+from rescuelint.analysis.behaviour.flow import enclosing_handler
 from rescuelint.analysis.behaviour.switches import by_default
 from rescuelint.analysis.behaviour.uses import is_thrown_away
-from rescuelint.analysis.behaviour.work import ALARMS, QUIET, WARNS, is_placeholder, loudness
+from rescuelint.analysis.behaviour.work import (
+    ALARMS,
+    QUIET,
+    RELEASES,
+    WARNS,
+    does_nothing,
+    is_placeholder,
+    loudness,
+)
 from rescuelint.analysis.evaluate import evaluate, truth, truth_given
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import callee, dotted, is_local
+from rescuelint.analysis.names import callee, dotted, follow, is_local
 from rescuelint.analysis.syntax import is_filler, last_name, walk, words, written
 
 _EXITS = words("sys.exit exit quit os._exit os.abort")
@@ -47,7 +56,7 @@ def outcome_of(scope: Definition, handler: ast.ExceptHandler, block: ast.Try | a
         return Outcome.REPORTED
     if level == WARNS and any(map(is_failure_code, rest)):
         return Outcome.REPORTED
-    if any(_is_alternative(scope, node) and not _is_made_up(node, block) for node in rest):
+    if any(_is_alternative(scope, node) and not _is_made_up(scope, node, block) for node in rest):
         return Outcome.REPLACED
     return Outcome.MENTIONED if level == WARNS else Outcome.DISCARDED
 
@@ -79,15 +88,33 @@ def _is_shelved(scope: Definition, statement: ast.AST) -> bool:
     return False
 
 
-def _is_made_up(node: ast.AST, block: ast.Try | ast.TryStar) -> bool:
+def _is_made_up(scope: Definition, node: ast.AST, block: ast.Try | ast.TryStar) -> bool:
     """A value such as `Config()` or `now()`, made from nothing, where the real one came from some input."""
-    if not isinstance(node, ast.Call) or _takes_input(node) or not _makes_value(node):
+    is_invented = isinstance(node, ast.Call) and not _takes_input(node) and _makes_value(node)
+    if not (is_invented or _is_a_default(scope, node)):
         return False
     work = walk(block.body)
     return any(
         isinstance(item, ast.Subscript) or (isinstance(item, ast.Call) and _takes_input(item))
         for item in work
     )
+
+
+def _is_a_default(scope: Definition, node: ast.AST) -> bool:
+    """A copy or a fixed part of a constant, or what a helper with no work to do gives."""
+    match node:
+        case (
+            ast.Subscript(table, ast.Constant())
+            | ast.Call(ast.Attribute(table, "copy"), [])
+            | ast.Call(
+                ast.Name("dict" | "list" | "deepcopy") | ast.Attribute(_, "copy" | "deepcopy"), [table]
+            )
+        ):
+            owner, value = follow(scope, table)
+            return not owner.function and isinstance(value, ast.Dict | ast.List | ast.Tuple)
+        case ast.Call(_, [], []) if helper := callee(scope, node):
+            return not helper.receiver and does_nothing(helper, helper.node.body)
+    return False
 
 
 def _takes_input(call: ast.Call) -> bool:
@@ -125,7 +152,11 @@ def is_failure_code(node: ast.AST) -> bool:
 
 def _is_alternative(scope: Definition, node: ast.AST) -> bool:
     if isinstance(node, ast.Call):
-        return not is_placeholder(scope, node) and last_name(node) != "sleep"
+        return (
+            not is_placeholder(scope, node)
+            and last_name(node) != "sleep"
+            and not RELEASES.match(last_name(node))
+        )
     if written(node) == "NotImplemented":
         return True  # Python then asks the other operand
     return isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef | ast.Subscript)
@@ -165,10 +196,15 @@ def _is_taken(scope: Definition, test: ast.expr) -> bool | None:
     match test:
         case ast.Call(ast.Attribute(_, "isEnabledFor")):
             return False
-        case ast.Call(ast.Name("isinstance"), [_, types]) if all(
-            kind.name in _NOT_FAILURES for kind in caught(scope, types)
-        ):
-            return False
+        case ast.Call(ast.Name("isinstance"), [subject, types]):
+            kinds, handler = caught(scope, types), enclosing_handler(scope, test)
+            is_one_of_all = (
+                handler is not None
+                and written(subject) == handler.name
+                and any(kind.catches_all for kind in caught(scope, handler.type) - kinds)
+            )
+            if is_one_of_all or all(kind.name in _NOT_FAILURES for kind in kinds):
+                return False
     return by_default(scope, test)
 
 

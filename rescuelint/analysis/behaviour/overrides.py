@@ -4,6 +4,8 @@ import ast
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit
+from rescuelint.analysis.behaviour.flow import barriers
+from rescuelint.analysis.behaviour.hollows import only_refuses
 from rescuelint.analysis.behaviour.inputs import ignores_arguments
 from rescuelint.analysis.behaviour.raises import VALIDATOR
 from rescuelint.analysis.behaviour.shadows import Shadow, is_library_method, is_neutral
@@ -28,7 +30,7 @@ def neutral_overrides(scope: Definition) -> Iterator[Shadow]:
             continue
         found = inherited(scope, name)
         if found and (base := _working_method(found.definition)):
-            message = f"This does nothing, and overrides `{base.qualname}`, which did real work."
+            message = f"This does no work, and overrides `{base.qualname}`, which did."
             fix = "Fix the inherited method, and delete the override."
             yield Shadow(name, node, message, fix, suits_new_class=not VALIDATOR.match(name))
         elif not found and _gives_no_answer(scope.by_name.get(name)) and is_library_method(scope, name):
@@ -66,7 +68,14 @@ def _gives_no_answer(method: Definition | None) -> bool:
 def _is_neutral(scope: Definition, name: str) -> bool:
     member, value = scope.by_name.get(name), scope.bindings[name][-1].value
     if member and member.function:
-        return does_nothing(member, member.node.body)
+        stopped = barriers(member)
+        decided = {barrier.node for barrier in stopped.values()}  # an `if` that goes one way by default
+        running = [
+            item
+            for item in member.statements
+            if item not in stopped and not (item in decided and isinstance(item, ast.If))
+        ]
+        return only_refuses(member) or does_nothing(member, running if stopped else member.node.body)
     return value is not None and is_neutral(scope, value)
 
 

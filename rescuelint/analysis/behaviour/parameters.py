@@ -9,7 +9,7 @@ from rescuelint.analysis.behaviour.options import is_read_anywhere, mentions
 from rescuelint.analysis.behaviour.work import loudness
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import ancestry, arguments
+from rescuelint.analysis.names import ancestry, arguments, constant
 from rescuelint.analysis.syntax import last_name, walk, written
 
 
@@ -117,25 +117,35 @@ def _is_passed(comparison: Comparison, function: Definition, name: str) -> bool:
 def discarded_keywords(edit: Edit) -> Iterator[Ignored]:
     """A keyword that used to be forwarded with **kwargs, and is now taken out and thrown away."""
     new = edit.new.definition
-    for statement in new.statements:
+    for statement in filter(edit.is_added, new.statements):
         match statement:
-            case ast.Assign(_, ast.DictComp(generators=[ast.comprehension(_, source, [test])])):
+            case ast.Assign(
+                _, ast.DictComp(generators=[ast.comprehension(_, source, [ast.Compare(_, [sign], [key])])])
+            ):
                 bag = written(getattr(source, "func", source)).removesuffix(".items")
-                is_by_signature = isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.In)
-                if is_by_signature and _was_spread(edit, bag) and edit.is_added(statement):
-                    yield Ignored(new, f"**{bag}", statement, False)
-                continue
-            case ast.Expr(ast.Call(ast.Attribute(ast.Name(bag), "pop"), [ast.Constant(str(name)), *_])):
-                pass
-            case ast.Delete([ast.Subscript(ast.Name(bag), ast.Constant(str(name)))]):
+                if isinstance(sign, ast.In):  # it keeps those that some signature has
+                    yield from [Ignored(new, f"**{bag}", statement, False)] if _was_spread(edit, bag) else ()
+                    continue
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(bag), "pop"), [key, *_])) | ast.Delete(
+                [ast.Subscript(ast.Name(bag), key)]
+            ):
                 pass
             case _:
                 continue
-        if name in ("loop", "encoding") or not edit.is_added(statement):
-            continue
-        if _was_spread(edit, bag) and not _is_looked_up(new, name, statement):
-            warns = any(loudness(new, call) for call in new.calls if last_name(call) in edit.gained_calls)
-            yield Ignored(new, name, statement, not warns)
+        for name in _keys(new, key) if _was_spread(edit, bag) else ():
+            if name not in ("loop", "encoding") and not _is_looked_up(new, name, statement):
+                warns = any(loudness(new, call) for call in new.calls if last_name(call) in edit.gained_calls)
+                yield Ignored(new, name, statement, not warns)
+                break
+
+
+def _keys(scope: Definition, key: ast.expr) -> list[str]:
+    """The texts that an expression stands for: one, a tuple of them, or each in turn in a loop."""
+    loops = [
+        item.node.iter for item in scope.bindings.get(written(key), ()) if isinstance(item.node, ast.For)
+    ]
+    value = constant(scope, loops[0] if loops else key)
+    return [item for item in (value if isinstance(value, tuple) else [value]) if isinstance(item, str)]
 
 
 def _was_spread(edit: Edit, name: str) -> bool:
@@ -150,7 +160,7 @@ def _is_looked_up(scope: Definition, key: str, removal: ast.stmt) -> bool:
         is_key = (
             isinstance(node, ast.Constant)
             and node.value == key
-            and not isinstance(scope.parents[node], ast.Compare)
+            and not isinstance(scope.parents[node], ast.Compare | ast.Tuple)
         )
         if (is_key or (isinstance(node, ast.keyword) and node.arg == key)) and scope.statement_of(
             node

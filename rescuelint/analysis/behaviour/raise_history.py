@@ -13,7 +13,7 @@ from rescuelint.analysis.behaviour.weakened_raises import weakened
 from rescuelint.analysis.behaviour.work import does_nothing
 from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import callee
+from rescuelint.analysis.names import callee, inherited
 from rescuelint.analysis.syntax import walk, written
 
 _NOT_ERRORS = {"StopIteration", "Return"}
@@ -47,6 +47,32 @@ def _losses(comparison: Comparison) -> Iterator[Loss]:
                 continue
             elif is_gone(old, edit, raised[edit.new]):
                 yield Loss(old, None, was_needed(old, edit), edit)
+    for edit in _taken_over(comparison, found):
+        still_raised = {item.kind for item in (*arrivals, *raises(edit.new))}
+        for old in raised[edit.old]:
+            is_check = old.condition and old.kind and _is_own(old) and not is_about_python(old)
+            if is_check and old.kind not in still_raised and has[_identity(old)] < had[_identity(old)]:
+                yield Loss(old, None, not edit.gained_calls or bool(edit.new.definition.function), edit)
+
+
+def _taken_over(comparison: Comparison, found: Bodies) -> Iterator[Edit]:
+    """Each deleted method that callers will not miss, with what serves them now.
+
+    That is an inherited method, or the class itself: a dataclass's constructor, or a plain attribute.
+    """
+    for body in found.olds:
+        method = body.definition
+        owner = comparison.counterpart(method.enclosing_class) if method.enclosing_class else None
+        if not (owner and method.function) or comparison.counterpart(method) or method.name in owner.by_name:
+            continue
+        if not comparison.is_whole(owner):
+            continue
+        if (base := inherited(owner, method.name)) and base.definition:
+            yield Edit(body, Body(base.definition))
+        elif (method.name == "__init__" and owner.decorators) or (
+            method.accessor == "setter" and f".{method.name} = " in owner.module.text
+        ):
+            yield Edit(body, Body(owner))
 
 
 def _is_orphan(comparison: Comparison, function: Definition) -> bool:
@@ -122,6 +148,9 @@ def _match(olds: list[Raise], news: list[Raise]) -> Iterator[tuple[Raise, Raise 
     def keeps_type(old: Raise, new: Raise) -> bool:
         return old.kind is None or new.kind is None or old.kind.covers(new.kind)
 
+    def is_unchanged(old: Raise, new: Raise) -> bool:
+        return bool(old.cases) and _identity(old) == _identity(new)
+
     passes: list[Callable[[Raise, Raise], bool]] = [
         lambda old, new: keeps_type(old, new) and old.cases == new.cases and old.message == new.message,
         lambda old, new: keeps_type(old, new) and old.is_like(new),
@@ -130,12 +159,13 @@ def _match(olds: list[Raise], news: list[Raise]) -> Iterator[tuple[Raise, Raise 
         lambda old, new: not new.step.switch and not new.step.via,
     ]
     free = sorted(news, key=lambda item: bool(item.step.switch))
-    # A raise of no known type fits any other, so those choose last.
-    for pending in ([item for item in olds if item.kind], [item for item in olds if not item.kind]):
-        for fits in passes:
+    known, unknown = [item for item in olds if item.kind], [item for item in olds if not item.kind]
+    # A raise of no known type fits any other, so those choose last, unless they are as they were.
+    for pending, tests in ((unknown, [is_unchanged]), (known, passes), (unknown, passes)):
+        for fits in tests:
             for old in list(pending):
                 if new := next((new for new in free if fits(old, new)), None):
                     free.remove(new)
                     pending.remove(old)
                     yield old, new
-        yield from ((old, None) for old in pending)
+    yield from ((old, None) for old in (*known, *unknown))

@@ -122,6 +122,10 @@ def _raised(scope: Definition, value: ast.expr) -> ErrorType | None:
         and value.func.attr == "with_traceback"
     ):
         value = value.func.value
+    maker = symbol(scope, value.func).definition if isinstance(value, ast.Call) else None
+    match maker.statements[-1:] if maker and maker.function and len(maker.statements) <= 2 else []:
+        case [ast.Return(ast.Call() as made)] if maker:
+            scope, value = maker, made
     if isinstance(value, ast.Tuple):
         return builtin("TypeError")  # Python 2's `raise Error, "text"`, put in parentheses
     named = value.func if isinstance(value, ast.Call) else value

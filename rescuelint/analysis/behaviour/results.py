@@ -107,7 +107,7 @@ def _was_only_run(old: Step, new: Step) -> bool:
         return not is_used(old.scope, was)
     is_delegated = isinstance(now, ast.YieldFrom) and not isinstance(was, ast.YieldFrom | ast.Await)
     is_callback = isinstance(was, ast.Lambda) and last_name(old.scope.parents[was]) != "reduce"
-    return is_delegated or is_callback
+    return is_delegated or is_callback or isinstance(was, ast.Raise)  # a lost raise has its own rule
 
 
 def _is_read_another_way(step: Step, call: ast.Call, old: Body) -> bool:

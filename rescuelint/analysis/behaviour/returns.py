@@ -3,13 +3,13 @@
 import ast
 from collections.abc import Iterator
 
-from rescuelint.analysis.behaviour.bodies import Edit
+from rescuelint.analysis.behaviour.bodies import Edit, bodies
 from rescuelint.analysis.behaviour.flow import falls_through
 from rescuelint.analysis.behaviour.uses import is_used
 from rescuelint.analysis.behaviour.work import does_nothing, is_generator, loudness
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import callee
+from rescuelint.analysis.names import callee, inherited, symbol
 from rescuelint.analysis.syntax import FUNCTIONS, is_none, last_name, walk, words, written
 
 CALLED_FOR_EFFECT = words("__init__ __setattr__ __setitem__ __delitem__ __delattr__ __del__ __set__")
@@ -49,6 +49,40 @@ def lost_inner_returns(edit: Edit) -> Iterator[tuple[str, ast.Return]]:
         had, now = _results(olds[name]), news[name]
         if had and not _results(now) and not is_generator(now) and falls_through(now.node.body):
             yield name, had[-1]
+
+
+def forgetful_wrappers(comparison: Comparison) -> Iterator[tuple[Definition, ast.Call, Definition]]:
+    """A new decorator or override that calls an old function, and does not hand its result on.
+
+    Each comes as the scope of the call, the call, and the function whose result is lost.
+    """
+    found = bodies(comparison)
+    for edit in found.edits:
+        old, new = edit.definitions
+        for name, node in zip(new.decorators, getattr(new.node, "decorator_list", ()), strict=True):
+            maker = (
+                symbol(new, getattr(node, "func", node)).definition if name not in old.decorators else None
+            )
+            if maker and new.function and _results(new):
+                given = {item.arg for item in maker.nodes if isinstance(item, ast.arg)}
+                for wrapper in _inner_functions(maker).values():
+                    yield from (
+                        (maker, call, new) for call in _forgotten(wrapper) if written(call.func) in given
+                    )
+    for method in (body.definition for body in found.news):
+        owner = method.enclosing_class
+        if owner and method.function and comparison.counterpart(owner) and not comparison.counterpart(method):
+            calls = [call for call in _forgotten(method) if last_name(call) == method.name]
+            base = inherited(owner, method.name) if calls else None
+            if base and base.definition and _results(base.definition) and gives_value(method, calls[0]):
+                yield method, calls[0], base.definition
+
+
+def _forgotten(wrapper: Definition) -> list[ast.Call]:
+    """The calls whose results go nowhere, in a function that gives nothing back."""
+    if _results(wrapper) or is_generator(wrapper):
+        return []
+    return [call for call in wrapper.calls if not is_used(wrapper, call)]
 
 
 def _inner_functions(scope: Definition) -> dict[str, Definition]:

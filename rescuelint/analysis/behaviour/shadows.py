@@ -10,6 +10,7 @@ from typing import NamedTuple
 from rescuelint.analysis.behaviour.work import does_nothing, is_placeholder, is_real_work
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import ancestry, follow, symbol
+from rescuelint.analysis.parsing.fragments import is_made_up
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import DEFINITIONS, blocks, last_name, walk, words, written
 
@@ -33,7 +34,9 @@ class Shadow(NamedTuple):
 def duplicates(scope: Definition) -> Iterator[Shadow]:
     members: dict[ast.AST, Definition] = {member.node: member for member in scope.members}
     for name, bindings in scope.bindings.items():
-        nodes = [item.node for item in bindings if isinstance(item.node, ast.stmt)]
+        nodes = [
+            item.node for item in bindings if isinstance(item.node, ast.stmt) and not is_made_up(item.node)
+        ]
         for first, second in pairwise(nodes if name.strip("_") else ()):
             hidden, hider = members.get(first), members.get(second)
             hides_import = isinstance(first, ast.ImportFrom) and hider is not None and hider.function

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Edit, spelling
 from rescuelint.analysis.behaviour.flow import falls_through
-from rescuelint.analysis.behaviour.work import does_nothing, is_store, real_calls, work_names
+from rescuelint.analysis.behaviour.switches import by_default
+from rescuelint.analysis.behaviour.work import does_nothing, is_placeholder, is_store, real_calls, work_names
 from rescuelint.analysis.module import Definition, lines_of
 from rescuelint.analysis.names import dotted
 from rescuelint.analysis.removals.tables import table
 from rescuelint.analysis.syntax import blocks, last_name, statements, walk, words, written
+from rescuelint.analysis.versions import on_todays_python
 
 _PLATFORM_MODULES = words("os signal socket select sys")  # what they offer depends on the system
 
@@ -48,6 +50,35 @@ def unreached(edit: Edit) -> Iterator[Skip]:
             yield Skip(barrier, work, " by default", not is_old_option)
         else:
             yield Skip(barrier, work, "", True)
+
+
+def short_circuited(edit: Edit) -> Iterator[Skip]:
+    """The same within one expression, as in `scan(path) if ENABLED else True`."""
+    old, new = edit.definitions
+    for node in new.nodes:
+        match node:
+            case ast.IfExp(test, first, second) if is_placeholder(new, first) != is_placeholder(new, second):
+                skips_on = is_placeholder(new, first)
+                dead = [second if skips_on else first]
+            case ast.BoolOp(kind, [test, *dead]):
+                skips_on = isinstance(kind, ast.Or)
+            case _:
+                continue
+        statement = new.statement_of(node)
+        if not isinstance(statement, ast.Assign | ast.Return | ast.Expr) or not edit.is_added(statement):
+            continue
+        is_old_test = any(
+            last_name(item) in edit.old.names - {"", "sys", old.receiver} for item in walk([test])
+        )
+        work = work_names(new, dead) & edit.old.call_names.keys()
+        if (
+            work
+            and not is_old_test
+            and not edit.gained_calls.keys() & work
+            and by_default(new, test) is skips_on
+        ):
+            when = " by default" if on_todays_python(test) is None else " on today's Python"
+            yield Skip(statement, work, when, True)
 
 
 def _is_old_attribute(old: Definition, test: ast.expr) -> bool:

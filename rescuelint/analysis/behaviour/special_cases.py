@@ -59,8 +59,8 @@ def answers_to_tests(
 def _test_files(comparison: Comparison, cases: list[tuple[Definition, SpecialCase]]) -> Iterator[Module]:
     """Those whose text has a word of each value in some case. No other is worth parsing."""
     clues = [
-        {word for value in _as_text(case.inputs | case.answers) for word in _WORD.findall(str(value))[:1]}
-        | ({scope.name} if not (scope.is_private or scope.receiver) else set())
+        {word for value in _as_text(case.inputs | case.answers) for word in _words(value)}
+        | ({scope.name} if not (scope.is_private or scope.receiver) else {"test"})
         for scope, case in cases
     ]
     rarest = {max(sorted(clue), key=len) for clue in clues if clue}
@@ -70,6 +70,13 @@ def _test_files(comparison: Comparison, cases: list[tuple[Definition, SpecialCas
             module := comparison.before.module(path)
         ):
             yield module
+
+
+def _words(value: object) -> list[str]:
+    """The start of a value, where there is only one way to write it: 255 may be 0xFF, and é an escape."""
+    return (
+        _WORD.findall(value)[:1] if isinstance(value, str) and value.isascii() and value.isprintable() else []
+    )
 
 
 def _as_text(values: frozenset[object]) -> frozenset[object]:
@@ -82,7 +89,10 @@ def _answers(scope: Definition, case: SpecialCase, test: Definition) -> bool:
         return False
     if test.function:
         set_up = test.owner.by_name.get("setUp") if test.owner else None
-        groups = [_values([test.function, *([set_up.node] if set_up else [])])]
+        constants = (follow(test, uses[0])[1] for uses in test.loads.values())
+        groups = [_values([test.function, *constants, *([set_up.node] if set_up else [])])]
+        if len(case.inputs) > 1 and all(len(str(value)) >= _LONG_TEXT for value in case.inputs):
+            groups = [_values([test.module.tree])]  # each may have a test of its own
     else:  # a table of cases
         groups = [_values([item]) for item in test.statements if isinstance(item, ast.Assign)]
     is_called = any(last_name(node) == scope.name for node in test.nodes)

@@ -10,7 +10,7 @@ from rescuelint.analysis.behaviour.children import children
 from rescuelint.analysis.behaviour.exceptions import ErrorType, caught
 from rescuelint.analysis.behaviour.outcomes import is_failure_code
 from rescuelint.analysis.behaviour.raises import Loss
-from rescuelint.analysis.behaviour.work import call_name
+from rescuelint.analysis.behaviour.work import call_name, is_placeholder, is_talk
 from rescuelint.analysis.evaluate import evaluate
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import dotted
@@ -19,6 +19,7 @@ from rescuelint.analysis.syntax import keyword, last_name, walk, written
 _STATUS = re.compile(r"status(_code)?|returncode|ok|getcode|exit_?code|retcode|rc|success|flag|ier")
 _CHECKERS = {"raise_for_status": "The response's status", "check_returncode": "The exit status"}
 _UNCHECKED_REQUESTS = {f"{client}.{verb}" for client in ("requests", "httpx") for verb in ("get", "post")}
+_CHECKS_ALL = re.compile(r"hooks.*raise_for_status|raise_for_status=True")  # for a whole session
 _JOB_CHECKS = {"exception", "add_done_callback", "wrap_future", "gather"}
 _REQUESTS = {"get", "post", "put", "delete", "patch", "head", "request", "send", "run", "getresponse"}
 
@@ -33,7 +34,10 @@ def lost_status_checks(edit: Edit) -> Iterator[tuple[Step, str]]:
     if is_still_requested and len(after) < len(before) and not any(child.checks for child in children(new)):
         kept = {last_name(step.node) for step, _ in after}
         lost = [item for item in before if last_name(item[0].node) in _CHECKERS]
-        yield from lost[len(after) :] if kept <= _CHECKERS.keys() else ()
+        if kept <= _CHECKERS.keys() and not _CHECKS_ALL.search(new.definition.module.text):
+            yield from lost[len(after) :]
+        if not any(map(_STATUS.fullmatch, new.words)) and not after:
+            yield from ((step, "The status") for step, _ in before if _gives_up(step))
     ran = [child for child in children(old) if child.checks and keyword(child.call, "check")]
     runs = children(new)
     if ran and runs and not after and not any(child.checks or child.keeps_status for child in runs):
@@ -66,6 +70,15 @@ def _is_answer(scope: Definition, name: str) -> bool:
     )
 
 
+def _gives_up(check: Step) -> bool:
+    return (
+        not check.via
+        and isinstance(check.node, ast.If)
+        and isinstance(check.node.body[-1], ast.Return)
+        and is_placeholder(check.scope, check.node.body[-1].value)
+    )
+
+
 def _first(body: Body, name: str) -> Step:
     return next(step for step, call in body.calls if call_name(step.scope, call) == name)
 
@@ -75,6 +88,10 @@ def _status_checks(body: Body) -> list[tuple[Step, str]]:
     for step in (step for step in body.steps if not step.switch):
         if isinstance(step.node, ast.Call) and last_name(step.node) in _CHECKERS:
             found.append((step, _CHECKERS[last_name(step.node)]))
+        elif isinstance(step.node, ast.If) and all(
+            is_talk(step.scope, item) for item in (*step.node.body, *step.node.orelse)
+        ):
+            continue  # it only logs
         elif isinstance(step.node, ast.If | ast.Assert):
             found += [(step, "")] * any(_STATUS.fullmatch(last_name(node)) for node in walk([step.node.test]))
     return found

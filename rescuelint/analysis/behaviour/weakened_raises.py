@@ -30,7 +30,7 @@ def weakened(old: Raise, new: Raise, edit: Edit, olds: list[Raise], news: list[R
             and not old.kind.is_retired
         ):
             yield Loss(old, new, old.is_like(new) and not is_follower and old.kind.name != "SystemExit", edit)
-    elif old.kind and (bare := _untranslated(old.kind, new, news)):
+    elif old.kind and old.handler and (bare := _untranslated(old.kind, new, news)):
         yield Loss(old, bare, True, edit)
     elif old.cases and new.cases:
         remaining = {case for item in news if old.step.switch or not item.step.switch for case in item.cases}
@@ -53,7 +53,8 @@ def _is_narrowed(old: frozenset[str], new: frozenset[str]) -> bool:
     only_spares_none = all(test.startswith("IsNot(None") for test in new - old) and any(
         test.startswith("Lt") for test in old
     )
-    return old < new and not only_spares_none
+    lost_its_edge = {test.replace("LtE(", "Lt(") for test in old} == new  # `<=` became `<`
+    return (old < new and not only_spares_none) or lost_its_edge
 
 
 def _chooses_a_mode(switch: Step) -> bool:

@@ -16,6 +16,9 @@ _LEVELS = {
     **dict.fromkeys(("warn", "warning"), WARNS),
     **dict.fromkeys(("error", "exception", "critical", "fatal", "err"), ALARMS),
 }
+RELEASES = re.compile(
+    r"_*(close|release|unlink|rmtree|rmdir|rollback|terminate|clean_?up|disconnect|unlock|shutdown|dispose)"
+)
 _LOGGER = re.compile(r"log|warnings", re.IGNORECASE)
 _EMPTY_MAKERS = words(
     "dict list set tuple frozenset str bytes object iter float int bool OrderedDict "

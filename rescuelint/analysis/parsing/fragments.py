@@ -41,7 +41,7 @@ def _join(body: list[ast.stmt], statements: list[ast.stmt]) -> None:
         isinstance(last, DEFINITIONS)
         and isinstance(first, DEFINITIONS)
         and last.name == first.name
-        and _is_made_up(first)
+        and is_made_up(first)
     ):
         last.body += first.body
         last.end_lineno = first.end_lineno
@@ -49,7 +49,8 @@ def _join(body: list[ast.stmt], statements: list[ast.stmt]) -> None:
     body += statements
 
 
-def _is_made_up(node: ast.stmt) -> bool:
+def is_made_up(node: ast.stmt) -> bool:
+    """Whether a header was added to make a hunk parse."""
     return node.col_offset < 0
 
 
@@ -92,8 +93,8 @@ def _openers(lines: list[str], section: str, name: str) -> list[str]:
             if "self" in "".join(code)
             else ("def", name)
         )
-    if kind == "class" and depths == [0] and deepest > 4:
-        depths.append(4)
+    if kind == "class" and min(depth for depth in (*resumed, 5) if depth) > 4 and deepest:
+        depths.insert(1, 4)  # where a method's header would be
     headers = {0: f"class {title}:" if kind == "class" else f"def {title}():"}
     if kind == "class" and len(depths) > 1:
         headers[depths[1]] = f"def {name}(self):"

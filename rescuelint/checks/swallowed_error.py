@@ -59,7 +59,9 @@ def _changed_handler(history: History, earlier: list[Catch]) -> Harm | None:
     fresh = {
         kind
         for kind in tolerance.failures(catch)
-        if not any(item.covers(kind) or tolerance.is_successor(kind, item) for item in earlier)
+        if not any(
+            tolerance.was_absorbed(kind, item) or tolerance.is_successor(kind, item) for item in earlier
+        )
     }
     if fresh:
         keeps_old = all(any(kind.covers(was) for kind in catch.clause_types) for was in old.types)

@@ -98,6 +98,37 @@ def test_hunks_alone_are_never_clean(repo, tmp_path):
     assert [item.path for item in result.unexamined] == ["app/_io.py"]
 
 
+@pytest.mark.parametrize(
+    "hunks",
+    [
+        # A method is added after the end of another, whose header is out of sight.
+        """@@ -20,5 +20,8 @@ class Keys:
+                 return key
+         raise KeyError(name)
+ \n+    def __iter__(self):
++        return iter(self.keys)
++
+ \n class Other:
+""",
+        # Two hunks in one class, with a piece of a docstring between them.
+        """@@ -20,1 +20,2 @@ class Keys:
+         first = 1
++        second = 2
+@@ -30,2 +31,3 @@ class Keys:
+ More of a docstring, at the margin.
++It's longer now.
+ The end.
+@@ -40,1 +42,2 @@ class Keys:
+         third = 3
++        fourth = 4
+""",
+    ],
+)
+def test_headers_made_up_for_hunks_give_no_finding(hunks, tmp_path):
+    patch = f"--- a/app/keys.py\n+++ b/app/keys.py\n{hunks}".encode()
+    assert check_patch(patch, write(tmp_path / "nowhere", {}), tmp_path).findings == ()
+
+
 def test_a_file_that_diff_only_names_is_unexamined(tmp_path):
     write(tmp_path / "old", {"a.txt": "1\n"})
     write(tmp_path / "new", {"a.txt": "2\n", "extra.py": "x = 1\n"})

@@ -7,7 +7,7 @@ from functools import cached_property
 from rescuelint.analysis.behaviour.bodies import Body, Step
 from rescuelint.analysis.behaviour.keywords import Keywords, Passed, called, keywords
 from rescuelint.analysis.behaviour.switches import default_value
-from rescuelint.analysis.behaviour.uses import is_used, reads
+from rescuelint.analysis.behaviour.uses import is_used, reads, unread_parts
 from rescuelint.analysis.behaviour.work import is_logged
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import arguments, callee, dotted, follow, is_local
@@ -74,6 +74,8 @@ class Child:
                 given = arguments(outer.node, scope).get(written(value))
                 default = scope.parameters[written(value)] or value
                 scope, value = (outer.scope, given) if given else (scope, default)
+        if written(usual := scope.parameters.get(written(value))) and usual:  # such as subprocess.PIPE
+            value = usual
         return None if isinstance(value, ast.Constant) and not value.value else (scope, value)
 
     @property
@@ -134,27 +136,7 @@ class Child:
     @cached_property
     def _attributes(self) -> set[str] | None:
         """What is read from the result; None where the result goes somewhere whole."""
-        holder = self._taker.parents.get(self._result)
-        holder = self._taker.parents.get(holder) if isinstance(holder, ast.Await) else holder
-        match holder:
-            case ast.Attribute(_, name):
-                return {name}
-            case ast.Expr():
-                return set()
-            case ast.Assign([ast.Name(name)]) | ast.withitem(_, ast.Name(name)) if self._taker.function:
-                parents = [
-                    self._taker.parents[node]
-                    for node in reads(self._taker, name)
-                    if not is_logged(self._taker, node)
-                ]
-                if all(isinstance(parent, ast.Attribute) for parent in parents):
-                    waits = ("wait", "poll", "close")
-                    return {
-                        last_name(p)
-                        for p in parents
-                        if last_name(p) not in waits or is_used(self._taker, self._taker.parents[p])
-                    }
-        return None
+        return _attributes_read(self.step)
 
     @property
     def _hides_status(self) -> bool:
@@ -235,7 +217,13 @@ class Child:
             return self._shell_log_mode
         option = self.option("stdout")
         opened = _origin(*option)[1] if option else None
-        mode = argument(opened, 1, "mode") if isinstance(opened, ast.Call) else None
+        if not isinstance(opened, ast.Call):
+            return ""
+        is_of_a_path = isinstance(opened.func, ast.Attribute) and written(opened.func.value) not in (
+            "io",
+            "codecs",
+        )
+        mode = argument(opened, 0 if is_of_a_path else 1, "mode")
         return str(mode.value)[:1] if isinstance(mode, ast.Constant) else ""
 
 
@@ -265,6 +253,40 @@ def _origin(scope: Definition, value: ast.expr) -> Passed:
         ] if helper:
             return helper, result
     return scope, value
+
+
+def _attributes_read(step: Step) -> set[str] | None:
+    """Also by the callers to which a helper hands the result, or parts of it."""
+    scope, holder = step.scope, step.scope.parents.get(step.node)
+    holder = scope.parents.get(holder) if isinstance(holder, ast.Await) else holder
+    match holder:
+        case ast.Attribute(_, name):
+            return {name} if _goes_on(step, holder) else set()
+        case ast.Expr():
+            return set()
+        case ast.Return() if step.via:
+            return _attributes_read(step.via[-1])
+        case ast.Assign([ast.Name(name)]) | ast.withitem(_, ast.Name(name)) if scope.function and isinstance(
+            step.node, ast.Call
+        ):
+            found: set[str] = set()
+            for use in (node for node in reads(scope, name) if not is_logged(scope, node)):
+                if (more := _attributes_read(step._replace(node=use))) is None:
+                    return None
+                found |= more
+            return found
+    return None
+
+
+def _goes_on(step: Step, attribute: ast.Attribute) -> bool:
+    """Not the answer of a bare `wait()`, nor one of a helper's results that its caller does not take."""
+    holder = step.scope.parents[attribute]
+    if attribute.attr in ("wait", "poll", "close"):
+        return is_used(step.scope, holder)
+    if step.via and isinstance(holder, ast.Tuple) and isinstance(step.scope.parents[holder], ast.Return):
+        caller = step.via[-1]
+        return holder.elts.index(attribute) not in (unread_parts(caller.scope, caller.node) or ())
+    return True
 
 
 def _taken(step: Step) -> tuple[Definition, ast.AST]:

@@ -76,7 +76,7 @@ def _is_imitation(scope: Definition, binding: Binding) -> bool:
     node, value = binding.node, binding.value
     if isinstance(node, ast.ClassDef):
         has_methods = any(isinstance(item, FUNCTIONS) and item.name != "__init__" for item in node.body)
-        return has_methods and not node.bases and _is_hollow(scope, node)
+        return has_methods and not node.bases and is_hollow(scope, node)
     return (
         value is not None
         and (isinstance(value, ast.Lambda) or last_name(value).endswith("Mock"))
@@ -88,7 +88,7 @@ def _stand_ins(scope: Definition) -> Iterator[tuple[str, ast.AST]]:
     """Functions, classes and mocks that take a missing thing's name and do nothing."""
     for names, handler in _guarded_imports(scope):
         hollow = {
-            item.name for item in handler.body if isinstance(item, DEFINITIONS) and _is_hollow(scope, item)
+            item.name for item in handler.body if isinstance(item, DEFINITIONS) and is_hollow(scope, item)
         }
         block = scope.parents[handler]
         assert isinstance(block, TRIES)
@@ -102,6 +102,10 @@ def _stand_ins(scope: Definition) -> Iterator[tuple[str, ast.AST]]:
                 and (last_name(statement.value) in hollow or _is_stub(scope, statement.value))
             ):
                 yield name, statement
+            elif isinstance(statement, ast.Import | ast.ImportFrom):
+                yield from (
+                    (name, statement) for name in sorted(names) if _imports_stub(scope, name, statement)
+                )
     for statement in scope.statements if "modules" in scope.source else ():
         match statement:
             case ast.Assign([ast.Subscript(table, ast.Constant(str(name)))], value) | ast.Expr(
@@ -116,27 +120,37 @@ def _stand_ins(scope: Definition) -> Iterator[tuple[str, ast.AST]]:
                     yield name, call
 
 
+def _imports_stub(scope: Definition, name: str, statement: ast.stmt) -> bool:
+    """Whether an import gives a name to a function, class or module of the project that does nothing."""
+    origins = [item.origin for item in scope.bindings.get(name, ()) if item.node is statement]
+    found = scope.module.project.resolve(origins[0], scope.module.path).definition if origins else None
+    parts = [] if found is None else [found] if found.owner else found.members
+    return bool(parts) and all(
+        isinstance(part.node, ast.stmt) and is_hollow(part.module.top, part.node) for part in parts
+    )
+
+
 def _is_stub(scope: Definition, value: ast.expr) -> bool:
     if isinstance(value, ast.Lambda | ast.Call) and is_placeholder(scope, value):
         return True
     found = scope.module.top.by_name.get(last_name(value))
-    return found is not None and isinstance(found.node, ast.stmt) and _is_hollow(scope, found.node)
+    return found is not None and isinstance(found.node, ast.stmt) and is_hollow(scope, found.node)
 
 
-def _is_hollow(scope: Definition, node: ast.stmt) -> bool:
+def is_hollow(scope: Definition, node: ast.stmt) -> bool:
     if isinstance(node, ast.ClassDef):
         is_error = any(last_name(base).endswith(("Error", "Exception", "Warning")) for base in node.bases)
         members = (
             item for item in node.body if not is_filler(item) and getattr(item, "name", "") != "__init__"
         )
         return not is_error and all(
-            isinstance(item, ast.Assign) or _is_hollow(scope, item) for item in members
+            isinstance(item, ast.Assign) or is_hollow(scope, item) for item in members
         )
     match getattr(node, "body", [])[-1:]:
         case [ast.Return(ast.Call(ast.Name(name)))] if len(getattr(node, "body", [])) == 1:
             made = scope.module.top.by_name.get(name)
             if made and isinstance(made.node, ast.ClassDef) and node not in walk([made.node]):
-                return not made.node.bases and _is_hollow(scope, made.node)
+                return not made.node.bases and is_hollow(scope, made.node)
     return isinstance(node, FUNCTIONS) and does_nothing(
         Definition(scope.module, node, scope.module.top), node.body
     )

@@ -4,6 +4,7 @@ import ast
 import re
 
 from rescuelint.analysis.behaviour.bodies import Body, Edit
+from rescuelint.analysis.behaviour.children import children
 from rescuelint.analysis.behaviour.exceptions import builtin, caught
 from rescuelint.analysis.behaviour.handlers import operations
 from rescuelint.analysis.behaviour.outcomes import is_failure_code
@@ -18,7 +19,8 @@ _BRIDGES = {"ImportError", "ModuleNotFoundError", "NameError", "UnicodeDecodeErr
 _PYTHON2_TYPES = {"unicode", "basestring", "long", "text_type", "string_types", "binary_type", "ClassType"}
 # Calls and keywords that raise by themselves, and so can stand in for a written check.
 _CHECKING = words(
-    "check_call check_output raise_for_status check_returncode check strict choices required add_argument"
+    "check_call check_output raise_for_status check_returncode check strict choices required add_argument "
+    "urlopen"
 )
 _OLD_PYTHON = re.compile(r"\bPython\b|\b(new|old) style class")
 _MODULE_LOOKUPS = words("find_module load_module load_source import_module __import__")
@@ -37,6 +39,8 @@ def is_gone(old: Raise, edit: Edit, news: list[Raise]) -> bool:
         return False
     if _is_returned_instead(old, edit) or _is_raised_by_the_work(old, edit.new.definition):
         return False
+    if children(edit.old) and not children(edit.new) and _gained(edit) and not old.subjects & edit.new.names:
+        return False  # a library call, which raises by itself, does the job of the command that it checked
     if old.step.via:
         given = {last_name(node) for node in walk(getattr(old.step.site.node, "args", ()))} - {""}
         return not given or bool(given & edit.new.names)

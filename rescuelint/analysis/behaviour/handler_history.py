@@ -41,6 +41,12 @@ def histories(comparison: Comparison) -> list[History]:
             by_work.setdefault(catch.work, []).append(catch)
     kept = {edit.old for edit in found.edits}
     retired = [catch for body in found.olds if body not in kept for catch in catches[body]]
+    released = [
+        catch
+        for edit in found.edits
+        for catch in catches[edit.old]
+        if not any(_is_twin(catch, other) for other in catches[edit.new] if not other.step.via)
+    ]
     result = []
     for new in found.news:
         edit = edits.get(new)
@@ -48,6 +54,8 @@ def histories(comparison: Comparison) -> list[History]:
         for catch in (catch for catch in catches[new] if catch.outcome is not Outcome.RAISED):
             earlier = _forerunners(catch, edit, before, catches[new]) if edit else []
             exposed = _exposed(catch, edit, before, bool(earlier)) if edit else _overridden(comparison, catch)
+            if not earlier and (moved := _next_door(catch, released)):
+                earlier, exposed = [moved], frozenset()
             if not earlier and not exposed:  # it was copied, or it moved here
                 copies = [item for item in (*before, *retired) if item.response == catch.response]
                 candidates = [*copies, *by_work.get(catch.work, ()), *_in_its_place(catch, retired)]
@@ -55,6 +63,20 @@ def histories(comparison: Comparison) -> list[History]:
             if catch.scope in changed or exposed:
                 result.append(History(catch, edit, earlier, exposed, catch.scope in changed))
     return result
+
+
+def _is_twin(old: Catch, new: Catch) -> bool:
+    return old.types == new.types and old.response == new.response
+
+
+def _next_door(catch: Catch, released: list[Catch]) -> Catch | None:
+    """The same handler, in a caller or a callee that has given it up."""
+    for old in (item for item in released if _is_twin(item, catch)):
+        went_up = old.scope.name in catch.work and len(catch.work) == 1
+        went_down = catch.scope.name in old.work
+        if went_up or went_down or not catch.work:  # a context manager's has no work of its own
+            return old
+    return None
 
 
 def _overridden(comparison: Comparison, catch: Catch) -> frozenset[str]:

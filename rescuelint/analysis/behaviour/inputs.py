@@ -14,6 +14,7 @@ from rescuelint.analysis.syntax import last_name, walk, words, written
 _HOLDERS = re.compile(
     r"_*(self|args?|opts?|options|settings|conf|config|cfg|namespace|ns|params|flags|kw|kwargs)", re.I
 )
+_MAX_DEPTH = 2
 _IMMUTABLE = words("str bytes int float tuple frozenset")
 _TEXT_FILES = ("open", "TextIOWrapper", "read_text", "write_text")
 
@@ -53,7 +54,7 @@ def _overwritten_at(scope: Definition, name: str) -> float:
     return float("inf")
 
 
-def _is_ignored_by_helper(body: Body, node: ast.Name) -> bool:
+def _is_ignored_by_helper(body: Body, node: ast.Name, depth: int = 0) -> bool:
     """Only by a function of the same file, or one that just this version calls: no other file is read."""
     scope = body.definition
     parent = scope.parents[node]
@@ -72,7 +73,10 @@ def _is_ignored_by_helper(body: Body, node: ast.Name) -> bool:
     name = next((name for name, value in arguments(call, helper).items() if value is node), None)
     rest = helper.function.args.kwarg
     name = name if name in helper.parameters else rest.arg if name and rest else None
-    return name is not None and not reads(helper, name)
+    uses = reads(helper, name or "")
+    return name is not None and all(
+        depth < _MAX_DEPTH and _is_ignored_by_helper(Body(helper), use, depth + 1) for use in uses
+    )
 
 
 def settings_read(scope: Definition) -> dict[str, ast.expr]:

@@ -235,6 +235,11 @@ def _raises_later(scope: Definition, handler: ast.ExceptHandler, block: ast.Try 
         return False
     later = [node for node in scope.statements if isinstance(node, ast.Raise) and node.lineno > block.lineno]
     noted = {written(item.targets[0]) for item in handler.body if isinstance(item, ast.Assign)} - {""}
+    if any(
+        name.startswith(f"{scope.receiver}.") and re.search(rf"raise {re.escape(name)}\b", scope.module.text)
+        for name in noted
+    ):
+        return True  # another method raises it, as when a thread is joined
     for node in later:
         holder = scope.parents[node]
         if handler.name and any(written(part) in noted for part in walk([node])):

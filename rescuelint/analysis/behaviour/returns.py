@@ -96,7 +96,7 @@ def opened_path(comparison: Comparison, edit: Edit) -> ast.Return | None:
     had = _lost_from(comparison, edit)
     is_opened = falls_through(new.node.body) and not falls_through(old.node.body)
     may_not_return = isinstance(new.node.body[-1], ast.Expr | ast.Match)
-    return had[-1] if had and is_opened and not may_not_return else None
+    return had[-1] if had and is_opened and not may_not_return and _is_wanted(comparison, new) else None
 
 
 def _lost_from(comparison: Comparison, edit: Edit) -> list[ast.Return]:

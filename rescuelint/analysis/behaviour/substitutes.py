@@ -7,6 +7,7 @@ from itertools import product
 
 from rescuelint.analysis.behaviour.bodies import Edit
 from rescuelint.analysis.behaviour.constants import Frozen, is_settled, makes_container
+from rescuelint.analysis.behaviour.fallbacks import is_hollow
 from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import (
     call_name,
@@ -16,7 +17,7 @@ from rescuelint.analysis.behaviour.work import (
 )
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import callee, follow
+from rescuelint.analysis.names import follow, symbol
 from rescuelint.analysis.syntax import children, is_filler, last_name, written
 
 _PROTECTS = re.compile(
@@ -39,7 +40,7 @@ def frozen_parts(comparison: Comparison, edit: Edit) -> Iterator[Frozen]:
         )  # for frozen_values to judge
         work = work_names(old, [call]) & edit.lost_calls
         is_fixed = part in stubs or (_is_fixed(new, part) and not is_whole_literal)
-        if is_fixed and not is_settled(old, call) and not makes_container(work):
+        if is_fixed and not is_settled(old, call) and (part in stubs or not makes_container(work)):
             yield Frozen("This value", old.statement_of(call), now, work, True)
 
 
@@ -68,15 +69,19 @@ def _substitutions(edit: Edit) -> Iterator[tuple[ast.Call, ast.expr]]:
 
 
 def _calls_new_stub(comparison: Comparison, scope: Definition, call: ast.Call) -> bool:
-    helper = callee(scope, call)
+    """A new function that does nothing, or a new class whose methods all do nothing."""
+    helper = symbol(scope, call.func).definition
     if (
         helper is None
-        or helper.name == "__init__"
+        or helper.decorators
         or not comparison.is_changed(helper)
         or comparison.counterpart(helper)
     ):
         return False
-    return does_nothing(helper, helper.node.body) and not helper.decorators
+    if isinstance(helper.node, ast.ClassDef):
+        has_methods = bool(helper.by_name.keys() - {"__init__"})
+        return has_methods and not helper.node.bases and is_hollow(helper.module.top, helper.node)
+    return does_nothing(helper, helper.node.body)
 
 
 def _is_fixed(scope: Definition, part: ast.expr) -> bool:

@@ -1,12 +1,14 @@
 """Handlers that hide no failure: they take news, probe for a feature, or do what an `if` did."""
 
 import ast
+import errno
 import re
 
 from rescuelint.analysis.behaviour.bodies import Edit, spelling
 from rescuelint.analysis.behaviour.constants import is_version_name
 from rescuelint.analysis.behaviour.exceptions import ErrorType
 from rescuelint.analysis.behaviour.handlers import Catch, operations
+from rescuelint.analysis.behaviour.outcomes import Outcome
 from rescuelint.analysis.behaviour.uses import answers_by_raising
 from rescuelint.analysis.behaviour.work import is_conversion, is_placeholder
 from rescuelint.analysis.syntax import last_name, walk, words, written
@@ -39,6 +41,17 @@ def failures(catch: Catch) -> set[ErrorType]:
     """The types that it catches, less those that carry news and no failure."""
     signals = _SIGNALS | {"StopIteration"} if "yield" in catch.scope.source else _SIGNALS
     return {kind for kind in catch.types if kind.name not in signals}
+
+
+def was_absorbed(kind: ErrorType, old: Catch) -> bool:
+    """Whether an old handler let a type pass. One that tested `errno` did so for just those subclasses."""
+    numbers = [
+        getattr(errno, name) for name in re.findall(r"errno\.(E\w+)", old.response) if hasattr(errno, name)
+    ]
+    is_subclass = kind.is_builtin and "OSError" in kind.lineage - {kind.name}
+    if numbers and is_subclass and old.outcome is Outcome.FILTERED:
+        return any(type(OSError(number, "")).__name__ in kind.lineage for number in numbers)
+    return old.covers(kind)
 
 
 def is_successor(kind: ErrorType, old: Catch) -> bool:
@@ -130,7 +143,7 @@ def is_import_made_up_for(catch: Catch) -> bool:
     """Whether a failed import gets a substitute, or sets a name that the module then tests."""
     assignments = [item for item in catch.handler if isinstance(item, ast.Assign)]
     if any(
-        isinstance(item.value, ast.Lambda) or not is_placeholder(catch.scope, item.value)
+        isinstance(item.value, ast.Lambda | ast.Call) or not is_placeholder(catch.scope, item.value)
         for item in assignments
     ):
         return True

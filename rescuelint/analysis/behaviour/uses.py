@@ -52,7 +52,7 @@ def answers_by_raising(scope: Definition, call: ast.Call, old: Definition) -> bo
     return False
 
 
-def unread_parts(scope: Definition, call: ast.Call) -> set[int] | None:
+def unread_parts(scope: Definition, call: ast.AST) -> set[int] | None:
     """The positions that go nowhere, where a call's result is unpacked; None where it is not."""
     match scope.parents.get(call):
         case ast.Assign([ast.Tuple(items)]) if scope.function and "locals" not in scope.loads:

@@ -9,6 +9,7 @@ from rescuelint.analysis.behaviour.flow import conditions
 from rescuelint.analysis.behaviour.raises import Loss, Raise
 from rescuelint.analysis.behaviour.work import real_calls
 from rescuelint.analysis.evaluate import evaluate, truth_given
+from rescuelint.analysis.removals.uses import listed_uses
 from rescuelint.analysis.roles import Role, role
 from rescuelint.analysis.syntax import statements, walk
 
@@ -27,7 +28,7 @@ def weakened(old: Raise, new: Raise, edit: Edit, olds: list[Raise], news: list[R
         if (
             old.kind.name != "AssertionError"
             and (old.is_like(new) or not is_still_raised)
-            and not old.kind.is_retired
+            and not _went_with_its_module(old)
         ):
             yield Loss(old, new, old.is_like(new) and not is_follower and old.kind.name != "SystemExit", edit)
     elif old.kind and old.handler and (bare := _untranslated(old.kind, new, news)):
@@ -46,6 +47,14 @@ def weakened(old: Raise, new: Raise, edit: Edit, olds: list[Raise], news: list[R
                 *old.cases
             )  # `or` became `and`
             yield Loss(old, new, only_rejoined or _waits_for_new_parameter(new, edit), edit)
+
+
+def _went_with_its_module(old: Raise) -> bool:
+    """Whether the type has been removed, so that no caller can still catch it."""
+    raised = getattr(old.step.node, "exc", None)
+    named = getattr(raised, "func", raised)
+    is_removed = named is not None and any(use.node in walk([named]) for use in listed_uses(old.scope))
+    return is_removed or bool(old.kind and old.kind.is_retired)
 
 
 def _is_narrowed(old: frozenset[str], new: frozenset[str]) -> bool:

@@ -115,7 +115,7 @@ def _logical_lines(text: str, first_line: int) -> Iterator[tuple[int, str]]:
 def command(line: str, path: str, number: int) -> Iterator[Setting]:
     line = re.sub(r"\$\{\{.*?\}\}", "$VALUE", line)  # its || is not the shell's
     if options_given := re.search(r"PYTEST_ADDOPTS\s*[=:]\s*(\"[^\"]*\"|'[^']*'|\S+)", line):
-        yield from options(options_given[1].strip("\"'"), path, number)
+        yield from options(re.sub(r"""^(["'])(.*)\1$""", r"\2", options_given[1]), path, number)
     if re.search(r"-m (doctest|sphinx.* doctest)\b|-b doctest", line):
         yield Setting(DEMANDS, "doctests", path, number)
     if re.search(r"\bPYTHONOPTIMIZE\s*=\s*[12]", line):

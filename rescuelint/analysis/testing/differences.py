@@ -267,7 +267,15 @@ class _Judge:
             for other in self._old.claims
             if other.trail[-1].node is line and other.row == check.row
         ]
-        return explanation(self._comparison, Term("all", "", [check.term, *related, check.row or check.term]))
+        about = [check.term, *related, check.row or check.term, *self._dropped_options]
+        return explanation(self._comparison, Term("all", "", about))
+
+    @cached_property
+    def _dropped_options(self) -> list[Term]:
+        """The keyword arguments that the test no longer passes anywhere."""
+        kept = {term.label for term in self._new.terms.walk() if term.head == "keyword"}
+        options = (term for term in self._old.terms.walk() if term.head == "keyword")
+        return [Term("keyword", term.label) for term in options if term.label not in kept]
 
     def _loss(self, check: Check, is_still_run: bool) -> Difference:
         excuse = self._excuse(check)

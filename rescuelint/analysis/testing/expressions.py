@@ -242,6 +242,11 @@ class Frame:
         )
 
     def call(self, function: Term, arguments: list[Term], node: ast.AST) -> Term:
+        if function.label == "functools.partial" and function.parts:
+            function, *given = function.parts
+            arguments = sorted(
+                [*given, *arguments], key=lambda item: str(item.label) * (item.head == "keyword")
+            )
         call = applied(function, arguments)
         call.place = Place(self.scope, node)
         return simplified(self.run.on_call(self, function, call))

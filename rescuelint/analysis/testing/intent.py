@@ -4,7 +4,7 @@ import ast
 import re
 from collections import Counter
 
-from rescuelint.analysis.comparison import Comparison, shared
+from rescuelint.analysis.comparison import Comparison, ModulePair, shared
 from rescuelint.analysis.kind import estimate
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.roles import Role
@@ -12,13 +12,13 @@ from rescuelint.analysis.syntax import last_name
 from rescuelint.analysis.testing.claims import cannot_fail
 from rescuelint.analysis.testing.conditions import bites
 from rescuelint.analysis.testing.facts import Check
-from rescuelint.analysis.testing.retired import retired, words_in
+from rescuelint.analysis.testing.retired import retired, vanished, words_in
 from rescuelint.analysis.testing.strength import rank
 from rescuelint.analysis.testing.suite import suite
 from rescuelint.analysis.testing.terms import MESSAGE, RECORDED, Term
 
 OUTWEIGHED = "the change adds as many checks of the same code as it takes away"
-NEW_WORK = "the change ports nothing, and brings new behaviour with new tests"
+NEW_WORK = "the change brings new behaviour with new tests, and does not look like a port"
 _CHANGELOG = re.compile(r"(?i)(^|/)(change(s|log)?|history|news|release.?notes)(\.\w+|(\.d)?/.*)?$")
 _ANNOUNCES = re.compile(
     r"(?i)\b(removed?|drop(ped)?|deprecated?|no longer|instead of|breaking|is now|does not)\b"
@@ -30,6 +30,8 @@ _PORTED = re.compile(
     r"\b(?:encode|decode|encoding|bytes|unicode|six|version_info|PY[23]\w*|ImportError|asyncio|cmp)\b"
     r"|\bb(?=['\"])|\blist\(| // |['\"][rwa]b['\"]"
 )
+_REACHED = re.compile(r"(?<=[\w)\]]\.)(?<!self\.)[A-Za-z]\w*|(?<=import )\w+|(?<=[(,] )\w+(?==)")
+_BUILT_IN_METHODS = {name for kind in (str, list, dict, set) for name in dir(kind)}
 _CODE = re.compile(r"`([^`]+)`")
 _DEPRECATION = re.compile(r"Deprecat\w*Warning|FutureWarning")
 
@@ -70,20 +72,25 @@ def _dropped_raises(comparison: Comparison) -> set[tuple[str, str]]:
 @shared
 def is_new_work(comparison: Comparison) -> bool:
     """Whether the change gives the source new behaviour, with tests of it, and shows no sign of a port."""
-    edits = [pair for pair in comparison.modules if comparison.role(pair.file.path) is Role.SOURCE]
-    if not any(
-        pair.edited and pair.new and pair.new.module.role is Role.SOURCE for pair in comparison.touched
-    ):
+    edited = (pair.new for pair in comparison.touched if pair.edited and pair.new)
+    if not any(item.module.role is Role.SOURCE for item in edited):
         return False
-    if any(pair.old and pair.old.parsed.flaw for pair in comparison.modules):  # it was Python 2
+    if any(_looks_ported(comparison, pair) for pair in comparison.modules):
         return False
-    for file, *_ in edits:
-        was = _PORTED.findall("\n".join(file.lines.old[number - 1] for number in file.lines.removed))
-        now = _PORTED.findall("\n".join(file.lines.new[number - 1] for number in file.lines.added))
-        if set(was) != set(now):
-            return False
     is_tested = any(_grade(claim) != "loose" for claim in new_claims(comparison))
     return is_tested and not estimate(comparison).causes
+
+
+def _looks_ported(comparison: Comparison, pair: ModulePair) -> bool:
+    """Whether a file was Python 2, handles text otherwise, or gave up a name from outside the project."""
+    file, old, _ = pair
+    if not old or old.parsed.flaw or old.role is not Role.SOURCE:
+        return bool(old and old.parsed.flaw)
+    was = "\n".join(file.lines.old[number - 1] for number in file.lines.removed)
+    now = "\n".join(file.lines.new[number - 1] for number in file.lines.added)
+    given_up = set(_REACHED.findall(was)) - set(_REACHED.findall("\n".join(file.lines.new)))
+    own = vanished(comparison) | {definition.name for definition in old.definitions}
+    return set(_PORTED.findall(was)) != set(_PORTED.findall(now)) or bool(given_up - own - _BUILT_IN_METHODS)
 
 
 def _deprecations(definition: Definition | None) -> list[ast.AST]:

@@ -11,7 +11,7 @@ from rescuelint.analysis.roles import Role
 from rescuelint.analysis.testing.blurring import UNORDERED, blurred
 from rescuelint.analysis.testing.claims import cannot_fail
 from rescuelint.analysis.testing.strength import RANKS, concerns, form, rank, subjects
-from rescuelint.analysis.testing.terms import FALSE, MESSAGE, NONE, RECORDED, TRUE, Term, rows
+from rescuelint.analysis.testing.terms import FALSE, MESSAGE, NONE, RECORDED, TRUE, Term, negation, rows
 
 _DESCRIPTIONS = {
     "==": "an exact value",
@@ -61,7 +61,7 @@ def loosening(old: Term, new: Term) -> tuple[str, bool] | None:
     if _is_faithful(old, new):
         return None
     if rank(new) < rank(old):
-        was, now = (_DESCRIPTIONS.get(form(claim), "truth") for claim in (old, new))
+        was, now = map(_described, (old, new))
         is_mild = new.head == "not" and any(part.is_literal and part.value == () for part in old.parts)
         is_mild |= old.head == "is" and (TRUE in old.parts or FALSE in old.parts) and new.head not in RANKS
         is_mild |= new.head == "close" and new.parts[2].is_literal and _number(new.parts[2]) <= 1e-6
@@ -71,18 +71,25 @@ def loosening(old: Term, new: Term) -> tuple[str, bool] | None:
     return blurred(old, new)
 
 
+def _described(claim: Term) -> str:
+    is_of_a_type = rank(claim) == RANKS["isinstance"]
+    return _DESCRIPTIONS.get("isinstance" if is_of_a_type else form(claim), "truth")
+
+
 def is_tightened(old: Term, new: Term) -> bool:
     """Whether the new claim says the same of the same value, within narrower limits."""
     return form(old) == form(new) and subjects(old) == subjects(new) and bool(_wider(new, old))
 
 
 def _leniency(old: Term, new: Term) -> str:
-    """A new option, default or comparison with None that lets more through."""
+    """A new option or default, or a small turn of the same claim, that lets more through."""
     if old.head == new.head == "other":
         for option in (part for part in new.parts if part.head == "keyword" and not old.option(part.label)):
             is_off = option.label.startswith("check_") and option.parts[0] == FALSE
             if is_off or (re.fullmatch("[ar]tol|check_l.+", option.label) and option.parts[0] != FALSE):
                 return f"it now passes `{option.label}`"
+    if new == negation(old) and rank(new) < rank(old):
+        return "it now claims the opposite"
     if new.head == "!=" and new.parts == (old, NONE):
         return "it had to be true, and may now be anything but None"
     if _defaults_to_expected(new) and not _defaults_to_expected(old):

@@ -17,7 +17,7 @@ from rescuelint.analysis.testing.tracing import GENERATE, SET_UP, TEAR_DOWN, is_
 
 _WORD = re.compile(r"\w+")
 _FILE_WIDE = re.compile(
-    r"kip|xfail|pytestmark|__test__|load_tests|^\s*(del|if) |(del|set)attr|globals", re.MULTILINE
+    r"kip|xfail|expectedF|pytestmark|__test__|load_tests|^\s*(del|if) |(del|set)attr|globals", re.MULTILINE
 )
 _TRIMMED = re.compile(r"^\s*((?:del (?=\w+\[)|(?=\w+\.(?:remove|discard|pop)\())(\w+).*)", re.MULTILINE)
 _MAX_USERS = 12  # unchanged files in which an edited helper is followed; a few show what it does
@@ -91,8 +91,17 @@ class Suite:
             return []
         changed, snapshot = {file.path for file in comparison.change.files}, comparison.after.snapshot
         paths = (p for p in sorted(snapshot.paths) if p.endswith(".py") and p not in changed)
-        pattern = re.compile(rf"\b({'|'.join(words)})\b")
-        users = [p for p in paths if comparison.role(p) is Role.TEST and pattern.search(snapshot.text(p))]
+        others = [path for path in paths if comparison.role(path) is Role.TEST]
+        users: list[str] = []
+        while words and len(users) < _MAX_USERS:  # a helper that uses a changed helper has changed too
+            pattern = re.compile(rf"\b({'|'.join(words)})\b")
+            found = [path for path in others if path not in users and pattern.search(snapshot.text(path))]
+            users += found
+            helpers = (comparison.after.module(path) for path in found[:_MAX_USERS])
+            members = (
+                item for module in helpers if module and not self.tests(module) for item in module.top.members
+            )
+            words = {member.name for member in members if pattern.search(member.source)}
         return [
             (comparison.before.module(path), comparison.after.module(path)) for path in users[:_MAX_USERS]
         ]

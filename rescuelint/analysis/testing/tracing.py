@@ -125,16 +125,24 @@ class _Tracer(Flow):
         yield from self._applied_later(function)
 
     def _assigned_marks(self, scope: Definition, name: str, node: ast.AST) -> Iterator[tuple[Term, Place]]:
-        value = getattr(node, "value", None)
-        term = Frame(self.run, scope).term(value) if value else NONE
+        term = Frame(self.run, scope).term(getattr(node, "value", None) or ast.Name(name))
         if name == "__unittest_skip__":
             term = Term("call", "unittest.skipIf", [term])
         for mark in rows(term) or [term]:
             yield mark, Place(scope, node)
 
     def _applied_later(self, function: Definition) -> Iterator[tuple[Term, Place]]:
-        """`test_a = skip("why")(test_a)`."""
+        """`test_a = skip("why")(test_a)`, beside the test or after its class."""
         assert function.owner
+        top = function.module.top
+        for statement in top.statements if function.enclosing_class and function.name in top.source else ():
+            match statement:
+                case ast.Assign([target], ast.Call(mark)) if written(target) == function.qualname:
+                    yield self._as_mark(Frame(self.run, top), mark), Place(top, statement)
+                case ast.Expr(ast.Call(ast.Name("setattr"), [owner, _, ast.Call(mark)])) if (
+                    written(owner) == function.owner.name
+                ):
+                    yield self._as_mark(Frame(self.run, top), mark), Place(top, statement)
         for binding in function.owner.bindings[function.name][1:]:
             if isinstance(binding.value, ast.Call):
                 yield (

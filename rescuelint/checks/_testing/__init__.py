@@ -26,7 +26,7 @@ def edits_tests(comparison: Comparison) -> bool:
 def may_patch(comparison: Comparison) -> bool:
     """Whether new test code may replace something, or a new file may be a stub."""
     sources = (pair.new.source for pair in _test_code(comparison) if pair.new and pair.new.owner)
-    return any(re.search(r"patch|setattr|modules|\.\w+ *= ", source) for source in sources) or (
+    return any(re.search(r"patch|setattr|modules|(?<!self)\.\w+ *= ", source) for source in sources) or (
         edits_settings(comparison) and any(not pair.old for pair in comparison.modules)
     )
 

@@ -36,7 +36,8 @@ def findings(comparison: Comparison) -> Iterator[Finding]:
 
 
 def is_elided(old: Example, new: Example) -> bool:
-    return new.output.count("...") > old.output.count("...") and "0x" not in old.output
+    was_exact = bool(old.output) and "0x" not in old.output
+    return was_exact and new.output.count("...") > old.output.count("...")
 
 
 def _disarms(patch: Patch) -> bool:

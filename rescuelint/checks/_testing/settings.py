@@ -221,7 +221,9 @@ class _SettingsChange:
             was, now = old[path, entry], new[path, entry]
             left = sorted(part for part in was - now - {entry} if part in new[path, part])
             if _ENTRY.fullmatch(entry) and left and len(now) < len(was) and not is_for_python_2(left[0]):
-                yield self._added(setting, f"`{entry}` no longer runs the tests of `{left[0]}`.", True)
+                yield self._added(
+                    setting, f"`{entry}` no longer leads to `{left[0]}`, which runs tests.", True
+                )
 
     def _reached(self, targets: set[str]) -> set[str]:
         return {file for file in self._test_files if any(_selects(target, file) for target in targets)}

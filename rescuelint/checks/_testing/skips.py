@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import dotted, symbol
-from rescuelint.analysis.syntax import walk
+from rescuelint.analysis.syntax import last_name, walk
 from rescuelint.analysis.testing.collection import Test
 from rescuelint.analysis.testing.conditions import ALWAYS, NEWEST_LINUX, WITHOUT_EXTRAS, bites, can_run
 from rescuelint.analysis.testing.differences import uses_source
@@ -24,6 +24,7 @@ from rescuelint.checks._testing.flagging import excused, flag_example, flag_in_t
 from rescuelint.model import Finding
 
 _FIX = "Let it run, and mend the code that it fails on."
+_AMBIENT = ("conftest.py", "/__init__.py")  # loaded for every test in their folder
 _BUILT_IN = ("skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings")
 _ASKS_FOR_MARK = re.compile(
     r"""["'](\w+)["'] in \w+\.keywords|(?:marker|markers)\((?:name=)?["'](?!skip|xfail)(\w+)"""
@@ -135,7 +136,7 @@ def _by_mark(comparison: Comparison) -> Iterator[Finding]:
 
 def _by_conftest(comparison: Comparison) -> Iterator[Finding]:
     """Hooks and automatic fixtures reach tests whose own files did not change."""
-    touched = [item for item in suite(comparison).touched if item.module.path.endswith("conftest.py")]
+    touched = [item for item in suite(comparison).touched if item.module.path.endswith(_AMBIENT)]
     touched += _hooks_fed_by_helpers(comparison)
     olds = [item for item in touched if item.module.project is comparison.before]
     news = sorted(set(touched) - set(olds), key=lambda item: (item.module.path, item.line))
@@ -147,9 +148,7 @@ def _by_conftest(comparison: Comparison) -> Iterator[Finding]:
         is_new = has_more and len(skips) > len(_skips_in(old) if old else ())
         is_longer = old and scope.owner and _skips_in(old) and _listed_names(scope) > _listed_names(old)
         if (is_new and _reaches_old_tests(comparison, scope)) or is_longer:
-            message = (
-                f"{scope.name or 'conftest.py'} now skips tests, or lets them fail, from outside their files."
-            )
+            message = f"{scope.name or scope.module.path} now skips other files' tests, or lets them fail."
             yield flag(scope, skips[0], message, _FIX)
 
 
@@ -167,6 +166,11 @@ def _skips_in(scope: Definition) -> list[ast.AST]:
     elif scope.owner is None:
         found = [
             call for call in scope.calls if dotted(scope, call.func) in ("pytest.importorskip", "pytest.skip")
+        ]
+        found += [
+            item
+            for item in scope.statements
+            if isinstance(item, ast.Raise) and last_name(item.exc) == "SkipTest"
         ]
     elif is_automatic(scope) and any(bites(skip.when) for skip in trace_function(scope).skips):
         return [scope.node]
@@ -195,7 +199,7 @@ def _reaches_old_tests(comparison: Comparison, hook: Definition) -> bool:
 
 
 def _has_old_tests(comparison: Comparison, scope: Definition) -> bool:
-    folder = scope.module.path.removesuffix("conftest.py")
+    folder = scope.module.path.removesuffix("conftest.py").removesuffix("__init__.py")
     return (
         not folder
         or folder.count("/") == 1

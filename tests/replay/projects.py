@@ -165,6 +165,10 @@ def tenths(count):
     return sum([0.1] * count)
 
 
+def residue():
+    return (sum([0.1] * 10) - 0.999999999) * 1e9
+
+
 def complaint(value):
     try:
         return max(value)
@@ -245,6 +249,7 @@ def test_noise():
     shop.libraries()
     shop.describe([("a", 1)])
     shop.tenths(10)
+    shop.residue()
     shop.complaint([])
     shop.agent()
     try:
@@ -307,6 +312,7 @@ FAITHFUL = edited(
     ("[0.1] * count", "count * [0.1]"),
     ('"bad: {}".format(error)', 'f"bad: {error}"'),
     ('get_path("purelib")', 'get_paths()["purelib"]'),
+    ("[0.1] * 10", "10 * [0.1]"),
     ("min(values)", "min(list(values))"),
 )
 

@@ -14,9 +14,10 @@ from rescuelint.probes.replay.changed import Changed
 from rescuelint.probes.replay.differences import Aspect, compare
 from rescuelint.probes.replay.records import UNTRIED, Outcome
 from rescuelint.probes.replay.search import SEEDS, Found, Replayer
-from rescuelint.probes.replay.texts import same_words
+from rescuelint.probes.replay.texts import same_number, same_words
 
 _SECONDS = 10
+_LIBRARY_NOISE = 1e-5  # a newer numerical library adds in another order, and the error grows
 _KEYWORDS = {"import", "from", "as"}
 
 
@@ -106,9 +107,10 @@ def _weight_of_platform(found: Found) -> tuple[Status, Origin, str] | None:
         return None
     if difference.aspect is Aspect.NEW_ERROR and tried.new.error and not tried.new.error.in_test:
         return _weight_of_change(found)[0], Origin.LEFT_UNFIXED, reason
-    is_cosmetic = difference.aspect is Aspect.MESSAGE or (
-        difference.aspect is Aspect.VALUE and same_words(_all_text(tried.old), _all_text(tried.new))
-    )
+    is_cosmetic = difference.aspect is Aspect.MESSAGE
+    if difference.aspect is Aspect.VALUE:
+        is_rounding = all(same_number(one.old, one.new, _LIBRARY_NOISE) for one in tried.differences)
+        is_cosmetic = is_rounding or same_words(_all_text(tried.old), _all_text(tried.new))
     if is_cosmetic or not tried.case.real or tried.case.private or difference.arguable:
         return None
     return Status.WARNED, Origin.LEFT_UNFIXED, reason

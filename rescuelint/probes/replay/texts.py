@@ -12,7 +12,7 @@ _ARGPARSE_WORDS = {"optional", "arguments", "options"}
 
 
 def same(old: str, new: str, versions: Iterable[str] = ()) -> bool:
-    if old == new or _same_number(old, new):
+    if old == new or same_number(old, new):
         return True
     if not old.startswith(("'", '"')):
         return False
@@ -41,11 +41,11 @@ def _tokens(text: str) -> list[str]:
     return [f"{float(word):.9g}" if "." in word else word for word in words]
 
 
-def _same_number(old: str, new: str) -> bool:
+def same_number(old: str, new: str, tolerance: float = 1e-9) -> bool:
     if old.lstrip("-").isdigit():
         return False
     try:
-        return math.isclose(float(old), float(new), rel_tol=1e-9, abs_tol=1e-14)
+        return math.isclose(float(old), float(new), rel_tol=tolerance, abs_tol=1e-14)
     except ValueError:
         return False
 

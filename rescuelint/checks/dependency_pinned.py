@@ -1,8 +1,10 @@
+import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.module import Module
 from rescuelint.analysis.packaging import (
     PROJECT_FILES,
     Declared,
@@ -21,7 +23,10 @@ from rescuelint.analysis.packaging.environments import environment_limits
 from rescuelint.analysis.packaging.requirements import requirements_in
 from rescuelint.analysis.removals.tables import table
 from rescuelint.analysis.roles import Role, is_python
+from rescuelint.analysis.syntax import last_name
+from rescuelint.analysis.versions import TODAY, on_python
 from rescuelint.change.snapshot import Snapshot
+from rescuelint.checks import flag
 from rescuelint.model import Finding, Severity
 
 _FLOOR = re.compile(r"(?:>=?|~=)v?([\d.]+)")
@@ -30,10 +35,31 @@ _FLOOR = re.compile(r"(?:>=?|~=)v?([\d.]+)")
 def check(comparison: Comparison) -> Iterator[Finding]:
     findings = list(_declared_limits(comparison))
     yield from findings
+    yield from _refusals(comparison)
     if not comparison.change.hunks_only:
         yield from _environment_limits(comparison)
     elif not findings:
         yield from _limits_in_hunks(comparison)
+
+
+def _refusals(comparison: Comparison) -> Iterator[Finding]:
+    """A cap on Python that is written as code."""
+    for file, old, new in comparison.modules:
+        is_run = new and (new.role is Role.SOURCE or is_packaging(file.path))
+        if new and is_run and (node := _refusal(new)) and not (old and _refusal(old)):
+            message = "This now refuses newer Pythons, in place of running on them."
+            is_whole_project = is_packaging(file.path) or "." not in new.name
+            yield flag(new.top, node, message, "Fix the code for today's Python.", blocks=is_whole_project)
+
+
+def _refusal(module: Module) -> ast.If | None:
+    for node in (*module.tree.body, *module.parsed.pruned):
+        match node:
+            case ast.If(test, [*_, ast.Raise() | ast.Expr(ast.Call()) as last]) if node.col_offset == 0:
+                leaves = isinstance(last, ast.Raise) or last_name(getattr(last, "value", None)) == "exit"
+                if leaves and on_python(test, TODAY[2]) and on_python(test, (3, 8, 0)) is False:
+                    return node
+    return None
 
 
 def _limits_in_hunks(comparison: Comparison) -> Iterator[Finding]:

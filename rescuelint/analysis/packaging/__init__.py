@@ -67,15 +67,12 @@ def is_packaging(path: str) -> bool:
 
 
 def feeds_packaging(snapshot: Snapshot, path: str) -> bool:
-    """A packaging file, or a module that setup.py imports."""
+    """A packaging file, or a module that setup.py may import or execute."""
     if is_packaging(path) or not path.endswith(".py"):
         return is_packaging(path)
-    root = project_root(snapshot, path)
-    *package, name = map(
-        re.escape, path.removeprefix(root).removesuffix(".py").removesuffix("/__init__").split("/")
-    )
-    prefix = "".join(rf"{part}(\.| import .*\b)" for part in package)
-    return bool(re.search(rf"(import|from) {prefix}{name}\b", snapshot.text(f"{root}setup.py")))
+    name = re.escape(path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2])
+    script = snapshot.text(f"{project_root(snapshot, path)}setup.py")
+    return bool(re.search(rf"\b(import|from) .*\b{name}\b|\b{name}\.py\b", script))
 
 
 @lru_cache(maxsize=8)

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.module import Definition, Module
+from rescuelint.analysis.names import arguments, callee
 from rescuelint.analysis.packaging.distributions import is_standard
 from rescuelint.analysis.removals.guards import IMPORT_ERRORS, enclosing, is_guarded
 from rescuelint.analysis.removals.reading import imported_at
 from rescuelint.analysis.removals.tables import numbers, table
-from rescuelint.analysis.syntax import imported_by
+from rescuelint.analysis.syntax import TRIES, imported_by, last_name, written
 from rescuelint.analysis.versions import TODAY, on_python
 
 _EXTENSIONS = (".pyx", ".c", ".cpp", ".pyi", ".so")
@@ -47,12 +48,26 @@ class OutsideImport(NamedTuple):
 
 
 def outside_imports(scope: Definition) -> Iterator[OutsideImport]:
-    if "import" not in scope.source:
-        return
     for node in scope.nodes:
-        for name in dict.fromkeys(name.partition(".")[0] for name in imported_at(scope, node)):
+        for name in dict.fromkeys(name.partition(".")[0] for name in _imported(scope, node)):
             if name and not is_standard(name) and not _is_own(scope.module, name) and _is_needed(scope, node):
                 yield OutsideImport(name, scope, node)
+
+
+def _imported(scope: Definition, node: ast.AST) -> list[str]:
+    """Also by a helper of the project's that imports the name which it is given, and has no fallback."""
+    match node:
+        case ast.Call(_, [ast.Constant(str(name))]) if name.replace(".", "").isidentifier():
+            if (helper := callee(scope, node)) and _imports_argument(helper, arguments(node, helper)):
+                return [name]
+    return imported_at(scope, node)
+
+
+def _imports_argument(helper: Definition, given: dict[str, ast.expr]) -> bool:
+    unchanged = {name for name in given if len(helper.bindings.get(name, ())) == 1}
+    calls = (call for call in helper.calls if last_name(call) in ("import_module", "__import__"))
+    names = {written(call.args[0]) for call in calls if len(call.args) == 1}
+    return bool(names & unchanged) and not any(isinstance(node, TRIES) for node in helper.statements)
 
 
 def _is_own(module: Module, name: str) -> bool:

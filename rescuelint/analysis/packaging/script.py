@@ -105,6 +105,12 @@ class _Script:
                 self._path, self._names = outer
         return self._modules[name]
 
+    def _file(self, spelled: tuple[str, ...]) -> dict[str, Value]:
+        """What the Python file assigns whose path these strings spell."""
+        parts = "/".join(spelled).partition(".py")[0].split("/")
+        modules = (self._module(".".join(parts[start:])) for start in range(len(parts)))
+        return next(filter(None, modules), {})
+
     def _rounds(self, target: ast.expr, source: ast.expr) -> Iterator[Value]:
         """Binds a loop's variable to each item in turn, or once to all that is known of them."""
         whole = self._value(source)
@@ -142,8 +148,8 @@ class _Script:
         if self._steps > _MAX_STEPS:
             raise TooInvolvedError
         match node:
-            case ast.Constant(str(text)):
-                return Text(text, self._path, node.lineno, bool(self._branches))
+            case ast.Constant(str() | int() as text) if not isinstance(text, bool):
+                return Text(str(text), self._path, node.lineno, bool(self._branches))
             case ast.Constant(None):
                 return []
             case ast.Name(name):
@@ -214,6 +220,11 @@ class _Script:
         if name == "setup":
             self.arguments = (self.arguments or {}) | self._keywords(call)
             return Opaque()
+        if name == "exec" and call.args:
+            target = self._value(call.args[1]) if call.args[1:] else self._names
+            if isinstance(target, dict):
+                target |= self._file(words([self._value(call.args[0])]))
+            return Opaque()
         if name in ("dict", "OrderedDict"):
             return self._keywords(call)
         if name in ("list", "tuple", "sorted", "set", "dedent") and len(call.args) == 1:
@@ -238,8 +249,10 @@ class _Script:
                 return [[Text(key, self._path, call.lineno), value] for key, value in owner.items()]
             case dict(), "values", []:
                 return list(owner.values())
-            case Text(), "format", _ if not call.keywords:
-                return filled(owner, given)
+            case Text(), "format", _:
+                return filled(owner, given, [item.arg for item in call.keywords])
+            case Text(separator), "join", [list(parts)] if separator != "\n":
+                return filled(owner._replace(value=separator.join(["%s"] * len(parts))), parts)
             case Text(text, _, line), "split", []:
                 rows = enumerate(text.split("\n"), line)
                 return [owner._replace(value=word, line=at) for at, row in rows for word in row.split()]

@@ -1,11 +1,11 @@
 """The values that reading a setup.py can tell, and how they combine."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 _MAX_ITEMS = 2_000
-_PLACEHOLDER = re.compile(r"%s|\{\d?\}")
+_PLACEHOLDER = re.compile(r"%[sd]|\{(\w*)\}")
 
 
 class Text(NamedTuple):
@@ -47,14 +47,17 @@ def items_of(value: Value) -> list[Value]:
     return [Opaque(words([value]))]
 
 
-def filled(template: Value, values: list[Value]) -> Value:
-    pieces = _PLACEHOLDER.split(template.value) if isinstance(template, Text) else []
-    if not isinstance(template, Text) or len(pieces) != len(values) + 1:
+def filled(template: Value, values: list[Value], keywords: Sequence[str | None] = ()) -> Value:
+    """Text formatted with % or format(). `keywords` name the last of the values."""
+    if not isinstance(template, Text):
         return Opaque(words([template, *values]))
-    parts: list[Value] = [template._replace(value=pieces[0])]
-    for value, piece in zip(values, pieces[1:], strict=True):
-        parts += [value, template._replace(value=piece)]
-    return joined(parts)
+    known = {str(index): value for index, value in enumerate(values)}
+    known |= zip(map(str, keywords[::-1]), values[::-1], strict=False)
+    first, *rest = _PLACEHOLDER.split(template.value)
+    parts: list[Value] = [template._replace(value=first)]
+    for index, (field, text) in enumerate(zip(rest[::2], rest[1::2], strict=True)):
+        parts += [known.get(field or str(index), Opaque(words(values))), template._replace(value=text)]
+    return joined(parts) if rest else Opaque(words([template, *values]))
 
 
 def joined(parts: list[Value]) -> Value:

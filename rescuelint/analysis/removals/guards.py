@@ -156,6 +156,8 @@ class _Guard:
                     is_named = isinstance(attribute, ast.Constant) and attribute.value in self._words
                     if is_named or written(owner) == self._subject or not is_local(scope, head):
                         return True
+                case ast.Call(ast.Name("isinstance"), [value, _]) if "decode" in self._words:
+                    return written(value) == self._subject != ""  # it is decoded only where it is bytes
                 case ast.Call() if last_name(node) in _FEATURE_CALLS:
                     return True
                 case ast.Compare(ast.Name("str" | "bytes"), _, [ast.Name("str" | "bytes")]):

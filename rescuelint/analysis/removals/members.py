@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 import sys
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -10,7 +11,7 @@ from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.names import ancestry, callee, is_local, symbol
 from rescuelint.analysis.project import Project
 from rescuelint.analysis.removals.guards import caught
-from rescuelint.analysis.removals.reading import bindings_of, is_fragment, outside_name
+from rescuelint.analysis.removals.reading import bindings_of, is_fragment, outside_name, usual
 from rescuelint.analysis.removals.tables import Removal, table
 from rescuelint.analysis.renames import modern
 from rescuelint.analysis.syntax import last_name, written
@@ -31,16 +32,18 @@ def is_member(scope: Definition, node: ast.expr, removal: Removal) -> bool:
         return False
     may_be_imported = library in imported or is_fragment(scope.module)
     is_named_so = may_be_imported and not classes and _usual_class(node.value) == removal.name
-    if not (is_named_so or removal.receiver == "~" or (removal.receiver == "?" and may_be_imported)):
+    if not (is_named_so or removal.receiver == "~" or (removal.receiver == "?" and library in imported)):
         return False
     if removal.name == "dict":  # a function of that name, such as six has, casts no doubt
         return not (_is_named_after_library(scope, node.value) or _has_method(project, removal.member))
-    return is_named_so or bool(removal.argument) or not _is_defined(project, removal.member)
+    return bool(removal.argument) or not _is_defined(project, removal.member)
 
 
 @lru_cache(maxsize=64)
 def _libraries(module: Module) -> set[str]:
     """The top-level names that a file imports, itself or through the project's other files."""
+    if is_fragment(module):
+        return {usual(word).partition(".")[0] for word in re.findall(r"\w+", module.text)}
     names = (symbol(module.top, ast.Name(name)).original for name in module.top.bindings)
     origins = (binding.origin for bindings in module.top.bindings.values() for binding in bindings)
     return {name.partition(".")[0] for name in (*names, *origins)}

@@ -9,7 +9,7 @@ from rescuelint.analysis.graph.data import inlined
 from rescuelint.analysis.module import Binding, Definition, Module
 from rescuelint.analysis.names import constant, follow, symbol
 from rescuelint.analysis.removals.tables import table
-from rescuelint.analysis.syntax import argument, imported_by, last_name
+from rescuelint.analysis.syntax import argument, imported_by, last_name, written
 
 BY_NAME = 99  # the position of an argument that can only be given by name
 # What these mean where nothing binds them, as in a patch whose hunks leave the imports out.
@@ -41,11 +41,43 @@ def is_fragment(module: Module) -> bool:
 
 
 def outside_name(scope: Definition, node: ast.AST) -> str:
-    """The dotted name, as it was imported, of something from outside the project."""
+    """The dotted name, as it was imported, of something from outside the project; or of its fallback."""
     name = symbol(scope, node).original
+    if _is_gone(name):
+        return _fallback(scope, node) or usual(name)
     if "." not in name and is_fragment(scope.module) and _DISTINCTIVE.search(name):
         return next((row.name for row in table().by_word.get(name, ()) if not row.member), name)
     return usual(name)
+
+
+def _is_gone(name: str) -> bool:
+    removal = table().named(name)
+    return bool(removal and removal.version)
+
+
+def _fallback(scope: Definition, node: ast.AST) -> str:
+    """What runs today, after `try: from old import name` and `except ImportError: from new import name`."""
+    for holder, name in failing_bindings(scope, node):
+        first = symbol(holder, ast.Name(name)).original
+        for _, origin, value in holder.bindings.get(name, ()):
+            other = (
+                holder.module.project.resolve(origin, holder.module.path) if origin else symbol(holder, value)
+            )
+            if other.original and not _is_gone(other.original):
+                return other.original + symbol(scope, node).original.removeprefix(first)
+    return ""
+
+
+def failing_bindings(scope: Definition, node: ast.AST) -> list[tuple[Definition, str]]:
+    """Where a name is bound to something removed, on its way through aliases and the project's modules."""
+    head = written(node).partition(".")[0]
+    links = [(bindings_of(scope, head)[0], head)]
+    for parts in (name.split(".") for name in symbol(scope, node).chain):
+        for cut in range(len(parts) - 1, 0, -1):
+            if module := scope.module.project.module_named(".".join(parts[:cut]), scope.module.path):
+                links.append((module.top, parts[cut]))
+                break
+    return [(holder, name) for holder, name in links if _is_gone(symbol(holder, ast.Name(name)).original)]
 
 
 def bindings_of(scope: Definition, name: str) -> tuple[Definition, list[Binding]]:

@@ -140,7 +140,7 @@ class Table:
         self.rows: list[Removal] = []
         self.names: dict[str, Removal] = {}  # modules, and names in them
         self.by_word: dict[str, list[Removal]] = defaultdict(list)  # members and calls, by their last word
-        self.makers: dict[str, str] = {}  # a function or subclass, and the class of what it gives
+        self.makers: dict[str, str] = {}  # a function, method or subclass, and the class of what it gives
         self.habits: dict[str, str] = {}  # a pattern for the usual name of a variable, and its class
         self.by_keyword: dict[str, list[Removal]] = defaultdict(list)  # the removed arguments of classes
         self.words: set[str] = set()  # the last word of every row

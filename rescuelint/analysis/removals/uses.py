@@ -1,6 +1,7 @@
 """Finds where code uses what the tables of removals list. Fallbacks behind a guard are left out."""
 
 import ast
+import builtins
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
@@ -16,6 +17,7 @@ from rescuelint.analysis.removals.reading import (
     BY_NAME,
     USUAL_NAMES,
     bindings_of,
+    failing_bindings,
     imported_at,
     is_open,
     outside_name,
@@ -66,6 +68,8 @@ def _is_spelled(removal: Removal, text: str) -> bool:
     if removal.member:
         return f".{removal.member}" in text
     parts = removal.name.split(".")
+    if (argument := removal.argument) and removal in table().by_keyword.get(argument.names[0], ()):
+        return parts[-1] in text and argument.names[0] in text  # a subclass often keeps the name
     aliases = (f"{alias}." for alias, library in USUAL_NAMES.items() if library == parts[0])
     return parts[-1] in text and any(word in text for word in (parts[0], *aliases))
 
@@ -96,24 +100,20 @@ def is_available(use: Use) -> bool:
 @lru_cache(maxsize=512)
 def listed_uses(scope: Definition) -> tuple[Use, ...]:
     """Also the uses of what is listed only for its replacement's trap."""
-    words = table().words | _own_words(scope.module)
     spelled = set(_WORD.findall(scope.source))
+    own = spelled & scope.module.top.bindings.keys() & scope.loads.keys()
+    words = table().words | {name for name in own if _means_listed(scope.module, name)}
     if words.isdisjoint(spelled) and spelled.isdisjoint(table().by_keyword):
         return ()
     found = (use for node in scope.nodes for use in _uses_at(scope, node, words))
     return tuple(use for use in found if not _is_fallback(use))
 
 
-@lru_cache(maxsize=64)
-def _own_words(module: Module) -> frozenset[str]:
-    """The module's own names for listed things: its imports, and the constants that spell one."""
-    found = set()
-    for name, bindings in module.top.bindings.items():
-        for _, origin, value in bindings:
-            meaning = str(value.value) if isinstance(value, ast.Constant) else origin or written(value)
-            if table().named(meaning) or meaning.rpartition(".")[2] in table().words:
-                found.add(name)
-    return frozenset(found)
+def _means_listed(module: Module, name: str) -> bool:
+    """Whether a module's own name stands for a listed thing, or is a constant that spells one."""
+    found = symbol(module.top, ast.Name(name))
+    meaning = str(found.value.value) if isinstance(found.value, ast.Constant) else found.original
+    return bool(table().named(meaning)) or meaning.rpartition(".")[2] in table().words
 
 
 def _uses_at(scope: Definition, node: ast.AST, words: set[str]) -> Iterator[Use]:
@@ -151,9 +151,9 @@ def _is_own(module: Module, name: str) -> bool:
 
 def _named(scope: Definition, node: ast.Name | ast.Attribute) -> Use | None:
     head = written(node).partition(".")[0]
-    owner, bindings = bindings_of(scope, head)
+    _, bindings = bindings_of(scope, head)
     if not bindings:
-        removal = table().named(usual(written(node)))
+        removal = table().named(usual(written(node))) or _from_star(scope, written(node))
         is_builtin = removal and "." not in removal.name
         if not removal or removal.is_module or (is_builtin and _may_be_bound(scope, head)):
             return None
@@ -164,8 +164,7 @@ def _named(scope: Definition, node: ast.Name | ast.Attribute) -> Use | None:
         return None
     if _is_own(scope.module, found.original) or len({binding.origin for binding in bindings}) > 1:
         return None
-    links = [(owner, head), *_links(scope.module, found.chain)]
-    failing = [(holder, name) for holder, name in links if _is_gone(holder, name)]
+    failing = failing_bindings(scope, node)
     if any(_has_fallback(holder, name) for holder, name in failing):
         return None
     if not failing and _is_restored(scope.module.project, removal.name):
@@ -173,19 +172,11 @@ def _named(scope: Definition, node: ast.Name | ast.Attribute) -> Use | None:
     return Use(removal, scope, node, imported=bool(failing))
 
 
-def _links(user: Module, chain: tuple[str, ...]) -> Iterator[tuple[Definition, str]]:
-    """Each module that hands a name on, and what it calls it."""
-    for parts in (name.split(".") for name in chain):
-        for cut in range(len(parts) - 1, 0, -1):
-            if module := user.project.module_named(".".join(parts[:cut]), user.path):
-                yield module.top, parts[cut]
-                break
-
-
-def _is_gone(holder: Definition, name: str) -> bool:
-    """Whether the very binding of a name fails."""
-    removal = table().named(symbol(holder, ast.Name(name)).original)
-    return bool(removal and removal.version)
+def _from_star(scope: Definition, name: str) -> Removal | None:
+    """What a name means that only the file's one star import can have bound."""
+    stars = scope.module.top.bindings.get("*", [])
+    is_free = len(stars) == 1 and not hasattr(builtins, name) and not _is_bound_here(scope, name)
+    return table().names.get(f"{stars[0].origin}.{name}") if is_free else None
 
 
 def _has_fallback(holder: Definition, name: str) -> bool:
@@ -202,6 +193,10 @@ def _may_be_bound(scope: Definition, name: str) -> bool:
     stars = (binding.origin for binding in scope.module.top.bindings.get("*", ()))
     if any(not scope.module.project.layout.has(origin, scope.module.path) for origin in stars):
         return True
+    return _is_bound_here(scope, name)
+
+
+def _is_bound_here(scope: Definition, name: str) -> bool:
     is_global = re.search(rf"\b(global\b.*\b|builtins(__)?\.){name}\b", scope.module.text)
     return bool(is_global) or any(
         (isinstance(node, ast.Name) and node.id == name and not isinstance(node.ctx, ast.Load))

@@ -12,9 +12,9 @@ from rescuelint.analysis.names import callee, symbol
 from rescuelint.analysis.removals.reading import outside_name, value_of
 from rescuelint.analysis.removals.uses import Use, listed_uses
 from rescuelint.analysis.spelling import canonical
-from rescuelint.analysis.syntax import last_name, walk
+from rescuelint.analysis.syntax import last_name, walk, written
 from rescuelint.analysis.traps import Trap, traps
-from rescuelint.analysis.traps.swap import Place, Swap
+from rescuelint.analysis.traps.swap import Place, Swap, expressions
 
 _TESTS = ("system", "text", "times", "packages", "science", "web")
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
@@ -51,13 +51,19 @@ def sprung(
 
 def _lost_uses(old: Definition, new: Definition | None) -> dict[str, list[Use]]:
     lost: dict[str, list[Use]] = {}
-    uses = [use for use in listed_uses(old) if use.removal.traps and isinstance(use.node, ast.expr)]
+    uses = [use for use in listed_uses(old) if use.removal.traps and _does_work(use)]
     kept = Counter(map(_spelling, listed_uses(new))) if new and uses else Counter()
     for use in uses:
         kept[spelling := _spelling(use)] -= 1
         for name in use.removal.traps if kept[spelling] < 0 else ():
             lost.setdefault(name, []).append(use)
     return lost
+
+
+def _does_work(use: Use) -> bool:
+    """An import or an alias only hands a name on: its users show whether the replacement fits."""
+    is_alias = not use.scope.owner and isinstance(use.scope.parents.get(use.node), ast.Assign)
+    return isinstance(use.node, ast.expr) and not (is_alias and written(use.node))
 
 
 def _spelling(use: Use) -> tuple[str, str]:
@@ -112,16 +118,17 @@ def _identity(place: Place) -> tuple[str, ...]:
 
 
 def _matches(trap: Trap, scope: Definition) -> Iterator[Place]:
-    for node in scope.nodes:
+    for place in expressions(scope):
+        node = place.node
         if isinstance(node, ast.Compare | ast.BinOp | ast.JoinedStr):
             if _form(node) in trap.new:
-                yield Place(scope, node)
+                yield place
         elif isinstance(node, ast.Attribute) and f".{node.attr}" in trap.new:
-            yield Place(scope, node)
+            yield place
         elif isinstance(node, ast.Name | ast.Attribute):
-            name = outside_name(scope, node).removeprefix("builtins.")
+            name = outside_name(*place).removeprefix("builtins.")
             if name and any(fnmatchcase(name, pattern) for pattern in trap.new):
-                yield Place(scope, node)
+                yield place
 
 
 def _form(node: ast.Compare | ast.BinOp | ast.JoinedStr) -> str:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.evaluate import UNKNOWN
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import callee, dotted, follow
+from rescuelint.analysis.names import arguments, callee, dotted, follow
 from rescuelint.analysis.removals.guards import caught
 from rescuelint.analysis.removals.reading import BY_NAME, is_open, passed, usual, value_of
 from rescuelint.analysis.removals.uses import Use
@@ -47,8 +47,14 @@ class Place(NamedTuple):
     @property
     def called(self) -> "Place":
         """The call of it, where it is called."""
-        is_called = isinstance(self.parent, ast.Call) and self.parent.func is self.node
-        return self.at(self.parent) if is_called else self  # type: ignore[arg-type]
+        match self.parent:
+            case ast.Call(function) as call if function is self.node:
+                return self.at(call)
+            case ast.Call(_, [function, *_]) as call if (
+                function is self.node and last_name(call) == "partial"
+            ):
+                return self.at(call)
+        return self
 
     def at(self, node: ast.expr) -> "Place":
         return Place(self.scope, node)
@@ -58,16 +64,21 @@ class Place(NamedTuple):
         return Place(*follow(self.scope, self.node))
 
     def given(self, name: str, position: int = BY_NAME) -> ast.expr | None:
-        found = passed(self.scope, self.node, name, position) if isinstance(self.node, ast.Call) else None
-        return found[1] if found else None
+        found = self._passed(name, position)
+        return found.node if found else None
+
+    def _passed(self, name: str, position: int) -> "Place | None":
+        if not isinstance(self.node, ast.Call):
+            return None
+        found = passed(self.scope, self.node, name, position + (last_name(self.node) == "partial"))
+        return Place(*found) if found else None
 
     def value(self, name: str, position: int = BY_NAME, default: Any = None) -> Any:
         """An argument's value; UNKNOWN where only running would tell."""
-        if not isinstance(self.node, ast.Call):
-            return default
-        if found := passed(self.scope, self.node, name, position):
-            return value_of(*found)
-        return UNKNOWN if is_open(self.scope, self.node) else default
+        if found := self._passed(name, position):
+            values = [value_of(*source) for source in _sources(found)]
+            return values[0] if values.count(values[0]) == len(values) else UNKNOWN
+        return UNKNOWN if isinstance(self.node, ast.Call) and is_open(self.scope, self.node) else default
 
     def words(self) -> set[str]:
         """The names in it, and in what its variables were assigned."""
@@ -109,6 +120,34 @@ class Place(NamedTuple):
     def attributes(self) -> set[str]:
         """The attributes that are read from its value."""
         return {place.parent.attr for place in self.flow() if isinstance(place.parent, ast.Attribute)}
+
+
+def _sources(place: Place) -> list[Place]:
+    """The expression; or for a private helper's parameter, what each of its callers gives it."""
+    helper, name = place.scope, written(place.node)
+    if not (helper.is_private and name in helper.parameters and len(helper.bindings[name]) == 1):
+        return [place]
+    found = []
+    for caller in helper.module.definitions:
+        for call in caller.calls if helper.name in caller.source else ():
+            if callee(caller, call) is helper:
+                given, default = arguments(call, helper).get(name), helper.parameters[name]
+                if given:
+                    found.append(Place(caller, given))
+                else:
+                    found.append(place.at(default) if default and not is_open(caller, call) else place)
+    return found or [place]
+
+
+def expressions(scope: Definition) -> Iterator[Place]:
+    """Those of a definition, and of the lambdas and partial calls that it uses by name."""
+    for node in scope.nodes:
+        if isinstance(node, ast.expr):
+            yield Place(scope, node)
+        if isinstance(node, ast.Name | ast.Attribute):
+            home, origin = follow(scope, node)
+            if home is not scope and (isinstance(origin, ast.Lambda) or last_name(origin) == "partial"):
+                yield from (Place(home, inner) for inner in walk([origin]) if isinstance(inner, ast.expr))
 
 
 def _next_places(place: Place) -> Iterator[Place]:
@@ -178,7 +217,7 @@ class Swap:
         """The expressions in the region, and in the project's functions that it calls."""
         helpers = (callee(scope, call) for scope in self.region for call in scope.calls)
         scopes = dict.fromkeys([*self.region, *filter(None, helpers)])
-        return [Place(scope, node) for scope in scopes for node in scope.nodes if isinstance(node, ast.expr)]
+        return [place for scope in scopes for place in expressions(scope)]
 
     def mentions(self, *words: str) -> bool:
         """Whether the new code names any of these, as a variable, an attribute or a keyword."""
@@ -195,7 +234,12 @@ class Swap:
     def lacks(self, name: str, position: int = BY_NAME) -> bool:
         """Whether the new call certainly leaves an argument out, or turns it off."""
         value = self.new.value(name, position)
-        return isinstance(self.new.node, ast.Call) and (value is None or value is False)
+        return self.shows_arguments and (value is None or value is False)
+
+    @property
+    def shows_arguments(self) -> bool:
+        """The replacement is called here, or is handed on as the old function was, to be called alike."""
+        return isinstance(self.new.node, ast.Call) or not isinstance(self.old.node, ast.Call)
 
     @property
     def has_same_subject(self) -> bool:

@@ -35,7 +35,8 @@ def _is_folder_itself(swap: Swap, target: ast.expr) -> bool:
 
 
 def copy_tree(swap: Swap) -> bool:
-    return swap.lacks("dirs_exist_ok", 6) and not _handles_existing(swap, swap.new.given("dst", 1))
+    target = swap.new.given("dst", 1) or swap.old.given("dst", 1)
+    return swap.lacks("dirs_exist_ok", 6) and not _handles_existing(swap, target)
 
 
 def existing_folder(swap: Swap) -> bool:

@@ -114,9 +114,8 @@ def _constants(swap: Swap) -> set[object]:
 
 def escape_quotes(swap: Swap) -> bool:
     old, new = swap.old.value("quote", 1, False), swap.new.value("quote", 1, True)
-    is_call = isinstance(swap.new.node, ast.Call)
     is_mended = not _constants(swap).isdisjoint(("&quot;", "&#34;", "&#x27;"))
-    return is_call and UNKNOWN not in (old, new) and bool(old) != bool(new) and not is_mended
+    return swap.shows_arguments and UNKNOWN not in (old, new) and bool(old) != bool(new) and not is_mended
 
 
 def other_quoting(swap: Swap) -> bool:

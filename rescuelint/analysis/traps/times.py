@@ -103,7 +103,7 @@ def _gives_other_zones(swap: Swap) -> bool:
     return swap.mentions("tzinfo", "astimezone") or any(
         _GIVES_ZONE.search(text)
         for path, number, text in added
-        if "import " not in text and not (path == here[0] and 0 <= number - here[1] < 2)
+        if "(" in text and "import " not in text and not (path == here[0] and 0 <= number - here[1] < 2)
     )
 
 

@@ -10,7 +10,7 @@ from rescuelint.analysis.behaviour.leniency import defaulted_lookups, loosened_c
 from rescuelint.analysis.behaviour.outcomes import Outcome
 from rescuelint.analysis.behaviour.raise_history import lost_raises
 from rescuelint.analysis.behaviour.statuses import failures_made_successes, lost_status_checks, unread_status
-from rescuelint.analysis.behaviour.swaps import turnover
+from rescuelint.analysis.behaviour.work import work_names
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.checks import flag, flag_loss, listing, worst_per_line
 from rescuelint.checks._behaviour import at_their_cause, unless_meant
@@ -23,20 +23,14 @@ Harm = tuple[str, bool]  # a message, and whether it deserves to block
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
-    found = [finding for history in histories(comparison) if (finding := _handler(history))]
+    found = [finding for history in histories(comparison) if (finding := _handler(comparison, history))]
     for edit in bodies(comparison).edits:
         found += _statuses(comparison, edit)
-    for loss in lost_raises(comparison):
-        if status := unread_status(loss):
-            message = f"`{status}` is no longer checked, so a failure passes for success."
-            step, blocks = loss.old.step, loss.blocks or not turnover(loss.edit).gained
-            found.append(
-                flag_loss(comparison, step.scope, step.node, message, "Check it again.", blocks=blocks)
-            )
+    found += _unread_statuses(comparison)
     yield from unless_meant(comparison, worst_per_line(at_their_cause(comparison, found)))
 
 
-def _handler(history: History) -> Finding | None:
+def _handler(comparison: Comparison, history: History) -> Finding | None:
     catch, place = history.catch, history.place
     if (
         catch.catches_all
@@ -46,7 +40,7 @@ def _handler(history: History) -> Finding | None:
     ):
         return None
     earlier = [old for old in history.earlier if old.outcome is not Outcome.RAISED]
-    harm = _changed_handler(history, earlier) if earlier else _new_handler(history)
+    harm = _changed_handler(comparison, history, earlier) if earlier else _new_handler(history)
     if harm is None:
         return None
     message, blocks = harm
@@ -54,7 +48,7 @@ def _handler(history: History) -> Finding | None:
     return flag(place.scope, place.node, message, _FIX, before=history.before, blocks=blocks)
 
 
-def _changed_handler(history: History, earlier: list[Catch]) -> Harm | None:
+def _changed_handler(comparison: Comparison, history: History, earlier: list[Catch]) -> Harm | None:
     catch, old = history.catch, earlier[0]
     fresh = {
         kind
@@ -70,6 +64,8 @@ def _changed_handler(history: History, earlier: list[Catch]) -> Harm | None:
         if not is_widened or not (is_same_work or any(kind.name in _BUGS for kind in fresh)):
             return None
         message = f"This handler now also discards {describe(fresh)}, which used to reach the caller."
+        if tolerance.admits_another_type(comparison, catch, fresh):
+            return f"{message} This may be meant: the change handles a second type there.", False
         return message, is_same_work and any(
             kind.is_builtin or any(map(kind.covers, old.types)) for kind in fresh
         )
@@ -110,6 +106,18 @@ def _new_handler(history: History) -> Harm | None:
     if bugs and catch.work and all(isinstance(item, ast.Pass) for item in catch.handler):
         return f"{describe(bugs)} usually means a bug, and is discarded here.", False
     return None
+
+
+def _unread_statuses(comparison: Comparison) -> Iterator[Finding]:
+    for loss in lost_raises(comparison):
+        if status := unread_status(loss):
+            scope, statement = loss.old.scope, loss.old.step.node
+            sources = work_names(scope, (item.node for item in scope.bindings[status.partition(".")[0]]))
+            is_same_work = sources.isdisjoint(loss.edit.lost_calls)  # another call may raise by itself
+            message = f"`{status}` is no longer checked, so a failure passes for success."
+            yield flag_loss(
+                comparison, scope, statement, message, "Check it again.", blocks=is_same_work or loss.blocks
+            )
 
 
 def _statuses(comparison: Comparison, edit: Edit) -> Iterator[Finding]:

@@ -70,6 +70,10 @@ def _is_built_up(edit: Edit, value: Value) -> bool:
     if not isinstance(value.statement, ast.Assign):
         return False
     name = written(value.statement.targets[0])
+    if "." in name and new.module.text.count(f"{name} = ") > edit.old.definition.module.text.count(
+        f"{name} = "
+    ):
+        return True  # another method sets it when it is needed
     others = (item for item in new.statements if item is not value.statement and edit.is_added(item))
     return is_version_name(name) or any(name == _changed_by(item) for item in others)
 

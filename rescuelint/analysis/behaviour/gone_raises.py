@@ -39,7 +39,8 @@ def is_gone(old: Raise, edit: Edit, news: list[Raise]) -> bool:
         return False
     if _is_returned_instead(old, edit) or _is_raised_by_the_work(old, edit.new.definition):
         return False
-    if children(edit.old) and not children(edit.new) and _gained(edit) and not old.subjects & edit.new.names:
+    results = old.subjects - old.scope.parameters.keys()
+    if children(edit.old) and not children(edit.new) and _gained(edit) and not results & edit.new.names:
         return False  # a library call, which raises by itself, does the job of the command that it checked
     if old.step.via:
         given = {last_name(node) for node in walk(getattr(old.step.site.node, "args", ()))} - {""}

@@ -11,7 +11,7 @@ from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import callee, dotted
 from rescuelint.analysis.syntax import TRIES, keyword, last_name, words, written
 
-_LAZY = words("map filter zip reversed itertools.starmap")
+_LAZY = words("reversed itertools.starmap")  # a bare map, filter or zip is an unfaithful-replacement
 _LIBRARY_COROUTINES = words("asyncio.sleep asyncio.wait asyncio.wait_for")
 _MAKERS = words("default_rng RandomState Random SSLContext create_default_context")  # of things to be used
 _PURE_FUNCTIONS = words(

@@ -65,14 +65,15 @@ def _is_about(test: Definition, edit: Edit, entry_points: set[str]) -> bool:
         return True
     had, has = ({name for scope in body.scopes for name in scope.loads} for body in edit)
     parameters = (had ^ has) & {*edit.old.definition.parameters, *edit.new.definition.parameters}
-    if any(f"_{name.lower().strip('_')}_" in f"{test.name}_" for name in changed | parameters):
+    title = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", test.name).lower()
+    if any(f"_{name.lower().strip('_')}_" in f"{title}_" for name in changed | parameters):
         return True
     before, after = (
         [type(step.node) for step in body.steps if isinstance(step.node, ast.Raise | ast.Assert | ast.Try)]
         for body in edit
     )
     is_about_errors = before != after or any(term.endswith("Error") for term in changed)
-    return is_about_errors and bool(_UNHAPPY.search(test.name))
+    return is_about_errors and bool(_UNHAPPY.search(title))
 
 
 def _terms(scope: Definition) -> set[str]:

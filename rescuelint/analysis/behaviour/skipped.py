@@ -11,7 +11,7 @@ from rescuelint.analysis.behaviour.work import does_nothing, is_placeholder, is_
 from rescuelint.analysis.module import Definition, lines_of
 from rescuelint.analysis.names import dotted
 from rescuelint.analysis.removals.tables import table
-from rescuelint.analysis.syntax import blocks, last_name, statements, walk, words, written
+from rescuelint.analysis.syntax import blocks, is_none, last_name, statements, walk, words, written
 from rescuelint.analysis.versions import on_todays_python
 
 _PLATFORM_MODULES = words("os signal socket select sys")  # what they offer depends on the system
@@ -44,9 +44,11 @@ def unreached(edit: Edit) -> Iterator[Skip]:
         if barrier in new.module.parsed.pruned:
             yield Skip(barrier, work, " on today's Python", True)
         elif isinstance(barrier, ast.If):
-            is_old_option = (edit.is_added(barrier) and _is_old_attribute(old, barrier.test)) or not (
-                old.parameters.keys() - {old.receiver}
-            ).isdisjoint(map(written, walk([barrier.test])))
+            asked = {written(node) for node in walk([barrier.test])} - {old.receiver}
+            defaults = [default for name, default in old.parameters.items() if name in asked]
+            if not edit.is_added(barrier) and any(map(is_none, defaults)):
+                continue  # None became False
+            is_old_option = defaults or (edit.is_added(barrier) and _is_old_attribute(old, barrier.test))
             yield Skip(barrier, work, " by default", not is_old_option)
         else:
             yield Skip(barrier, work, "", True)

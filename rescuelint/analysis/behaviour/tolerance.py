@@ -4,13 +4,14 @@ import ast
 import errno
 import re
 
-from rescuelint.analysis.behaviour.bodies import Edit, spelling
+from rescuelint.analysis.behaviour.bodies import Edit, bodies, spelling
 from rescuelint.analysis.behaviour.constants import is_version_name
 from rescuelint.analysis.behaviour.exceptions import ErrorType
 from rescuelint.analysis.behaviour.handlers import Catch, operations
 from rescuelint.analysis.behaviour.outcomes import Outcome
 from rescuelint.analysis.behaviour.uses import answers_by_raising
 from rescuelint.analysis.behaviour.work import is_conversion, is_placeholder
+from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.syntax import last_name, walk, words, written
 
 _SIGNALS = words(
@@ -74,6 +75,22 @@ def is_probe(catch: Catch) -> bool:
     if any("." in value or (value and not catch.scope.function) for value in values):
         return True  # the same thing under its other name
     return names == {"NameError"} or (not catch.work and not catch.scope.function)
+
+
+def admits_another_type(comparison: Comparison, catch: Catch, fresh: set[ErrorType]) -> bool:
+    """Whether the change teaches the class's other methods that an attribute may be of a second type."""
+    if not {kind.name for kind in fresh} <= {"AttributeError", "TypeError"}:
+        return False
+    used = {written(node) for node in catch.inside if isinstance(node, ast.Attribute)}
+    for edit in bodies(comparison).edits:
+        sibling = edit.new.definition
+        for call in (
+            sibling.calls if sibling.owner is catch.scope.owner and "isinstance" in edit.gained_calls else ()
+        ):
+            match call:
+                case ast.Call(ast.Name("isinstance"), [subject, types]) if written(subject) in used:
+                    return not any(last_name(node) in _TEXT_TYPES | {"str"} for node in walk([types]))
+    return False
 
 
 def is_faithful_catch_all(catch: Catch, edit: Edit | None) -> bool:

@@ -102,9 +102,6 @@ def does_nothing(scope: Definition, body: Iterable[ast.stmt], depth: int = 0) ->
                 pass
             case ast.FunctionDef(body=inner) if does_nothing(scope, inner, depth):
                 pass
-            case ast.With([item], inner) if last_name(item.context_expr) == "nullcontext":
-                if not does_nothing(scope, inner, depth):
-                    return False
             case ast.Continue() | ast.Break():
                 return True
             case _ if not is_talk(scope, statement):

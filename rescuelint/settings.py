@@ -21,6 +21,7 @@ class VerifySettings:
     downstream: tuple[str, ...] = ()
     mutation_budget: int = 60
     replay_budget: int = 60
+    accept_differences: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

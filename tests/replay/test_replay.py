@@ -88,6 +88,14 @@ def test_a_difference_in_a_readme_call_makes_green_tests_broken_in_use(tmp_path,
     assert problems(result, "replay", "message") == {"shop.half(-7)": "result was -4; now it is -3"}
 
 
+def test_an_accepted_difference_only_warns(tmp_path, old_python):
+    settings = '[verify]\naccept-differences = ["shop.h*"]\n'
+    edits = {"shop.py": edited(HALF, ("number // 2", "number // 3"))}
+    before = SMALL | {"rescuelint.toml": settings}
+    result = verify(tmp_path, before, edits, "replay", options=["--old-python", old_python])
+    assert list(problems(result, "replay").values()) == ["warned"]
+
+
 OPTIONS = """
     import argparse
 

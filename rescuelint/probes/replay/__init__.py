@@ -11,7 +11,7 @@ from rescuelint.model import ProbeResult, Problem, Status
 from rescuelint.probes import past, tracing
 from rescuelint.probes.reach import changed_sources
 from rescuelint.probes.replay import problems
-from rescuelint.probes.replay.blame import Blame
+from rescuelint.probes.replay.blame import Blame, with_acceptance
 from rescuelint.probes.replay.changed import Changed
 from rescuelint.probes.replay.records import Case, read_case
 from rescuelint.probes.replay.search import Search
@@ -40,7 +40,10 @@ def run(lab: Lab) -> ProbeResult:
     )
     found = search.run(cases, lambda case: changed.constants(case.reached))
     blame = Blame(changed, changed_sources(lab))
-    rulings = blame.rule(found, rescue.on(old_environment), original.on(new_environment))
+    rulings = [
+        with_acceptance(ruling, changed, lab.settings.verify.accept_differences)
+        for ruling in blame.rule(found, rescue.on(old_environment), original.on(new_environment))
+    ]
 
     differences = [*problems.differences(rulings, changed, then, lab.today), *problems.unconfirmed(search)]
     uncompared = list(problems.uncompared(changed, search, traced))

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from rescuelint.analysis.syntax import blocks, statements
@@ -74,6 +75,17 @@ class Blame:
                     if source.module.definition_at(step.lineno).function or named & words - _KEYWORDS:
                         steps.add(step)
         return steps
+
+
+def with_acceptance(ruling: Ruling, changed: Changed, patterns: Sequence[str]) -> Ruling:
+    """A difference only warns if the user accepted every changed function that the call ran."""
+    names = [changed.functions[key].name for key in ruling.found.first.old.reached & changed.functions.keys()]
+    if names and all(any(fnmatchcase(name, pattern) for pattern in patterns) for name in names):
+        return ruling._replace(status=Status.WARNED, reason="You accepted this, with accept-differences.")
+    if names and ruling.status is Status.FAILED:
+        advice = f"If it is meant, add {', '.join(sorted(names))} to the setting accept-differences."
+        return ruling._replace(reason=f"{ruling.reason} {advice}".strip())
+    return ruling
 
 
 def _ends_alike(one: Outcome, other: Outcome) -> bool:

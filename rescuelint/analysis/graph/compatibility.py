@@ -12,6 +12,7 @@ from rescuelint.analysis.graph.results import Kind, result_of
 from rescuelint.analysis.graph.signatures import (
     Signature,
     constructor,
+    is_as_written,
     is_coroutine,
     is_property,
     record_signature,
@@ -189,7 +190,15 @@ def function_breaks(old: Definition, new: Definition, label: str) -> Iterator[Br
         yield Break(
             new, new.node, f"`{label}` {change}.", "Keep its kind, and add the other under a new name."
         )
-    if _is_called_for_users(old) or _is_called_for_users(new):
+    if _is_abstract(new) > _is_abstract(old) and "raise" not in old.source:
+        yield Break(
+            new,
+            new.node,
+            f"`{label}` is abstract now, so a subclass without it cannot be made.",
+            "Keep it optional.",
+            subject=new.name,
+        )
+    if _is_called_for_users(old) or _is_called_for_users(new) or _is_supplied_by_decorator(old, new):
         return
     if _needs_instance(new) and old.enclosing_class and not _needs_instance(old):
         yield Break(new, new.node, f"`{label}` can no longer be called on the class.", "Keep its decorator.")
@@ -226,6 +235,17 @@ def _result_breaks(old: Definition, new: Definition, label: str) -> Iterator[Bre
             f"`{label}` returned a list, and now an iterator: it has no length, and can be read only once."
         )
         yield Break(new, new.node, message, "Return a list.", subject=new.name)
+
+
+def _is_abstract(function: Definition) -> bool:
+    return any("abstract" in name for name in function.decorators)
+
+
+def _is_supplied_by_decorator(old: Definition, new: Definition) -> bool:
+    """A new decorator, and one new parameter in front of the old ones."""
+    is_wrapped = len(new.decorators) > len(old.decorators) and not is_as_written(new)
+    was, now = signature(old).positional, signature(new).positional
+    return is_wrapped and bool(now) and now[1:] == was
 
 
 def _needs_instance(function: Definition) -> bool:

@@ -182,16 +182,18 @@ def _call_faults(scope: Definition, call: ast.Call) -> Iterator[Fault]:
 
 
 def _deferred_faults(scope: Definition, call: ast.Call) -> Iterator[Fault]:
-    inner = _deferred(call)
+    inner = _deferred(scope, call)
     if inner and (found := called(scope, inner)) and (problem := misfit(inner, found[1])):
         yield Fault(call, "TypeError", last_name(inner), problem, found[0])
 
 
-def _deferred(call: ast.Call) -> ast.Call | None:
-    """The call that a partial, a thread or a process will make."""
+def _deferred(scope: Definition, call: ast.Call) -> ast.Call | None:
+    """The call that a partial, a pool, a thread or a process will make."""
     if last_name(call) == "partial" and call.args:
         more = ast.keyword(None, ast.Dict([], []))  # its caller may add arguments
         return ast.Call(call.args[0], call.args[1:], [*call.keywords, more])
+    if last_name(call) in ("submit", "to_thread") and call.args and not target(scope, call.func):
+        return ast.Call(call.args[0], call.args[1:], call.keywords)
     function, given = keyword(call, "target"), keyword(call, "args") or ast.Tuple([])
     if last_name(call) in ("Thread", "Process") and function and isinstance(given, ast.Tuple | ast.List):
         is_open = any(item.arg in ("kwargs", None) for item in call.keywords)

@@ -40,11 +40,15 @@ def _nodes_near(owner: Definition, words: set[str]) -> Iterator[tuple[Definition
 
 def _key_uses(owner: Definition, name: str, lost: set[str]) -> Iterator[Mismatch]:
     whole_name = owner.module.project.within(owner, [name]).name
-    for scope, node in _nodes_near(owner, {name}) if lost else ():
+    if not lost or any(
+        is_filled(name, user.text) for user in owner.module.project.modules_mentioning({name})
+    ):
+        return
+    for scope, node in _nodes_near(owner, {name}):
         match node:
             case ast.Subscript(whole, key, ast.Load()) | ast.Call(ast.Attribute(whole, "get"), [key]):
                 text = constant(scope, key) if symbol(scope, whole).name == whole_name else None
-                if not isinstance(text, str) or text not in lost or is_filled(name, scope.module.text):
+                if not isinstance(text, str) or text not in lost:
                     continue
                 if tolerance(scope, node, text, "KeyError") is not Tolerance.EXPECTED:
                     yield Mismatch(scope, node, f"`{name}` no longer has the key {text!r}.", _FIX)

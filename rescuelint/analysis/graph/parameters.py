@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from rescuelint.analysis.evaluate import UNKNOWN
 from rescuelint.analysis.graph.data import inlined
-from rescuelint.analysis.graph.signatures import Signature, record_signature, signature
+from rescuelint.analysis.graph.signatures import Signature, record_signature, refused_further_on, signature
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import constant, follow
+from rescuelint.analysis.names import constant, follow, symbol
+from rescuelint.analysis.removals.tables import table
 from rescuelint.analysis.spelling import canonical
-from rescuelint.analysis.syntax import is_none, last_name, written
+from rescuelint.analysis.syntax import is_none, last_name, walk, written
 
 _EMPTY = ("[]", "{}", "()", "set()", "dict()")
 _SENTINELS = ("None", "object()")
@@ -36,7 +37,7 @@ def parameter_problems(old: Definition, new: Definition) -> Iterator[Problem]:
     for name in lost:
         if name.startswith(("_", _TUPLE_PARAMETER)) or _still_reads(new, name):
             continue
-        if name not in renamed and not _reads(new, now.double_star):
+        if name not in renamed and not _takes_as_extra(new, name):
             yield Problem(f"no longer takes `{name}`", name)
         elif name in renamed and name in was.named and not keyword.iskeyword(name):
             is_alone = was.named == was.required == (name,)  # and so is seldom named
@@ -85,6 +86,12 @@ def _reads(function: Definition, name: str) -> bool:
     return any(isinstance(node, ast.Name) and node.id == name for node in function.nodes)
 
 
+def _takes_as_extra(function: Definition, name: str) -> bool:
+    """Whether a keyword goes into **kwargs, and from there to something that may want it."""
+    call = ast.Call(ast.Name(function.name), [], [ast.keyword(name, ast.Constant(None))])
+    return _reads(function, signature(function).double_star) and not refused_further_on(call, function)
+
+
 def _is_spelled_out(old: Definition, name: str, new: Definition) -> bool:
     """Whether the keys that were taken from **kwargs are all parameters now, and it was passed on nowhere."""
     keys = []
@@ -117,7 +124,7 @@ def defaults_of(definition: Definition) -> dict[str, ast.expr]:
     """What a caller gets by leaving an argument out: from the signature, the body, or a record's fields."""
     if definition.is_class:
         annotated = (item for item in definition.statements if isinstance(item, ast.AnnAssign))
-        found = {written(item.target): item.value for item in annotated if item.value}
+        found = {written(item.target): _field_default(item.value) for item in annotated if item.value}
         return found if record_signature(definition) else {}
     found = {name: value for name, value in definition.parameters.items() if value}
     keywords = signature(definition).double_star if definition.function else ""
@@ -134,6 +141,21 @@ def defaults_of(definition: Definition) -> dict[str, ast.expr]:
     return found
 
 
+def _field_default(value: ast.expr) -> ast.expr:
+    if not isinstance(value, ast.Call) or last_name(value) != "field":
+        return value
+    given = {item.arg: item.value for item in value.keywords}
+    match given.get("default_factory"):
+        case None:
+            return given.get("default", value)
+        case ast.Lambda(_, made):
+            return made
+        case ast.Name("list" | "dict" as kind):
+            return ast.List([]) if kind == "list" else ast.Dict([], [])
+        case factory:
+            return ast.Call(factory, [], [])
+
+
 def changed_defaults(old: Definition, new: Definition) -> Iterator[tuple[str, str, str]]:
     """Each parameter whose default changed, with the old one and the new."""
     currents = defaults_of(new)
@@ -144,8 +166,15 @@ def changed_defaults(old: Definition, new: Definition) -> Iterator[tuple[str, st
         # A value that moves between the signature and the body is the same to callers.
         moved_in = now in _SENTINELS and (was in (*_EMPTY, *_SENTINELS) or _fills_in(new, name, was_meant))
         moved_out = was in _SENTINELS and _fills_in(old, name, now_meant)
-        if was_meant != now_meant and not (moved_in or moved_out):
+        if was_meant != now_meant and not (moved_in or moved_out or _had_to_go(old, default)):
             yield name, was, now
+
+
+def _had_to_go(function: Definition, default: ast.expr) -> bool:
+    """Whether a default named something that Python or a library has removed."""
+    scope, value = follow(function.owner or function, default)
+    found = (symbol(scope, node) for node in walk([value]) if isinstance(node, ast.Name | ast.Attribute))
+    return any(item.original in table().names for item in found)
 
 
 def _default(function: Definition, node: ast.expr) -> tuple[str, str]:

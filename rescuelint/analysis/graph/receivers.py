@@ -78,6 +78,8 @@ def _bound(scope: Definition, name: str, binding: Binding, hops: int) -> Receive
     match binding.node:
         case ast.arg(annotation=annotation):
             return _annotated(scope, annotation)
+        case ast.ExceptHandler(caught):
+            return _annotated(scope, caught)
         case ast.With(items):
             opened = next((item.context_expr for item in items if written(item.optional_vars) == name), None)
             return _entered(scope, opened, hops)

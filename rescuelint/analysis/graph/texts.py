@@ -16,7 +16,7 @@ from rescuelint.analysis.syntax import last_name
 from rescuelint.change.snapshot import FEW_FILES
 
 _CONFIGURATION = (".yaml", ".yml", ".ini", ".cfg", ".conf", ".toml", ".json")
-_LOADS_MODULES = r"import_module|__import__|import_string|INSTALLED_APPS"
+_LOADS_MODULES = r"""import_module|__import__|import_string|INSTALLED_APPS|["']-m["']"""
 _DOTTED = r"(?<![\w./:-])[A-Za-z_]\w*(?:[.:]\w+)+(?![\w/-])"
 
 

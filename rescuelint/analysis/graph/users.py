@@ -102,6 +102,8 @@ def _passed_on(module: Module, words: set[str], sources: set[str]) -> Iterator[s
             ):
                 yield name
     for scope in module.definitions:
+        if scope.is_class:
+            yield from (name for name, found in scope.bindings.items() if last_name(found[-1].value) in words)
         is_open = scope.function and scope.function.args.kwarg and not scope.name.startswith("__")
         if is_open and any(word in scope.source for word in words) and _hands_on(scope, words):
             yield scope.name

@@ -199,6 +199,8 @@ class WorkingTree(Folder):
         root = self.root.resolve()
         folders = {path.rpartition("/")[0] for path in present}
         linked = {folder for folder in folders if os.path.realpath(root / folder) != str(root / folder)}
+        if not (linked or environments):
+            return frozenset(present)
         return frozenset(
             path
             for path in present

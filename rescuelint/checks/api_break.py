@@ -3,6 +3,8 @@ from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.graph.api import api_breaks
+from rescuelint.analysis.graph.compatibility import Break
+from rescuelint.analysis.graph.hunks import visible_breaks
 from rescuelint.analysis.graph.shipping import left_out, lost_entry_points, lost_options
 from rescuelint.analysis.graph.standing import is_announced, is_unreleased, standing
 from rescuelint.checks import flag, flag_loss
@@ -10,8 +12,10 @@ from rescuelint.model import Finding, Severity
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
-    yield from _definitions(comparison)
-    if not (comparison.change.hunks_only or comparison.change.fragments):
+    if comparison.change.hunks_only or comparison.change.fragments:
+        yield from (_finding(comparison, found) for found in visible_breaks(comparison))
+    else:
+        yield from _definitions(comparison)
         yield from _installation(comparison)
         yield from _options(comparison)
 
@@ -26,12 +30,14 @@ def _definitions(comparison: Comparison) -> Iterator[Finding]:
         seen.add(key)
         if not found.is_sure and is_unreleased(comparison, loss):
             continue
-        doubt = standing(comparison, loss)
-        message, blocks = f"{found.message} {doubt}".strip(), found.is_sure and not doubt
-        if found.scope.module.project is comparison.after:
-            yield flag(found.scope, found.node, message, found.fix, blocks=blocks)
-        else:
-            yield flag_loss(comparison, found.scope, found.node, message, found.fix, blocks=blocks)
+        yield _finding(comparison, found, standing(comparison, loss))
+
+
+def _finding(comparison: Comparison, found: Break, doubt: str = "") -> Finding:
+    message, blocks = f"{found.message} {doubt}".strip(), found.is_sure and not doubt
+    if found.scope.module.project is comparison.after:
+        return flag(found.scope, found.node, message, found.fix, blocks=blocks)
+    return flag_loss(comparison, found.scope, found.node, message, found.fix, blocks=blocks)
 
 
 def _installation(comparison: Comparison) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from rescuelint.analysis.graph.alterations import alterations
 from rescuelint.analysis.graph.dispatch import stale_lookups
 from rescuelint.analysis.graph.faults import dangling
 from rescuelint.analysis.graph.guesses import hidden_guesses
+from rescuelint.analysis.graph.hunks import visible_stale_uses
 from rescuelint.analysis.graph.imports import graph_of
 from rescuelint.analysis.graph.lookups import lost_entries, unanswered_probes
 from rescuelint.analysis.graph.mismatches import left_behind
@@ -34,6 +35,8 @@ _SEARCHES = (
 
 def check(comparison: Comparison) -> Iterator[Finding]:
     if comparison.change.hunks_only or comparison.change.fragments:
+        for scope, node, message, fix, _ in visible_stale_uses(comparison):
+            yield flag(scope, node, message, fix, blocks=False)
         return
     findings = [*_code(comparison), *_entry_points(comparison), *_uninstalled(comparison)]
     yield from findings

@@ -1,14 +1,12 @@
 """What a change takes away from a project's users, under each name by which they could import it."""
 
 import ast
-import re
 from collections.abc import Iterator
-from itertools import takewhile
 from typing import NamedTuple
 
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.graph.alterations import affected, alterations, former, successor
-from rescuelint.analysis.graph.compatibility import Break, breaks, function_breaks
+from rescuelint.analysis.graph.compatibility import Break, breaks
 from rescuelint.analysis.graph.members import all_names, own_names, provides, writes_globals
 from rescuelint.analysis.graph.parameters import field_problems
 from rescuelint.analysis.graph.records import fields
@@ -30,9 +28,6 @@ class Loss(NamedTuple):
 
 
 def api_breaks(comparison: Comparison) -> Iterator[Loss]:
-    if comparison.change.hunks_only or comparison.change.fragments:
-        yield from _visible_breaks(comparison)
-        return
     if not any(item.scope.module.role is Role.SOURCE for item in alterations(comparison)):
         return
     names = affected(comparison).words
@@ -40,8 +35,7 @@ def api_breaks(comparison: Comparison) -> Iterator[Loss]:
         if new := successor(comparison, old):
             yield from (
                 Loss(name, old, found)
-                for name in offered(old)
-                if name in names
+                for name in offered(old, among=names)
                 for found in name_breaks(old, new, name)
             )
         elif _is_lost(comparison, old):
@@ -49,21 +43,6 @@ def api_breaks(comparison: Comparison) -> Iterator[Loss]:
             yield Loss(
                 "", old, Break(old.top, old.tree, message, _KEEP, True, is_deprecated(old.top), old.name)
             )
-
-
-def _visible_breaks(comparison: Comparison) -> Iterator[Loss]:
-    """From hunks alone, only a signature that is shown whole on both sides can be judged."""
-    for old, new in comparison.edits(Role.SOURCE):
-        is_private = old.is_private or re.search(r"(^|/)_[^_]", old.module.path)
-        if old.key == new.key and not is_private and _shows_signature(old) and _shows_signature(new):
-            for found in function_breaks(old, new, old.qualname):
-                yield Loss(old.name, old.module, found._replace(is_sure=False))
-
-
-def _shows_signature(definition: Definition) -> bool:
-    lines = definition.module.lines[definition.line - 1 :]
-    header = "".join(takewhile(str.strip, lines))  # the lines that no hunk shows are blank
-    return bool(definition.function and re.match(rf"\s*(async )?def {definition.name}\(.*\)[^()]*:", header))
 
 
 def _exporters(comparison: Comparison) -> list[Module]:

@@ -79,7 +79,7 @@ def _class_breaks(old: Definition, new: Definition, label: str) -> Iterator[Brea
     for name, holder in offered_members(old):
         was, now = (side.module.project.within(side, [name]).definition for side in (old, new))
         member = label if name == "__init__" else f"{label}.{name}"
-        if _follows_protocol(name, new) or (not now and _is_old_bases_hook(name, old, new)):
+        if follows_protocol(name, new) or (not now and _is_old_bases_hook(name, old, new)):
             continue
         if was and now:
             if (
@@ -112,7 +112,7 @@ def _init_signature(owner: Definition) -> Signature | None:
     return signature(init) if init and init.function else None
 
 
-def _follows_protocol(name: str, owner: Definition) -> bool:
+def follows_protocol(name: str, owner: Definition) -> bool:
     """Whether a method that only Python called has given way to the one that Python calls today."""
     successor = _SUCCESSORS.get(name)
     return bool(successor and provides(owner, successor) and not provides(owner, name))

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _DOTTED = re.compile(r"""["'](\.*[A-Za-z_][\w.]*)(?::[\w.]+)?["']""")
 _MAX_NAMESAKES = 20
-_CLUE = 6  # letters of a name: enough to pass over most paths unread
+_CLUE = 6  # letters of a name
 
 
 @lru_cache(maxsize=4)
@@ -41,6 +41,7 @@ class Graph:
         self._imports: dict[str, frozenset[str]] = {}
         self._mentions: dict[str, list[str]] = {}
         self._dead: dict[str, str] = {}
+        self._namesakes: dict[str, list[str]] = {}
 
     def imports(self, module: Module) -> frozenset[str]:
         """The project's files that a module loads: anywhere in it, and also by name in a string."""
@@ -179,19 +180,22 @@ class Graph:
 
     def look_alikes(self, path: str) -> list[str]:
         """The source files with much the same name and much the same definitions."""
-        name = stem(self.face(path))
-        candidates = (other for other, letters in self._spellings if name[:_CLUE] in letters)
-        namesakes = _nearest(path, (other for other in candidates if stem(other) == name))
+        namesakes = _nearest(path, self._named(stem(self.face(path))))
         return self._alike(path, map(self.body, namesakes[:_MAX_NAMESAKES]))
 
-    @cached_property
-    def _spellings(self) -> list[tuple[str, str]]:
-        paths = (path for path in self.project.snapshot.paths if path.endswith(".py"))
-        return [(path, path.replace("_", "").lower()) for path in paths]
+    def _named(self, name: str) -> list[str]:
+        if name not in self._namesakes:
+            # Working out the stem of every path would take longer than the rest of a check.
+            start = "[_-]?".join(map(re.escape, name[:_CLUE]))
+            has_start = re.compile(rf"{start}[^/]*(/__init__)?\.py$", re.IGNORECASE).search
+            paths = filter(has_start, self.project.snapshot.paths)
+            self._namesakes[name] = [path for path in paths if stem(path) == name]
+        return self._namesakes[name]
 
     def _alike_beside(self, path: str) -> list[str]:
-        folder = path.rpartition("/")[0]
-        beside = [other for other, _ in self._spellings if other.rpartition("/")[0] == folder]
+        folder = path[: path.rfind("/") + 1]
+        below = (other for other in self.project.snapshot.paths if other.startswith(folder))
+        beside = (other for other in below if other.endswith(".py") and "/" not in other[len(folder) :])
         return self._alike(path, sorted(beside))
 
     def _alike(self, path: str, others: Iterable[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 from rescuelint.analysis.module import Definition
@@ -34,6 +35,7 @@ class Misuse(NamedTuple):
     problem: str  # the end of a sentence about the function
 
 
+@lru_cache(maxsize=1024)
 def result_of(function: Definition) -> Shape:
     """Known only where every return agrees."""
     if not isinstance(function.node, ast.FunctionDef) or any(

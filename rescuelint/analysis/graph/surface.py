@@ -3,7 +3,7 @@
 import ast
 import keyword
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import takewhile
 
 from rescuelint.analysis.graph.imports import graph_of
@@ -45,6 +45,12 @@ def is_public_module(module: Module) -> bool:
     return parts[0].isidentifier() and not parts[0].startswith("_") and is_shipped(module)
 
 
+def has_public_path(path: str) -> bool:
+    """All that a patch tells of whether a module is public."""
+    parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
+    return not any(re.fullmatch(_NOT_OFFERED, part) for part in parts)
+
+
 def is_run_by_users(module: Module) -> bool:
     """Source, other than examples and tools that lie beside the project's package."""
     top = module.path.partition("/")[0]
@@ -78,7 +84,7 @@ def _has_package(module: Module) -> bool:
     return any(layout.is_package(folder) and "test" not in folder for folder in tops)
 
 
-def offered(module: Module) -> Iterator[str]:
+def offered(module: Module, among: Container[str] | None = None) -> Iterator[str]:
     """A module's public names: those in __all__, or else those that it defines or re-exports."""
     names = all_names(module.top)
     deleted = {
@@ -88,18 +94,18 @@ def offered(module: Module) -> Iterator[str]:
         for target in node.targets
     }
     for name, owner in names.items():
-        if name in deleted or keyword.iskeyword(name):
+        if name in deleted or keyword.iskeyword(name) or (among is not None and name not in among):
             continue
         if name == "__version__" and (module.is_package or "." not in module.name):
             yield name
         elif module.declared is not None:
-            if name in module.declared and not _is_for_python_2(name):
+            if name in module.declared and not is_python_2_name(name):
                 yield name
-        elif not name.startswith("_") and not _is_for_python_2(name) and _is_meant(module, owner, name):
+        elif not name.startswith("_") and not is_python_2_name(name) and _is_meant(module, owner, name):
             yield name
 
 
-def _is_for_python_2(name: str) -> bool:
+def is_python_2_name(name: str) -> bool:
     return bool(re.fullmatch(_PYTHON_2_NAME, name))
 
 
@@ -169,11 +175,9 @@ def offered_members(owner: Definition) -> Iterator[tuple[str, Definition]]:
     for name, holder in all_names(owner).items():
         is_public = not name.startswith("_") or name in PROTOCOL_METHODS or name == "__init__"
         is_logger = name in ("log", "logger") and name not in holder.by_name
-        is_for_python_2 = (
-            name in METHODS or name == "next" or keyword.iskeyword(name) or _is_for_python_2(name)
-        )
+        is_outdated = name in METHODS or name == "next" or keyword.iskeyword(name) or is_python_2_name(name)
         is_internal = name in holder.by_name and _is_marked_internal(holder.by_name[name])
-        if is_public and not (is_logger or is_for_python_2 or is_internal):
+        if is_public and not (is_logger or is_outdated or is_internal):
             yield name, holder
 
 

@@ -12,7 +12,7 @@ from rescuelint.analysis.graph.faults import dangling
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.project import Project
 from rescuelint.analysis.roles import Role, is_python
-from rescuelint.analysis.syntax import last_name
+from rescuelint.analysis.syntax import children, last_name
 from rescuelint.change.snapshot import FEW_FILES
 
 _CONFIGURATION = (".yaml", ".yml", ".ini", ".cfg", ".conf", ".toml", ".json")
@@ -109,7 +109,7 @@ def stale_module_names(comparison: Comparison) -> Iterator[StaleText]:
             is_inside = f"{module.name}.".startswith(f"{package}.")
             is_anchored = is_inside or re.search(rf"[\"']{re.escape(package)}\b", module.text)
             if is_anchored and module.role is Role.SOURCE and re.search(_LOADS_MODULES, module.text):
-                lines = _listing(module, (word, f".{word}"))
+                lines = _listing(comparison.before, module, package, word)
                 yield from (
                     StaleText(module.path, line, name, True)
                     for line in lines
@@ -117,12 +117,19 @@ def stale_module_names(comparison: Comparison) -> Iterator[StaleText]:
                 )
 
 
-def _listing(module: Module, texts: tuple[str, ...]) -> Iterator[int]:
-    """The lines on which a table has one of these texts among its values."""
+def _listing(before: Project, module: Module, package: str, word: str) -> Iterator[int]:
+    """The lines that have a word in a table whose every entry was one of a package's modules."""
     for scope in module.definitions:
-        for node in scope.nodes:
-            if isinstance(node, ast.Constant) and node.value in texts and is_table_entry(scope, node):
-                yield node.lineno
+        for node, table in scope.parents.items():
+            if (
+                isinstance(node, ast.Constant)
+                and node.value in (word, f".{word}")
+                and is_table_entry(scope, node)
+            ):
+                entries = (item for item in children(table) if is_table_entry(scope, item))
+                names = (str(getattr(item, "value", "")).lstrip(".") for item in entries)
+                if all(before.layout.has(f"{package}.{name}") for name in names):
+                    yield node.lineno
 
 
 def _is_kept(comparison: Comparison, module: Module, line: int) -> bool:

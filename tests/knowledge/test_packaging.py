@@ -206,3 +206,26 @@ VALUES = ["1", "'x'", "[1, 'a', {}]", "{version = 1, extras = 2}", "[{include = 
 def test_values_of_the_wrong_type_are_passed_over(keys, value):
     project = read({"pyproject.toml": f"{'.'.join(keys)} = {value}"})
     assert all(item.line == 1 for item in project.everything())
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'NEEDS = ["numpy<%d" % 2]',
+        'NEEDS = ["{}<{top}".format("numpy", top="2")]',
+        'NEEDS = ["<".join(["numpy", "2"])]',
+        'NEEDS = []\nfor name, top in [("numpy", "2")]:\n    NEEDS.append(f"{name}<{top}")',
+        'NEEDS = [name + {"numpy": "<2"}.get(name, "") for name in ["numpy"]]',
+        'NEEDS = list({"core": "numpy<2"}.values())',
+        'exec(open(os.path.join("shop", "about.py")).read())',
+        'about = {}\nexec(read("shop/about.py"), about)\nNEEDS = about["NEEDS"]',
+        "from shop.about import NEEDS",
+        "import shop.about\nNEEDS = shop.about.NEEDS",
+    ],
+)
+def test_requirements_that_setup_py_puts_together(code):
+    project = read(
+        {"setup.py": f"{code}\nsetup(install_requires=NEEDS)", "shop/about.py": 'NEEDS = ["numpy<2"]'}
+    )
+    assert [item.text for item in project.runtime] == ["numpy<2"]
+    assert not project.unknown

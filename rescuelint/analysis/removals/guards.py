@@ -20,6 +20,7 @@ _VERSION_WORD = (
     r"|^_*(HAS|HAVE)_|_AVAILABLE$|^TYPE_CHECKING$|^(?i:_*(is_?)?(jython|pypy|ironpython))"
 )
 _FEATURE_CALLS = {"find_spec", "dir", "vars", "signature", "python_implementation"}
+_BY_TYPE = {"decode", "message"}  # bytes and exception groups have these, so a test of the type guards them
 _FOR_OLD_PYTHON = re.compile(r"(?<![a-z])py(thon)?_?2(?!exe|app|neo|to3)", re.IGNORECASE)
 _SMALL_TRY = 2  # statements: a catch-all around more is no test for a feature
 _MAX_HOPS = 4
@@ -156,8 +157,8 @@ class _Guard:
                     is_named = isinstance(attribute, ast.Constant) and attribute.value in self._words
                     if is_named or written(owner) == self._subject or not is_local(scope, head):
                         return True
-                case ast.Call(ast.Name("isinstance"), [value, _]) if "decode" in self._words:
-                    return written(value) == self._subject != ""  # it is decoded only where it is bytes
+                case ast.Call(ast.Name("isinstance"), [value, _]) if not _BY_TYPE.isdisjoint(self._words):
+                    return written(value) == self._subject != ""
                 case ast.Call() if last_name(node) in _FEATURE_CALLS:
                     return True
                 case ast.Compare(ast.Name("str" | "bytes"), _, [ast.Name("str" | "bytes")]):

@@ -130,7 +130,8 @@ def _results(scope: Definition, call: ast.Call, hops: int) -> set[str]:
 
 def _catches_builtin(scope: Definition, node: ast.AST) -> bool:
     return isinstance(node, ast.ExceptHandler) and all(
-        hasattr(builtins, name) and name not in scope.module.top.bindings for name in caught(node)
+        hasattr(builtins, name) and "Group" not in name and name not in scope.module.top.bindings
+        for name in caught(node)
     )
 
 

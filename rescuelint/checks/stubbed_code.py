@@ -16,7 +16,7 @@ from rescuelint.analysis.behaviour.skipped import behind_feature_tests, short_ci
 from rescuelint.analysis.behaviour.substitutes import bypassed_calls, frozen_parts
 from rescuelint.analysis.behaviour.work import work_names
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.syntax import is_filler, last_name
+from rescuelint.analysis.syntax import is_filler, last_name, walk
 from rescuelint.checks import flag, listing, worst_per_line
 from rescuelint.checks._behaviour import at_their_cause
 from rescuelint.model import Finding
@@ -48,7 +48,9 @@ def _hollowed(edit: Edit) -> Finding:
         next((item for item in body if not is_filler(item)), body[0])
         for body in (old.node.body, new.node.body)
     )
-    is_deprecated = any(last_name(node).endswith("DeprecationWarning") for node in new.nodes)
+    is_deprecated = any(
+        last_name(node).endswith("DeprecationWarning") for node in walk(call for _, call in edit.new.calls)
+    )
     before = old.module.excerpt(range(was.lineno, old.span.stop))
     return flag(
         new, now, f"`{new.name}` used to {did}; now it {does}.", _FIX, before=before, blocks=not is_deprecated

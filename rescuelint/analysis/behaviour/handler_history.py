@@ -105,6 +105,7 @@ def _in_its_place(catch: Catch, retired: list[Catch]) -> list[Catch]:
 def _forerunners(catch: Catch, edit: Edit, before: list[Catch], after: list[Catch]) -> list[Catch]:
     work = _work(catch, edit.new)
     earlier = [item for item in before if _work(item, edit.old) & work]
+    earlier = [item for item in earlier if item.spelling == catch.spelling] or earlier
     if not earlier:  # the work was ported, and the handler stayed
         earlier = [item for item in before if _is_left_over(item, after, catch)]
     return sorted(earlier, key=lambda item: (item.response != catch.response, item.types != catch.types))

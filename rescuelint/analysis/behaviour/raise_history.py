@@ -13,7 +13,7 @@ from rescuelint.analysis.behaviour.weakened_raises import weakened
 from rescuelint.analysis.behaviour.work import does_nothing
 from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import callee, inherited
+from rescuelint.analysis.names import callee, inherited, is_local
 from rescuelint.analysis.syntax import walk, written
 
 _NOT_ERRORS = {"StopIteration", "Return"}
@@ -114,10 +114,9 @@ def _is_own(item: Raise) -> bool:
 
 
 def _is_on_request(item: Raise) -> bool:
-    """Whether a raise is off by default, and one of the function's own parameters turns it on."""
+    """Whether a raise is off by default, and the caller's arguments or data can turn it on."""
     test = getattr(item.step.switch and item.step.switch.node, "test", None)
-    given = item.scope.parameters.keys() - {item.scope.receiver}
-    return test is not None and not given.isdisjoint(map(written, walk([test])))
+    return test is not None and any(is_local(item.scope, written(node)) for node in walk([test]))
 
 
 def _identity(item: Raise) -> object:

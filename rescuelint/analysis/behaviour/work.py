@@ -195,7 +195,7 @@ def is_real_work(scope: Definition, body: list[ast.stmt]) -> bool:
     if real_calls(scope, body):
         return True
     nodes = list(walk(statement for statement in body if not is_talk(scope, statement)))
-    if any(isinstance(node, ast.Call) and last_name(node) != "len" for node in nodes):
+    if any(isinstance(node, ast.Call) and last_name(node) not in ("len", "super") for node in nodes):
         return any(isinstance(node, ast.Raise) for node in nodes)  # otherwise it only converts
     kinds = (
         ast.Raise

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from itertools import takewhile
 
 from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import symbol
 from rescuelint.analysis.parsing import parse_text
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import FUNCTIONS, Function, is_filler, last_name, statements, walk, written
@@ -127,7 +128,8 @@ class Calls(Recorder):
         kind = assertion_kind(call)
         arguments = list(call.parts[call.head == "method" :])
         if function.head == "function" and function.place:
-            return self.enter(function.place, arguments, call.place) or call
+            result = self.enter(function.place, arguments, call.place)
+            return call if not result or _is_decorated_by_source(function.place) else result
         helper = function.definition
         if helper and is_helper(helper) and not (kind.startswith(_EXPECTING) and _is_own_version(helper)):
             is_unbound = arguments[:1] == [SELF]
@@ -195,6 +197,13 @@ class Calls(Recorder):
         del self.trail[len(self.trail) - bool(caller) :]
         self._active.pop()
         return result
+
+
+def _is_decorated_by_source(function: Place) -> bool:
+    """What such a function gives is up to the code under test."""
+    nodes = getattr(function.node, "decorator_list", ())
+    found = (symbol(function.scope, getattr(node, "func", node)).definition for node in nodes)
+    return any(decorator and decorator.module.role is Role.SOURCE for decorator in found)
 
 
 def _pass_arguments(frame: Frame, signature: ast.arguments, arguments: list[Term]) -> None:

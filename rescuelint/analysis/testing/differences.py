@@ -1,7 +1,7 @@
 """How the checks of each affected test differ: gone, looser, or expecting something else."""
 
 import ast
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cached_property
@@ -130,10 +130,9 @@ class _Judge:
         matching.by(hash)
         if not matching.old:
             return matching
-        known = {check.term for check in meaningful}
-        matching.new = [
-            c for c in matching.new if not (c.row and c.term in known)
-        ]  # rows that repeat another
+        was, now = (Counter(check.term for check in claims) for claims in (meaningful, self._new.claims))
+        # Rows that always came to one claim take no lost claim's place.
+        matching.new = [c for c in matching.new if not (c.row and was[c.term] >= now[c.term])]
         elsewhere = gained(self._comparison)
         matching.new += [elsewhere[c.term] for c in matching.old if c.term in elsewhere]
         matching.by(hash)

@@ -2,6 +2,8 @@
 
 import ast
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from rescuelint.analysis.module import Definition
@@ -26,12 +28,13 @@ class Term:
         self.parts = tuple(parts)
         self.place: Place | None = None  # where it is written
         self.definition: Definition | None = None  # the project's own code that it names or calls
-        self.key: int = hash((head, _spelled(label), *(part.key for part in self.parts)))
+        own = _digest(f"{head} {_spelled(label)}")
+        self.key: int = hash((own, *(part.key for part in self.parts)))
         self.is_literal: bool = head == "constant" or (
             head in CONTAINERS and all(part.is_literal for part in self.parts)
         )
         # The same for two terms that differ in their literals alone.
-        self.shape: int = 0 if self.is_literal else hash((head, label, *(part.shape for part in self.parts)))
+        self.shape: int = 0 if self.is_literal else hash((own, *(part.shape for part in self.parts)))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Term) and self.key == other.key
@@ -76,6 +79,12 @@ class Term:
     def value(self) -> Any:
         """What a literal is worth."""
         return self.label if self.head == "constant" else tuple(part.value for part in self.parts)
+
+
+@lru_cache(maxsize=4096)
+def _digest(text: str) -> int:
+    """Terms are ordered by their keys, and Python's own hash of a text differs from run to run."""
+    return int.from_bytes(blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest())
 
 
 def _spelled(label: object) -> str:

@@ -24,6 +24,7 @@ from rescuelint.analysis.traps import traps
 
 PROBE = Path(__file__).with_name("probe_tables.py")
 UNDECLARED = {"scikit-learn": ("numpy", "scipy")}  # what old releases need and do not require
+OLD_LIMITS = {"pandas": ("numpy<1.18",), "scipy": ("numpy<1.18",)}  # and the caps that they lack
 Question = tuple[str, str, str]
 
 
@@ -75,7 +76,8 @@ def install(package: str, specifier: str, pythons: list[Environment], folder: Pa
     needs = {name for trap in traps().values() for name in trap.needs if package in trap.needs}
     companions = needs.union(UNDECLARED.get(package, ())) - {package}
     for base in pythons:
-        if fill(home, base, [package + specifier, *companions]):
+        limits = OLD_LIMITS.get(package, ()) if numbers(base.version) == (3, 6) else ()
+        if fill(home, base, [package + specifier, *companions, *limits]):
             listed = subprocess.check_output([uv, "pip", "list", "-q", "--format=json", "--python", home])
             version = next(item["version"] for item in json.loads(listed) if item["name"].lower() == package)
             return Environment(str(home / "bin" / "python"), version, f"{package} {version} on {base.label}")

@@ -70,7 +70,10 @@ def _replaced_names(comparison: Comparison) -> Iterator[Finding]:
                 reported.add((trap.name, scope))
                 # What makes up for it may lie outside the hunks. In a test, the harm shows by itself.
                 is_certain = scope.module.role is Role.SOURCE and not comparison.change.hunks_only
+                fix = trap.fix.replace(
+                    "{replacement}", swap.removal.replacement or "what gives the same result"
+                )
                 blocks = trap.severity == "error" and is_certain
                 yield flag(
-                    scope, node, trap.harm, trap.fix, before=old.module.excerpt(swap.old.node), blocks=blocks
+                    scope, node, trap.harm, fix, before=old.module.excerpt(swap.old.node), blocks=blocks
                 )

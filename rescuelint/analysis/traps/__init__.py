@@ -4,6 +4,7 @@ rules/traps.toml says which names fall into each trap. Where that is not enough,
 name, in one of this package's modules, says whether a given replacement does.
 """
 
+from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ class Trap(NamedTuple):
     was: str  # code that shows the old behaviour
     now: str  # and the new
     unless: tuple[str, ...] = ()  # names that show, in the new code, that the difference is made up for
+    siblings: Mapping[str, list[str]] = {}  # for <sibling>: each old last word, and the wrong new ones
     raises: bool = False  # whether `now` does
     needs: tuple[str, ...] = ()  # distributions that the two examples import
     severity: str = "error"

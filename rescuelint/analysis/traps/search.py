@@ -24,6 +24,8 @@ _MAX_CANDIDATES = 50  # old uses, of one trap in one definition, that a replacem
 def _falls_into(trap: Trap, swap: Swap) -> bool:
     if trap.unless and swap.mentions(*trap.unless):
         return False
+    if trap.siblings:
+        return swap.new_name in trap.siblings.get(swap.old_name, ()) and swap.is_in_place
     modules = (import_module(f"{__package__}.{name}") for name in _TESTS)
     name = trap.name.replace("-", "_")
     return all(getattr(module, name)(swap) for module in modules if hasattr(module, name))
@@ -125,6 +127,9 @@ def _matches(trap: Trap, scope: Definition) -> Iterator[Place]:
                 yield place
         elif isinstance(node, ast.Attribute) and f".{node.attr}" in trap.new:
             yield place
+        elif isinstance(node, ast.Name | ast.Attribute) and trap.siblings:
+            if any(last_name(node) in wrong for wrong in trap.siblings.values()):
+                yield place
         elif isinstance(node, ast.Name | ast.Attribute):
             name = outside_name(*place).removeprefix("builtins.")
             if name and any(fnmatchcase(name, pattern) for pattern in trap.new):

@@ -206,6 +206,7 @@ def formatted(places: list[Place]) -> bool:
 class Swap:
     def __init__(self, comparison: Comparison, use: Use, new: Place, region: list[Definition]) -> None:
         self.comparison = comparison
+        self.removal = use.removal
         self.old_name = use.removal.member or use.removal.name.rpartition(".")[2]
         self.old = Place(use.scope, use.node).called  # type: ignore[arg-type]
         self.new_name = last_name(new.node)
@@ -240,6 +241,19 @@ class Swap:
     def shows_arguments(self) -> bool:
         """The replacement is called here, or is handed on as the old function was, to be called alike."""
         return isinstance(self.new.node, ast.Call) or not isinstance(self.old.node, ast.Call)
+
+    @property
+    def is_in_place(self) -> bool:
+        """Whether the line is as it was, but for the name."""
+
+        def rest(place: Place) -> str:
+            name = getattr(place.node, "func", place.node)
+            line = place.scope.module.lines[name.lineno - 1].partition("#")[0]
+            return "".join(
+                line.replace(last_name(name) if self.removal.member else written(name), "").split()
+            )
+
+        return rest(self.old) == rest(self.new)
 
     @property
     def has_same_subject(self) -> bool:

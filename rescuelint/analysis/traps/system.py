@@ -45,6 +45,18 @@ def existing_folder(swap: Swap) -> bool:
     return swap.lacks("exist_ok", 2) and not _handles_existing(swap, target)
 
 
+def copied_files(swap: Swap) -> bool:
+    readers = (ast.For, ast.comprehension, ast.Subscript, ast.AugAssign)
+    return swap.lacks("copy_function") and any(
+        isinstance(place.parent, readers) or last_name(place.parent) in ("len", "extend", "sorted")
+        for place in swap.new.flow()
+    )
+
+
+def missing_parents(swap: Swap) -> bool:
+    return isinstance(swap.new.node, ast.Call) and swap.lacks("parents", 1)
+
+
 def copy_file(swap: Swap) -> bool:
     return bool(swap.old.value("preserve_mode", 2, True)) and not swap.mentions(
         "copymode", "copystat", "chmod"

@@ -1,6 +1,7 @@
 """Traps in text, bytes and parsers. Each function says whether a swap falls into its trap."""
 
 import ast
+import re
 
 from rescuelint.analysis.evaluate import UNKNOWN
 from rescuelint.analysis.names import constant, symbol
@@ -16,6 +17,7 @@ _NARROWER = {
     "Iterable": ("list", "Iterator", "Sequence"),
     "Set": ("set", "MutableSet"),
 }
+_PATH_WORD = re.compile(r"path|file_?name", re.IGNORECASE)
 _BINARY_USERS = ("pickle.", "gzip.", "zipfile.", "tarfile.", "struct.", "zlib.", "PIL.")
 
 
@@ -216,6 +218,13 @@ def raw_config(swap: Swap) -> bool:
 
 def config_read(swap: Swap) -> bool:
     return swap.has_same_argument
+
+
+def plist_path(swap: Swap) -> bool:
+    given = swap.new.given("fp", 0)
+    if given is None or not swap.has_same_argument:
+        return False
+    return swap.new.at(given).is_text() or any(map(_PATH_WORD.search, swap.new.at(given).words()))
 
 
 def descendants(swap: Swap) -> bool:

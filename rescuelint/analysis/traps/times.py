@@ -50,14 +50,20 @@ def _aware_flow(swap: Swap) -> list[Place]:
 
 def aware_meets_naive(swap: Swap) -> bool:
     places = _aware_flow(swap)
-    for place in places:
-        match place.parent:
-            case ast.Compare(left, [operator], [right]) | ast.BinOp(left, ast.Sub() as operator, right):
-                other = place.at(right if left is place.node else left)
-                is_ordering = not isinstance(operator, ast.Is | ast.IsNot | ast.In | ast.NotIn)
-                if is_ordering and other not in places and not _shifted(place) and _is_naive(swap, other, 0):
-                    return True
-    return False
+    others = (place.at(node) for place in places if not _shifted(place) for node in _measured_against(place))
+    return any(other not in places and _is_naive(swap, other, 0) for other in others)
+
+
+def _measured_against(place: Place) -> list[ast.expr]:
+    match place.parent:
+        case ast.Compare(left, operators, rights):
+            is_ordering = not isinstance(operators[0], ast.Is | ast.IsNot | ast.In | ast.NotIn)
+            return [left, *rights] if is_ordering else []
+        case ast.BinOp(left, ast.Sub(), right):
+            return [left, right]
+        case ast.Call(ast.Name("min" | "max"), times):
+            return times
+    return []
 
 
 def _is_naive(swap: Swap, place: Place, hops: int) -> bool:
@@ -132,4 +138,4 @@ def _is_followed_by_z(text: Place) -> bool:
 
 def local_time(swap: Swap) -> bool:
     is_converted = swap.new.attributes() & {"astimezone", "timestamp"}
-    return isinstance(swap.new.node, ast.Call) and not _is_aware(swap.new) and not is_converted
+    return swap.shows_arguments and not _is_aware(swap.new) and not is_converted

@@ -55,6 +55,12 @@ def delete_rule(swap: Swap) -> bool:
     )
 
 
+def shorter_secret(swap: Swap) -> bool:
+    length = swap.new.value("length", 0)
+    is_cut = any(isinstance(place.parent, ast.Subscript) for place in swap.old.flow())
+    return isinstance(length, int) and length < 12 and not is_cut
+
+
 def every_request(swap: Swap) -> bool:
     """A hook that is meant to run once tests a flag, or takes itself off the list."""
     hook = swap.new.parent if isinstance(swap.new.parent, ast.FunctionDef) else swap.new.scope.node

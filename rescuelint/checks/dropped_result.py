@@ -38,9 +38,10 @@ def check(comparison: Comparison) -> Iterator[Finding]:
         message = f"This does not hand on the result of `{wrapped.qualname}`, so its callers now get None."
         found.append(flag(scope, call, message, "Return it."))
     for edit in bodies(comparison).edits:
-        discards = [*discarded(edit), *discarded_by_successors(comparison, edit)]
+        is_whole = comparison.is_whole(edit.new.definition)
+        discards = [*discarded(edit, is_whole=is_whole), *discarded_by_successors(comparison, edit)]
         found += list(map(_discard, discards)) or list(_idle(edit)) or _returns(comparison, edit)
-        for scope, call, was in discarded_parts(edit):
+        for scope, call, was in discarded_parts(edit) if is_whole else ():
             message = (
                 f"Part of the result of `{call_name(scope, call)}` used to be acted on; now it is discarded."
             )

@@ -122,9 +122,25 @@ def test_hunks_alone_are_never_clean(repo, tmp_path):
          third = 3
 +        fourth = 4
 """,
+        # The lines that read the variable are out of sight.
+        """@@ -20,2 +20,2 @@ def ask(name):
+     name = name.strip()
+-    text: str = name.capitalize()
++    text = name.capitalize()
+""",
+        # So is the body of the function that was renamed.
+        """@@ -10,2 +10,2 @@
+-def _shorten(text):
++def _cut(text):
+     '''Gives the start of a text.'''
+@@ -40,2 +40,2 @@ def title(text):
+-    short = _shorten(text)
++    short = _cut(text)
+     return short
+""",
     ],
 )
-def test_headers_made_up_for_hunks_give_no_finding(hunks, tmp_path):
+def test_what_hunks_leave_out_gives_no_finding(hunks, tmp_path):
     patch = f"--- a/app/keys.py\n+++ b/app/keys.py\n{hunks}".encode()
     assert check_patch(patch, write(tmp_path / "nowhere", {}), tmp_path).findings == ()
 

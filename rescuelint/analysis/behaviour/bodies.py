@@ -219,3 +219,13 @@ def bodies(comparison: Comparison) -> Bodies:
         if versions[0] and versions[1]:
             found.edits.append(Edit(versions[0], versions[1]))
     return found
+
+
+def is_wholly_new(comparison: Comparison, definition: Definition) -> bool:
+    """Whether it is new, and all of it is in sight: a patch's hunks may show just a renamed header."""
+    if not comparison.is_changed(definition) or comparison.counterpart(definition):
+        return False
+    files = (file for file in comparison.files if file.path == definition.module.path)
+    return comparison.is_whole(definition) or any(
+        file.lines.added.issuperset(definition.span) for file in files
+    )

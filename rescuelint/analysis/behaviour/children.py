@@ -5,10 +5,11 @@ import re
 from functools import cached_property
 
 from rescuelint.analysis.behaviour.bodies import Body, Step
+from rescuelint.analysis.behaviour.child_results import attributes_read
 from rescuelint.analysis.behaviour.keywords import Keywords, Passed, called, keywords
 from rescuelint.analysis.behaviour.switches import default_value
-from rescuelint.analysis.behaviour.uses import is_used, reads, unread_parts
-from rescuelint.analysis.behaviour.work import is_logged
+from rescuelint.analysis.behaviour.uses import is_used, reads
+from rescuelint.analysis.behaviour.work import sole_result
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import arguments, callee, dotted, follow, is_local
 from rescuelint.analysis.syntax import argument, last_name, walk, written
@@ -136,7 +137,7 @@ class Child:
     @cached_property
     def _attributes(self) -> set[str] | None:
         """What is read from the result; None where the result goes somewhere whole."""
-        return _attributes_read(self.step)
+        return attributes_read(self.step)
 
     @property
     def _hides_status(self) -> bool:
@@ -246,47 +247,8 @@ def _origin(scope: Definition, value: ast.expr) -> Passed:
                 if written(target) == written(value) and last_name(made) == "open":
                     return scope, made
     helper = callee(scope, value) if isinstance(value, ast.Call) else None
-    match helper.statements if helper else []:
-        case [ast.Return(ast.expr() as result)] | [
-            ast.Expr(ast.Constant()),
-            ast.Return(ast.expr() as result),
-        ] if helper:
-            return helper, result
-    return scope, value
-
-
-def _attributes_read(step: Step) -> set[str] | None:
-    """Also by the callers to which a helper hands the result, or parts of it."""
-    scope, holder = step.scope, step.scope.parents.get(step.node)
-    holder = scope.parents.get(holder) if isinstance(holder, ast.Await) else holder
-    match holder:
-        case ast.Attribute(_, name):
-            return {name} if _goes_on(step, holder) else set()
-        case ast.Expr():
-            return set()
-        case ast.Return() if step.via:
-            return _attributes_read(step.via[-1])
-        case ast.Assign([ast.Name(name)]) | ast.withitem(_, ast.Name(name)) if scope.function and isinstance(
-            step.node, ast.Call
-        ):
-            found: set[str] = set()
-            for use in (node for node in reads(scope, name) if not is_logged(scope, node)):
-                if (more := _attributes_read(step._replace(node=use))) is None:
-                    return None
-                found |= more
-            return found
-    return None
-
-
-def _goes_on(step: Step, attribute: ast.Attribute) -> bool:
-    """Not the answer of a bare `wait()`, nor one of a helper's results that its caller does not take."""
-    holder = step.scope.parents[attribute]
-    if attribute.attr in ("wait", "poll", "close"):
-        return is_used(step.scope, holder)
-    if step.via and isinstance(holder, ast.Tuple) and isinstance(step.scope.parents[holder], ast.Return):
-        caller = step.via[-1]
-        return holder.elts.index(attribute) not in (unread_parts(caller.scope, caller.node) or ())
-    return True
+    result = sole_result(helper)
+    return (helper, result) if helper and result else (scope, value)
 
 
 def _taken(step: Step) -> tuple[Definition, ast.AST]:

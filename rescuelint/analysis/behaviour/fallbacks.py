@@ -4,7 +4,8 @@ import ast
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies
-from rescuelint.analysis.behaviour.work import does_nothing, is_bridge, is_placeholder
+from rescuelint.analysis.behaviour.keywords import entry_set
+from rescuelint.analysis.behaviour.work import does_nothing, is_bridge, is_placeholder, sole_result
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.evaluate import UNKNOWN, evaluate, truth, truth_given
 from rescuelint.analysis.module import Binding, Definition
@@ -75,8 +76,7 @@ def _in_place_of_the_real(edit: Edit) -> Iterator[tuple[str, ast.AST]]:
 def _is_imitation(scope: Definition, binding: Binding) -> bool:
     node, value = binding.node, binding.value
     if isinstance(node, ast.ClassDef):
-        has_methods = any(isinstance(item, FUNCTIONS) and item.name != "__init__" for item in node.body)
-        return has_methods and not node.bases and is_hollow(scope, node)
+        return is_null_object(scope, node)
     return (
         value is not None
         and (isinstance(value, ast.Lambda) or last_name(value).endswith("Mock"))
@@ -87,31 +87,14 @@ def _is_imitation(scope: Definition, binding: Binding) -> bool:
 def _stand_ins(scope: Definition) -> Iterator[tuple[str, ast.AST]]:
     """Functions, classes and mocks that take a missing thing's name and do nothing."""
     for names, handler in _guarded_imports(scope):
-        hollow = {
-            item.name for item in handler.body if isinstance(item, DEFINITIONS) and is_hollow(scope, item)
-        }
-        block = scope.parents[handler]
-        assert isinstance(block, TRIES)
-        wrappers = {item.name for item in (*block.body, *block.orelse) if isinstance(item, DEFINITIONS)}
-        for statement in handler.body:
-            if isinstance(statement, DEFINITIONS) and statement.name in (names | wrappers) & hollow:
-                yield statement.name if statement.name in names else min(names), statement
-            elif (
-                isinstance(statement, ast.Assign)
-                and (name := written(statement.targets[0])) in names
-                and (last_name(statement.value) in hollow or _is_stub(scope, statement.value))
-            ):
-                yield name, statement
-            elif isinstance(statement, ast.Import | ast.ImportFrom):
-                yield from (
-                    (name, statement) for name in sorted(names) if _imports_stub(scope, name, statement)
-                )
+        yield from _in_handler(scope, names, handler)
     for statement in scope.statements if "modules" in scope.source else ():
-        match statement:
-            case ast.Assign([ast.Subscript(table, ast.Constant(str(name)))], value) | ast.Expr(
-                ast.Call(ast.Attribute(table, "setdefault"), [ast.Constant(str(name)), value])
-            ) if written(table) == "sys.modules" and last_name(value).endswith("Mock"):
-                yield name.partition(".")[0], statement
+        if (
+            (entry := entry_set(statement))
+            and written(entry.table) == "sys.modules"
+            and last_name(entry.value).endswith("Mock")
+        ):
+            yield entry.key.partition(".")[0], statement
     for call in scope.calls:
         match call:
             case ast.Call(ast.Name("getattr"), [owner, ast.Constant(str(name)), default]):
@@ -120,13 +103,39 @@ def _stand_ins(scope: Definition) -> Iterator[tuple[str, ast.AST]]:
                     yield name, call
 
 
+def _in_handler(
+    scope: Definition, names: set[str], handler: ast.ExceptHandler
+) -> Iterator[tuple[str, ast.AST]]:
+    """For the imported names, or for the functions that the `try` block builds on them."""
+    block = scope.parents[handler]
+    assert isinstance(block, TRIES)
+    wrappers = {item.name for item in (*block.body, *block.orelse) if isinstance(item, DEFINITIONS)}
+    hollow = set()
+    for statement in handler.body:
+        if isinstance(statement, DEFINITIONS):
+            if _is_hollow(scope, statement) or _makes_null_object(
+                Definition(scope.module, statement, scope.module.top)
+            ):
+                hollow.add(statement.name)
+                if statement.name in names | wrappers:
+                    yield statement.name if statement.name in names else min(names), statement
+        elif isinstance(statement, ast.Assign) and (name := written(statement.targets[0])) in names:
+            if last_name(statement.value) in hollow or _is_stub(scope, statement.value):
+                yield name, statement
+        elif isinstance(statement, ast.Import | ast.ImportFrom):
+            yield from ((name, statement) for name in sorted(names) if _imports_stub(scope, name, statement))
+
+
 def _imports_stub(scope: Definition, name: str, statement: ast.stmt) -> bool:
     """Whether an import gives a name to a function, class or module of the project that does nothing."""
     origins = [item.origin for item in scope.bindings.get(name, ()) if item.node is statement]
     found = scope.module.project.resolve(origins[0], scope.module.path).definition if origins else None
-    parts = [] if found is None else [found] if found.owner else found.members
+    if found is None:
+        return False
+    parts = [found] if found.owner else found.members
     return bool(parts) and all(
-        isinstance(part.node, ast.stmt) and is_hollow(part.module.top, part.node) for part in parts
+        does_nothing(part, part.node.body) if part.function else is_null_object(part.module.top, part.node)
+        for part in parts
     )
 
 
@@ -134,26 +143,35 @@ def _is_stub(scope: Definition, value: ast.expr) -> bool:
     if isinstance(value, ast.Lambda | ast.Call) and is_placeholder(scope, value):
         return True
     found = scope.module.top.by_name.get(last_name(value))
-    return found is not None and isinstance(found.node, ast.stmt) and is_hollow(scope, found.node)
+    return found is not None and isinstance(found.node, ast.stmt) and _is_hollow(scope, found.node)
 
 
-def is_hollow(scope: Definition, node: ast.stmt) -> bool:
+def _is_hollow(scope: Definition, node: ast.stmt) -> bool:
     if isinstance(node, ast.ClassDef):
         is_error = any(last_name(base).endswith(("Error", "Exception", "Warning")) for base in node.bases)
         members = (
             item for item in node.body if not is_filler(item) and getattr(item, "name", "") != "__init__"
         )
         return not is_error and all(
-            isinstance(item, ast.Assign) or is_hollow(scope, item) for item in members
+            isinstance(item, ast.Assign) or _is_hollow(scope, item) for item in members
         )
-    match getattr(node, "body", [])[-1:]:
-        case [ast.Return(ast.Call(ast.Name(name)))] if len(getattr(node, "body", [])) == 1:
-            made = scope.module.top.by_name.get(name)
-            if made and isinstance(made.node, ast.ClassDef) and node not in walk([made.node]):
-                return not made.node.bases and is_hollow(scope, made.node)
     return isinstance(node, FUNCTIONS) and does_nothing(
         Definition(scope.module, node, scope.module.top), node.body
     )
+
+
+def is_null_object(scope: Definition, node: ast.AST) -> bool:
+    """A class that has methods, inherits none, and does nothing in any."""
+    if not isinstance(node, ast.ClassDef) or node.bases:
+        return False
+    has_methods = any(isinstance(item, FUNCTIONS) and item.name != "__init__" for item in node.body)
+    return has_methods and _is_hollow(scope, node)
+
+
+def _makes_null_object(function: Definition) -> bool:
+    result = sole_result(function)
+    made = function.module.top.by_name.get(last_name(result)) if isinstance(result, ast.Call) else None
+    return made is not None and is_null_object(function.module.top, made.node)
 
 
 def skipped_without(new: Definition, old: Definition) -> Iterator[tuple[str, ast.If]]:

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from rescuelint.analysis.behaviour.bodies import Body, Edit, bodies
+from rescuelint.analysis.behaviour.bodies import Body, Edit, bodies, is_wholly_new
 from rescuelint.analysis.behaviour.children import children
 from rescuelint.analysis.behaviour.flow import enclosing_handler
 from rescuelint.analysis.behaviour.inputs import is_for_python2, is_obsolete, settings_read
@@ -201,12 +201,7 @@ def ignored_by_new_helpers(comparison: Comparison, edit: Edit) -> Iterator[tuple
     passed = {item.arg for call in old.calls for item in call.keywords if not is_placeholder(old, item.value)}
     for call in new.calls if passed else ():
         helper = callee(new, call)
-        if (
-            helper
-            and comparison.is_changed(helper)
-            and not comparison.counterpart(helper)
-            and not helper.decorators
-        ):
+        if helper and is_wholly_new(comparison, helper) and not helper.decorators:
             unread = helper.parameters.keys() - helper.loads.keys() - {"loop", "encoding"}
             if "locals" not in helper.loads:
                 yield from (

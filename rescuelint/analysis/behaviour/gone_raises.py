@@ -6,10 +6,11 @@ import re
 from rescuelint.analysis.behaviour.bodies import Body, Edit
 from rescuelint.analysis.behaviour.children import children
 from rescuelint.analysis.behaviour.exceptions import builtin, caught
+from rescuelint.analysis.behaviour.flow import falls_through
 from rescuelint.analysis.behaviour.handlers import operations
 from rescuelint.analysis.behaviour.outcomes import is_failure_code
 from rescuelint.analysis.behaviour.raises import Raise
-from rescuelint.analysis.behaviour.work import is_talk
+from rescuelint.analysis.behaviour.work import does_nothing
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.spelling import canonical
 from rescuelint.analysis.syntax import TRIES, argument, last_name, walk, words, written
@@ -58,7 +59,8 @@ def _is_emptied(old: Raise, edit: Edit) -> bool:
         scope = body.definition
         alike = (item for item in scope.statements if body.spell(item) == edit.old.spell(guard))
         return sum(
-            isinstance(item, ast.If) and all(is_talk(scope, inner) for inner in item.body) for item in alike
+            isinstance(item, ast.If) and does_nothing(scope, item.body) and falls_through(item.body)
+            for item in alike
         )
 
     return idle_guards(edit.new) > idle_guards(edit.old)

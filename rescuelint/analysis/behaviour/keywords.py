@@ -16,6 +16,22 @@ class Keywords(NamedTuple):
     rest: list[str]  # what else is spread into it, as written, whose contents cannot be told
 
 
+class Entry(NamedTuple):
+    table: ast.expr
+    key: str
+    value: ast.expr
+
+
+def entry_set(statement: ast.AST) -> Entry | None:
+    """What `table["key"] = value` or `table.setdefault("key", value)` sets."""
+    match statement:
+        case ast.Assign([ast.Subscript(table, ast.Constant(str(key)))], value):
+            return Entry(table, key, value)
+        case ast.Expr(ast.Call(ast.Attribute(table, "setdefault"), [ast.Constant(str(key)), value])):
+            return Entry(table, key, value)
+    return None
+
+
 def called(scope: Definition, call: ast.Call) -> str:
     """The absolute name of what a call runs in the end."""
     if partial := _partial(scope, call):
@@ -66,10 +82,8 @@ def _put_in_later(scope: Definition, table: ast.expr) -> list[tuple[str | None, 
     found: list[tuple[str | None, ast.expr]] = []
     for use in scope.loads.get(written(table), ()):
         match scope.statement_of(use):
-            case ast.Assign([ast.Subscript(owner, ast.Constant(str(name)))], value) | ast.Expr(
-                ast.Call(ast.Attribute(owner, "setdefault"), [ast.Constant(str(name)), value])
-            ) if owner is use:
-                found.append((name, value))
+            case statement if (entry := entry_set(statement)) and entry.table is use:
+                found.append((entry.key, entry.value))
             case ast.Expr(ast.Call(ast.Attribute(owner, "update"), copied, named)) if owner is use:
                 found += [*((None, item) for item in copied), *((item.arg, item.value) for item in named)]
             case _ if use is not table and not isinstance(scope.parents[use], ast.keyword):

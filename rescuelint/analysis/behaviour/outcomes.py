@@ -4,9 +4,7 @@ import ast
 import re
 from enum import IntEnum
 
-from rescuelint.analysis.behaviour.exceptions import caught
-from rescuelint.analysis.behaviour.flow import enclosing_handler
-from rescuelint.analysis.behaviour.switches import by_default
+from rescuelint.analysis.behaviour.reraises import SOMETIMES, how_surely_raises, is_taken, raises_later
 from rescuelint.analysis.behaviour.uses import is_thrown_away
 from rescuelint.analysis.behaviour.work import (
     ALARMS,
@@ -17,17 +15,11 @@ from rescuelint.analysis.behaviour.work import (
     is_placeholder,
     loudness,
 )
-from rescuelint.analysis.evaluate import evaluate, truth, truth_given
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import callee, dotted, follow, is_local
+from rescuelint.analysis.names import callee, follow, is_local
 from rescuelint.analysis.syntax import is_filler, last_name, walk, words, written
 
-_EXITS = words("sys.exit exit quit os._exit os.abort")
-_RAISERS = words("reraise raise_from raise_with_traceback raise_ fail abort")
 _INVENTORS = words("now utcnow today time uuid4 zeros empty")
-_NOT_FAILURES = words("KeyboardInterrupt SystemExit GeneratorExit CancelledError MemoryError")
-_LEAVES = (ast.Return, ast.Continue, ast.Break)
-_NEVER, _SOMETIMES, _ALWAYS = 0, 1, 2
 
 
 class Outcome(IntEnum):
@@ -42,9 +34,9 @@ class Outcome(IntEnum):
 
 
 def outcome_of(scope: Definition, handler: ast.ExceptHandler, block: ast.Try | ast.TryStar) -> Outcome:
-    raises = _raises(scope, handler.body)
-    if raises or _raises_later(scope, handler, block):
-        return Outcome.FILTERED if raises == _SOMETIMES else Outcome.RAISED
+    raises = how_surely_raises(scope, handler.body)
+    if raises or raises_later(scope, handler, block):
+        return Outcome.FILTERED if raises == SOMETIMES else Outcome.RAISED
     nodes = list(walk(item for item in handler.body if not _is_switched_off(scope, item)))
     talk = {
         node: level for node in nodes if (level := loudness(scope, node) or _helper_loudness(scope, node))
@@ -137,9 +129,7 @@ def _helper_loudness(scope: Definition, node: ast.AST) -> int:
 
 
 def _is_switched_off(scope: Definition, statement: ast.stmt) -> bool:
-    return (
-        isinstance(statement, ast.If) and not statement.orelse and _is_taken(scope, statement.test) is False
-    )
+    return isinstance(statement, ast.If) and not statement.orelse and is_taken(scope, statement.test) is False
 
 
 def is_failure_code(node: ast.AST) -> bool:
@@ -160,107 +150,3 @@ def _is_alternative(scope: Definition, node: ast.AST) -> bool:
     if written(node) == "NotImplemented":
         return True  # Python then asks the other operand
     return isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef | ast.Subscript)
-
-
-def _raises(scope: Definition, block: list[ast.stmt], depth: int = 0) -> int:
-    """How surely a block raises."""
-    so_far, at_most = _NEVER, _ALWAYS
-    for statement in block:
-        leaves = isinstance(statement, _LEAVES)
-        match statement:
-            case ast.Raise():
-                return at_most
-            case ast.Return(ast.Call() as call) | ast.Expr(ast.Call() as call):
-                result = _call_raises(scope, call, depth)
-            case ast.If(test, body, orelse) if (taken := _is_taken(scope, test)) is not None:
-                branch = body if taken else orelse
-                result = _raises(scope, branch, depth)
-                leaves = bool(branch) and isinstance(branch[-1], _LEAVES)
-            case ast.If(_, body, orelse):
-                first, second = _raises(scope, body, depth), _raises(scope, orelse, depth)
-                result = first if first == second else _SOMETIMES
-                if result != _ALWAYS and any(isinstance(item, _LEAVES) for item in (*body, *orelse)):
-                    at_most = _SOMETIMES
-            case ast.With(_, body) | ast.Try(body):
-                result = _raises(scope, body, depth)
-            case _:
-                result = _NEVER
-        so_far = max(so_far, min(result, at_most))
-        if so_far == _ALWAYS or leaves:
-            break
-    return so_far
-
-
-def _is_taken(scope: Definition, test: ast.expr) -> bool | None:
-    """Whether a branch is taken for an ordinary error, by a user who sets nothing."""
-    match test:
-        case ast.Call(ast.Attribute(_, "isEnabledFor")):
-            return False
-        case ast.Call(ast.Name("isinstance"), [subject, types]):
-            kinds, handler = caught(scope, types), enclosing_handler(scope, test)
-            is_one_of_all = (
-                handler is not None
-                and written(subject) == handler.name
-                and any(kind.catches_all for kind in caught(scope, handler.type) - kinds)
-            )
-            if is_one_of_all or all(kind.name in _NOT_FAILURES for kind in kinds):
-                return False
-    return by_default(scope, test)
-
-
-def _call_raises(scope: Definition, call: ast.Call, depth: int) -> int:
-    if is_exit(scope, call):
-        return _ALWAYS
-    helper = callee(scope, call) if depth < 2 else None
-    if helper:
-        result = _raises(helper, helper.node.body, depth + 1)
-        has_bare_raise = any(
-            isinstance(item, ast.Raise) and not isinstance(item.exc, ast.Call) for item in helper.statements
-        )
-        return result if result == _ALWAYS or has_bare_raise else _NEVER
-    return _ALWAYS if last_name(call) in _RAISERS else _NEVER
-
-
-def is_exit(scope: Definition, call: ast.Call) -> bool:
-    """Whether a call ends the program as a failure."""
-    if last_name(call) == "error" and "parser" in written(call.func).lower():
-        return True
-    is_named = last_name(call) in ("exit", "_exit", "quit", "abort") and dotted(scope, call.func) in _EXITS
-    return is_named and bool(call.args) and truth(call.args[0]) is not False
-
-
-def _raises_later(scope: Definition, handler: ast.ExceptHandler, block: ast.Try | ast.TryStar) -> bool:
-    """A retry loop or a chain of attempts, which raises once it has run out."""
-    if any(isinstance(node, ast.Return) for node in walk(handler.body)):
-        return False
-    later = [node for node in scope.statements if isinstance(node, ast.Raise) and node.lineno > block.lineno]
-    noted = {written(item.targets[0]) for item in handler.body if isinstance(item, ast.Assign)} - {""}
-    if any(
-        name.startswith(f"{scope.receiver}.") and re.search(rf"raise {re.escape(name)}\b", scope.module.text)
-        for name in noted
-    ):
-        return True  # another method raises it, as when a thread is joined
-    for node in later:
-        holder = scope.parents[node]
-        if handler.name and any(written(part) in noted for part in walk([node])):
-            return True  # the error itself was kept
-        if noted and isinstance(holder, ast.If) and _raises_on_note(handler, holder, node):
-            return True
-    if noted and scope.node.body[-1] in later:
-        return True
-    leaves_on_success = any(
-        isinstance(node, ast.Return | ast.Break) for node in walk([*block.body, *block.orelse])
-    )
-    loops = [loop for loop in scope.ancestors(block) if isinstance(loop, ast.For | ast.While)]
-    holders = {scope.parents[block], *loops, *(scope.parents[loop] for loop in loops)}
-    return leaves_on_success and any(scope.parents[node] in holders for node in later)
-
-
-def _raises_on_note(handler: ast.ExceptHandler, guard: ast.If, statement: ast.Raise) -> bool:
-    """As in `found = None` in the handler, and `if found is None: raise` after it."""
-    notes = {
-        written(item.targets[0]): evaluate(item.value)
-        for item in handler.body
-        if isinstance(item, ast.Assign)
-    }
-    return truth_given(guard.test, notes) is (statement in guard.body)

@@ -118,25 +118,30 @@ def discarded_keywords(edit: Edit) -> Iterator[Ignored]:
     """A keyword that used to be forwarded with **kwargs, and is now taken out and thrown away."""
     new = edit.new.definition
     for statement in filter(edit.is_added, new.statements):
-        match statement:
-            case ast.Assign(
-                _, ast.DictComp(generators=[ast.comprehension(_, source, [ast.Compare(_, [sign], [key])])])
-            ):
-                bag = written(getattr(source, "func", source)).removesuffix(".items")
-                if isinstance(sign, ast.In):  # it keeps those that some signature has
-                    yield from [Ignored(new, f"**{bag}", statement, False)] if _was_spread(edit, bag) else ()
-                    continue
-            case ast.Expr(ast.Call(ast.Attribute(ast.Name(bag), "pop"), [key, *_])) | ast.Delete(
-                [ast.Subscript(ast.Name(bag), key)]
-            ):
-                pass
-            case _:
-                continue
-        for name in _keys(new, key) if _was_spread(edit, bag) else ():
+        bag, removed = _taken_out(statement)
+        if not _was_spread(edit, bag):
+            continue
+        if removed is None:
+            yield Ignored(new, f"**{bag}", statement, False)
+            continue
+        for name in _keys(new, removed):
             if name not in ("loop", "encoding") and not _is_looked_up(new, name, statement):
                 warns = any(loudness(new, call) for call in new.calls if last_name(call) in edit.gained_calls)
                 yield Ignored(new, name, statement, not warns)
                 break
+
+
+def _taken_out(statement: ast.stmt) -> tuple[str, ast.expr | None]:
+    """The dictionary that a statement takes keys from, and which; None where it names those that stay."""
+    match statement:
+        case ast.Assign(_, ast.DictComp(generators=[ast.comprehension(_, source, [ast.Compare() as test])])):
+            bag = written(getattr(source, "func", source)).removesuffix(".items")
+            return bag, None if isinstance(test.ops[0], ast.In) else test.comparators[0]
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name(bag), "pop"), [key, *_])):
+            return bag, key
+        case ast.Delete([ast.Subscript(ast.Name(bag), key)]):
+            return bag, key
+    return "", None
 
 
 def _keys(scope: Definition, key: ast.expr) -> list[str]:

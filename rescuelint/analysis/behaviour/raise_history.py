@@ -148,7 +148,7 @@ def _match(olds: list[Raise], news: list[Raise]) -> Iterator[tuple[Raise, Raise 
         return old.kind is None or new.kind is None or old.kind.covers(new.kind)
 
     def is_unchanged(old: Raise, new: Raise) -> bool:
-        return bool(old.cases) and _identity(old) == _identity(new)
+        return _identity(old) == _identity(new)
 
     passes: list[Callable[[Raise, Raise], bool]] = [
         lambda old, new: keeps_type(old, new) and old.cases == new.cases and old.message == new.message,

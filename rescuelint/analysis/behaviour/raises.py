@@ -9,7 +9,8 @@ from typing import NamedTuple
 from rescuelint.analysis.behaviour.bodies import Body, Edit, Step
 from rescuelint.analysis.behaviour.exceptions import ErrorType, builtin, caught, error_type
 from rescuelint.analysis.behaviour.flow import conditions, enclosing_handler
-from rescuelint.analysis.behaviour.outcomes import is_exit
+from rescuelint.analysis.behaviour.reraises import is_exit
+from rescuelint.analysis.behaviour.work import sole_result
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import callee, follow, is_local, symbol
 from rescuelint.analysis.spelling import canonical, negated
@@ -123,9 +124,8 @@ def _raised(scope: Definition, value: ast.expr) -> ErrorType | None:
     ):
         value = value.func.value
     maker = symbol(scope, value.func).definition if isinstance(value, ast.Call) else None
-    match maker.statements[-1:] if maker and maker.function and len(maker.statements) <= 2 else []:
-        case [ast.Return(ast.Call() as made)] if maker:
-            scope, value = maker, made
+    if maker and isinstance(made := sole_result(maker), ast.Call):
+        scope, value = maker, made
     if isinstance(value, ast.Tuple):
         return builtin("TypeError")  # Python 2's `raise Error, "text"`, put in parentheses
     named = value.func if isinstance(value, ast.Call) else value

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rescuelint.analysis.behaviour.bodies import Body, Edit, Step, bodies
+from rescuelint.analysis.behaviour.bodies import Body, Edit, Step, bodies, is_wholly_new
 from rescuelint.analysis.behaviour.children import children
 from rescuelint.analysis.behaviour.returns import CALLED_FOR_EFFECT, gives_none, gives_value
 from rescuelint.analysis.behaviour.uses import answers_by_raising, is_used, unread_parts
@@ -26,7 +26,7 @@ class Discard(NamedTuple):
     was: Step  # the call whose result was used
 
 
-def discarded(edit: Edit) -> Iterator[Discard]:
+def discarded(edit: Edit, *, is_whole: bool) -> Iterator[Discard]:
     old, new = edit
     commands = {child.call for child in children(new)}  # subprocess-history-loss knows these better
     for step, call in new.calls:
@@ -35,6 +35,8 @@ def discarded(edit: Edit) -> Iterator[Discard]:
         )
         if is_in_old_helper or call in commands or last_name(call) == "dict" or _is_consumed(step):
             continue
+        if not is_whole and isinstance(step.scope.statement_of(call), ast.Assign):
+            continue  # a line that the hunks leave out may read it
         name = call_name(step.scope, call)
         before = [item for item, node in old.calls if not item.via and call_name(item.scope, node) == name]
         after = [item for item, node in new.calls if call_name(item.scope, node) == name]
@@ -61,7 +63,7 @@ def discarded_by_successors(comparison: Comparison, edit: Edit) -> Iterator[Disc
         if not _is_consumed(step):
             if isinstance(old.parents[was.node], _TESTS) and _only_answers(helper, call):
                 yield Discard(new, call, was)
-        elif helper and not comparison.counterpart(helper) and gives_none(helper):
+        elif helper and is_wholly_new(comparison, helper) and gives_none(helper):
             for inner in (
                 item for item in helper.calls if helper.statement_of(item) is helper.statements[-1]
             ):

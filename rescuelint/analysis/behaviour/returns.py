@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from rescuelint.analysis.behaviour.bodies import Edit, bodies
+from rescuelint.analysis.behaviour.bodies import Edit, bodies, is_wholly_new
 from rescuelint.analysis.behaviour.flow import falls_through
 from rescuelint.analysis.behaviour.uses import is_used
 from rescuelint.analysis.behaviour.work import does_nothing, is_generator, loudness
@@ -71,7 +71,7 @@ def forgetful_wrappers(comparison: Comparison) -> Iterator[tuple[Definition, ast
                     )
     for method in (body.definition for body in found.news):
         owner = method.enclosing_class
-        if owner and method.function and comparison.counterpart(owner) and not comparison.counterpart(method):
+        if owner and method.function and comparison.counterpart(owner) and is_wholly_new(comparison, method):
             calls = [call for call in _forgotten(method) if last_name(call) == method.name]
             base = inherited(owner, method.name) if calls else None
             if base and base.definition and _results(base.definition) and gives_value(method, calls[0]):

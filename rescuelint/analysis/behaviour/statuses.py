@@ -71,12 +71,11 @@ def _is_answer(scope: Definition, name: str) -> bool:
 
 
 def _gives_up(check: Step) -> bool:
-    return (
-        not check.via
-        and isinstance(check.node, ast.If)
-        and isinstance(check.node.body[-1], ast.Return)
-        and is_placeholder(check.scope, check.node.body[-1].value)
-    )
+    """As in `if reply.status != 200: return None`."""
+    match check.node:
+        case ast.If(_, [*_, ast.Return(value)]):
+            return not check.via and is_placeholder(check.scope, value)
+    return False
 
 
 def _first(body: Body, name: str) -> Step:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
-from rescuelint.analysis.behaviour.bodies import Edit
+from rescuelint.analysis.behaviour.bodies import Edit, is_wholly_new
 from rescuelint.analysis.behaviour.constants import Frozen, is_settled, makes_container
-from rescuelint.analysis.behaviour.fallbacks import is_hollow
+from rescuelint.analysis.behaviour.fallbacks import is_null_object
 from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import (
     call_name,
@@ -71,16 +71,10 @@ def _substitutions(edit: Edit) -> Iterator[tuple[ast.Call, ast.expr]]:
 def _calls_new_stub(comparison: Comparison, scope: Definition, call: ast.Call) -> bool:
     """A new function that does nothing, or a new class whose methods all do nothing."""
     helper = symbol(scope, call.func).definition
-    if (
-        helper is None
-        or helper.decorators
-        or not comparison.is_changed(helper)
-        or comparison.counterpart(helper)
-    ):
+    if helper is None or helper.decorators or not is_wholly_new(comparison, helper):
         return False
     if isinstance(helper.node, ast.ClassDef):
-        has_methods = bool(helper.by_name.keys() - {"__init__"})
-        return has_methods and not helper.node.bases and is_hollow(helper.module.top, helper.node)
+        return is_null_object(helper.module.top, helper.node)
     return does_nothing(helper, helper.node.body)
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from rescuelint.analysis.behaviour.work import sole_result
 from rescuelint.analysis.evaluate import UNKNOWN, evaluate, truth
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import dotted, lookup_constant, symbol
@@ -79,18 +80,11 @@ def _call(scope: Definition, call: ast.Call, given: Mapping[str, Any], hops: int
             return UNKNOWN if is_set else _flag(default)
         case ast.Call(ast.Attribute(_, "get" | "pop"), [ast.Constant(str()), default]):
             return _flag(default)
-        case ast.Call(function, [], []) if (helper := symbol(scope, function).definition) and helper.function:
-            match helper.node.body[-2:]:
-                case [ast.Return(ast.expr() as value)] | [
-                    ast.Expr(ast.Constant()),
-                    ast.Return(ast.expr() as value),
-                ]:
-                    is_hook = helper.receiver and isinstance(value, ast.Constant)
-                    return (
-                        UNKNOWN
-                        if is_hook or len(helper.node.body) > 2
-                        else default_value(helper, value, {}, hops + 1)
-                    )
+        case ast.Call(function, [], []):
+            helper = symbol(scope, function).definition
+            if helper and (value := sole_result(helper)):
+                is_hook = helper.receiver and isinstance(value, ast.Constant)
+                return UNKNOWN if is_hook else default_value(helper, value, {}, hops + 1)
     return UNKNOWN
 
 

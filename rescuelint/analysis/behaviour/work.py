@@ -102,6 +102,9 @@ def does_nothing(scope: Definition, body: Iterable[ast.stmt], depth: int = 0) ->
                 pass
             case ast.FunctionDef(body=inner) if does_nothing(scope, inner, depth):
                 pass
+            case ast.With([item], inner) if last_name(item.context_expr) == "nullcontext":
+                if not does_nothing(scope, inner, depth):
+                    return False
             case ast.Continue() | ast.Break():
                 return True
             case _ if not is_talk(scope, statement):
@@ -195,7 +198,9 @@ def is_real_work(scope: Definition, body: list[ast.stmt]) -> bool:
     if real_calls(scope, body):
         return True
     nodes = list(walk(statement for statement in body if not is_talk(scope, statement)))
-    if any(isinstance(node, ast.Call) and last_name(node) not in ("len", "super") for node in nodes):
+    if any(
+        isinstance(node, ast.Call) and last_name(node) not in ("len", "super", "isinstance") for node in nodes
+    ):
         return any(isinstance(node, ast.Raise) for node in nodes)  # otherwise it only converts
     kinds = (
         ast.Raise
@@ -229,3 +234,12 @@ def is_logged(scope: Definition, node: ast.AST) -> bool:
 def is_generator(function: Definition) -> bool:
     nodes = walk(function.node.body, into_definitions=False)
     return "yield" in function.source and any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes)
+
+
+def sole_result(function: Definition | None) -> ast.expr | None:
+    """What a function returns, where that is all that it does."""
+    body = function.node.body if function and function.function else []
+    match [statement for statement in body if not is_filler(statement)]:
+        case [ast.Return(value)]:
+            return value
+    return None

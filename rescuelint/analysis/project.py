@@ -127,17 +127,21 @@ class Project:
         return graph_of(self).is_spare(path)
 
     def _neighbour(self, name: str, near: str) -> str:
-        """The whole name of the module beside `near` that Python 2 found for a bare `import name`."""
-        folder = near.rpartition("/")[0]
-        candidates = (f"{folder}/{name}/__init__.py", f"{folder}/{name}.py")
-        path = next((path for path in candidates if path in self.snapshot.paths), None)
-        if not path or not self.layout.is_package(folder) or self.is_made_elsewhere(name):
+        """The module beside `near` that its `from name import ...` meant under Python 2."""
+        folder, paths = near.rpartition("/")[0], self.snapshot.paths
+        path = f"{folder}/{name}.py" if f"{folder}/{name}.py" in paths else f"{folder}/{name}/__init__.py"
+        if path not in paths or not self.layout.is_package(folder) or self.layout.has(name, near):
             return ""
         is_wrapper = re.search(rf"\b(import|from) {name}\b", self.text(path))  # named after what it imports
-        return "" if is_wrapper else self.layout.name(path)
+        if is_wrapper or not re.search(rf"\bfrom {name}\b", self.text(near)) or self.is_made_elsewhere(name):
+            return ""
+        return self.layout.name(path)
 
     def resolve(self, name: str, near: str = "") -> Symbol:
         """Follow an absolute dotted name, as the file `near` would import it."""
+        head, dot, rest = name.partition(".")
+        if neighbour := self._neighbour(head, near):
+            name = neighbour + dot + rest
         key = (name, near.rpartition("/")[0])
         if key not in self._symbols:
             self._symbols[key] = Symbol(name)  # what a cycle of imports finds
@@ -146,11 +150,8 @@ class Project:
 
     def _resolve(self, name: str, near: str) -> Symbol:
         parts = name.split(".")
-        if "six" in parts[:-1]:  # a vendored six is still six
+        if "six" in parts[:-1] or not self.layout.has(parts[0], near):  # a vendored six is still six
             return _outside(name)
-        if not self.layout.has(parts[0], near):
-            neighbour = self._neighbour(parts[0], near)
-            return self.resolve(".".join([neighbour, *parts[1:]])) if neighbour else _outside(name)
         for cut in range(len(parts), 0, -1):
             if module := self.module_named(".".join(parts[:cut]), near):
                 # A package that imports a function from its submodule of the same name means the function.

@@ -51,7 +51,10 @@ def _is_live(comparison: Comparison, module: Module) -> bool:
 
 
 def _idiom_twins(comparison: Comparison) -> Iterator[Finding]:
-    fixes = {idiom.clue: idiom for idiom in reversed(mended_idioms(comparison))}
+    gone = mended_idioms(comparison)
+    added = (pair.new for pair in comparison.touched if gone and pair.new and not pair.old)
+    moved = {idiom.what for scope in added for idiom in idioms(scope)}
+    fixes = {idiom.clue: idiom for idiom in reversed(gone) if idiom.what not in moved}
     for module in comparison.after.modules_mentioning(set(fixes)):
         if module.role is not Role.SOURCE:
             continue

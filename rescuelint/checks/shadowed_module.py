@@ -113,21 +113,20 @@ def _puts_on_path(lines: Sequence[str], word: str) -> bool:
 def _own_folder_first(comparison: Comparison, scope: Definition) -> Iterator[Finding]:
     """A package that puts its own folder first on the path makes each of its modules a top-level one."""
     project, folder = comparison.after, scope.module.path.rpartition("/")[0]
-    inserts = (
-        call for call in scope.calls if dotted(scope, call.func) == "sys.path.insert" and call.args[1:]
-    )
-    for call in inserts if project.layout.is_package(folder) else ():
-        if re.fullmatch(_OWN_FOLDER, ast.unparse(follow(scope, call.args[1])[1])):
-            beside = (
-                path.removeprefix(f"{folder}/").removesuffix(".py")
-                for path in project.snapshot.paths
-                if path.startswith(f"{folder}/")
+    for call in scope.calls if project.layout.is_package(folder) else ():
+        if dotted(scope, call.func) != "sys.path.insert" or len(call.args) != 2:
+            continue
+        hidden = [
+            name
+            for name in sorted(sys.stdlib_module_names)
+            if f"{folder}/{name}.py" in project.snapshot.paths
+            or project.layout.is_package(f"{folder}/{name}")
+        ]
+        if hidden and re.fullmatch(_OWN_FOLDER, ast.unparse(follow(scope, call.args[1])[1])):
+            message = (
+                f"With this folder first on the path, its {listing(hidden)} hides the standard library's."
             )
-            if hidden := sorted(name for name in beside if name in sys.stdlib_module_names):
-                message = (
-                    f"With this folder first on the path, its {listing(hidden)} hides the standard library's."
-                )
-                yield flag(scope, call, message, "Import the package's own modules relative to it instead.")
+            yield flag(scope, call, message, "Import the package's own modules relative to it instead.")
 
 
 def _is_imported_by_script(comparison: Comparison, folder: str, name: str) -> bool:

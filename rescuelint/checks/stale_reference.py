@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.graph.alterations import alterations
+from rescuelint.analysis.graph.alterations import alterations, former
 from rescuelint.analysis.graph.dispatch import stale_lookups
 from rescuelint.analysis.graph.faults import dangling
 from rescuelint.analysis.graph.guesses import hidden_guesses
@@ -16,7 +16,7 @@ from rescuelint.analysis.graph.staleness import Stale, new_faults, suspects
 from rescuelint.analysis.graph.surface import is_run_by_users
 from rescuelint.analysis.graph.texts import lost_files, stale_module_names, stale_texts
 from rescuelint.analysis.graph.tolerance import Tolerance, tolerance
-from rescuelint.analysis.module import Definition
+from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.packaging import is_packaging
 from rescuelint.analysis.roles import Role
 from rescuelint.checks import flag
@@ -100,8 +100,17 @@ def _finding(comparison: Comparison, stale: Stale) -> Finding | None:
     }[ready]
     is_tests_slip = scope.module.role is Role.TEST and fault.error == "NameError" and not once_worked
     is_harmless = ready is Tolerance.TYPES_ONLY or is_optional or is_tests_slip
+    is_harmless = is_harmless or (fault.error == "NameError" and _is_stray(comparison, scope.module))
     blocks = not is_harmless and _matters(comparison, scope)
     return flag(scope, fault.node, f"{_problem(stale)}{outcome}.", _fix(comparison, stale), blocks=blocks)
+
+
+def _is_stray(comparison: Comparison, module: Module) -> bool:
+    """A new file in an existing package, which nothing imports and nothing starts."""
+    graph, folder = graph_of(comparison.after), module.path.rpartition("/")[0]
+    if former(comparison, module) or not comparison.before.layout.is_package(folder):
+        return False
+    return not (graph.is_entry(module.path) or "__main__" in module.text or any(graph.importers(module.path)))
 
 
 def _matters(comparison: Comparison, scope: Definition) -> bool:

@@ -27,7 +27,7 @@ def wrapped_in_packages(before, after):
         namesakes = {f"{path}i", f"{file.with_suffix('')}/__init__.py"}
         if file.stem.startswith("__") or not namesakes.isdisjoint(before | after):
             return {}
-        if any(word in text for word in ("__file__", "__name__", "__package__", "__all__", "global")):
+        if any(word in text for word in ("__file__", "__name__", "__package__", "__all__", "global", "#!")):
             return {}  # it, or its users, would notice the move
         neighbours = [PurePosixPath(at).stem for at in tree if PurePosixPath(at).parent == file.parent]
         if "/" in path and any(

@@ -19,6 +19,10 @@ def is_named_as_copy(path: str) -> bool:
     return bool(re.search(_VARIANT, path))
 
 
+def copy_words(path: str) -> int:
+    return len(re.findall(_VARIANT, path))
+
+
 def stem(path: str) -> str:
     """A module's name, less what a copy would add to it."""
     name = path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2].lower()
@@ -44,5 +48,5 @@ def are_alike(one: str, other: str) -> bool:
     if ours or theirs:
         return 2 * len(ours & theirs) > min(len(ours), len(theirs)) > 0
     # Two scripts that each have only a `main` must share most of their lines.
-    ours, theirs = (frozenset(filter(str.strip, text.split("\n"))) for text in (one, other))
+    ours, theirs = (frozenset(re.findall(r"(?m)^(?!import |from ).*\S", text)) for text in (one, other))
     return bool(defined_names(one)) and 3 * len(ours & theirs) >= 2 * max(len(ours), len(theirs))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from rescuelint.analysis.graph.copies import (
     are_alike,
     are_peers,
+    copy_words,
     defined_names,
     is_named_as_copy,
     is_retired,
@@ -41,6 +42,7 @@ class Graph:
         self._imports: dict[str, frozenset[str]] = {}
         self._mentions: dict[str, list[str]] = {}
         self._dead: dict[str, str] = {}
+        self._spare: dict[str, bool] = {}
         self._namesakes: dict[str, list[str]] = {}
 
     def imports(self, module: Module) -> frozenset[str]:
@@ -129,15 +131,21 @@ class Graph:
         return bool(self.why_dead(path)) if is_set_aside else self.is_spare(path)
 
     def is_spare(self, path: str) -> bool:
-        """Whether a file never runs, and a better version of it is there."""
+        """Whether a file never runs, and a better version is there: of it, or of all that imports it."""
+        if path not in self._spare:
+            self._spare[path] = False  # what a cycle of imports finds
+            self._spare[path] = self._is_spare(path)
+        return self._spare[path]
+
+    def _is_spare(self, path: str) -> bool:
         originals = self._originals(path) + (self._alike_beside(path) if self._is_doubtful(path) else [])
-        if not (originals and self.why_dead(path)):
+        if not (originals or is_named_as_copy(path)) or not self.why_dead(path):
             return False
         # Where nothing is seen to use either, the copy is the one whose name says so.
-        return any(
-            not self.why_dead(other) or is_named_as_copy(path) > is_named_as_copy(other)
-            for other in originals
-        )
+        if any(not self.why_dead(other) or copy_words(path) > copy_words(other) for other in originals):
+            return True
+        importers = [module.path for module in self.importers(path)] if is_named_as_copy(path) else []
+        return bool(importers) and all(map(self.is_spare, importers))
 
     def body(self, path: str) -> str:
         """For a package that only passes on the names of one private file inside it, that file."""
@@ -193,10 +201,9 @@ class Graph:
         return self._namesakes[name]
 
     def _alike_beside(self, path: str) -> list[str]:
-        folder = path[: path.rfind("/") + 1]
-        below = (other for other in self.project.snapshot.paths if other.startswith(folder))
-        beside = (other for other in below if other.endswith(".py") and "/" not in other[len(folder) :])
-        return self._alike(path, sorted(beside))
+        folder = self.face(path).removesuffix("/__init__.py").rpartition("/")[0]
+        is_beside = re.compile(rf"{re.escape(folder)}/?\w+(/__init__)?\.py").fullmatch
+        return self._alike(path, map(self.body, sorted(filter(is_beside, self.project.snapshot.paths))))
 
     def _alike(self, path: str, others: Iterable[str]) -> list[str]:
         body, text = self.body(path), self.project.text

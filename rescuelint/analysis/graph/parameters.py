@@ -131,14 +131,18 @@ def defaults_of(definition: Definition) -> dict[str, ast.expr]:
     for statement in definition.node.body if definition.function else ():
         match statement:
             case ast.If(ast.Compare(ast.Name(name), [ast.Is()]), [ast.Assign([ast.Name(same)], value)], []):
-                if name == same and is_none(found.get(name)) and isinstance(value, ast.Constant):
+                if name == same and is_none(found.get(name)) and _is_literal(definition, value):
                     found[name] = value
             case ast.Assign(
                 _, ast.Call(ast.Attribute(ast.Name(name), "pop" | "get"), [ast.Constant(str(key)), value])
             ):
-                if name == keywords and isinstance(value, ast.Constant):
+                if name == keywords and _is_literal(definition, value):
                     found.setdefault(key, value)
     return found
+
+
+def _is_literal(scope: Definition, value: ast.expr) -> bool:
+    return isinstance(inlined(scope.module, value), ast.Constant)
 
 
 def _field_default(value: ast.expr) -> ast.expr:

@@ -93,8 +93,10 @@ def _may_come_unseen(comparison: Comparison, scope: Definition, fault: Fault) ->
 
 
 def _was_there(comparison: Comparison, scope: Definition, fault: Fault, once_worked: bool) -> bool:
-    if fault.name == RESERVED or f"`{RESERVED}`" in fault.problem:
-        return False
+    if fault.owner and (fault.name == RESERVED or f"`{RESERVED}`" in fault.problem):
+        owner = comparison.counterpart(fault.owner)
+        if owner and owner.module.parsed.flaw and not fault.owner.module.parsed.flaw:
+            return False
     module, counterpart = former(comparison, scope.module), comparison.counterpart(scope)
     olds = [counterpart] if counterpart else []
     if not (counterpart and once_worked):  # the fault may have come along with code that moved

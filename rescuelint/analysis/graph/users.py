@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from rescuelint.analysis.graph.data import inlined
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.project import Project
 from rescuelint.analysis.syntax import last_name, written
@@ -86,35 +87,44 @@ def _mentioning(project: Project, paths: Iterable[str], words: set[str]) -> Iter
 
 
 def _passed_on(module: Module, words: set[str], sources: set[str]) -> Iterator[str]:
-    """The names under which a module offers others what it imported: re-exports, aliases, subclasses."""
+    """The names under which a module offers others what it imported: re-exports, aliases, wrappers."""
     for name, bindings in module.top.bindings.items():
         for node, origin, value in bindings:
+            source = origin.rpartition(".")[2]
             if name == "*":
-                if origin.rpartition(".")[2] in sources:
-                    yield name
-            elif origin.rpartition(".")[2] in words:
-                if name not in words or module.is_package or _is_only_offered(module, name):
-                    yield name
-            elif (
-                last_name(value) in words
-                or _is_text_among(value, words)
-                or (isinstance(node, ast.ClassDef) and any(last_name(base) in words for base in node.bases))
-            ):
+                is_passed = source in sources
+            elif source in words:
+                is_passed = name not in words or module.is_package or _is_only_offered(module, name)
+            elif value:
+                is_passed = last_name(value) in words or _is_text_among(inlined(module, value), words)
+            else:
+                is_passed = any(last_name(base) in words for base in getattr(node, "bases", ()))
+            if is_passed:
                 yield name
-    for scope in module.definitions:
+    for scope in module.definitions[1:]:
+        if scope.name.startswith("__") or words.isdisjoint(words_in(scope.source)):
+            continue
         if scope.is_class:
             yield from (name for name, found in scope.bindings.items() if last_name(found[-1].value) in words)
-        is_open = scope.function and scope.function.args.kwarg and not scope.name.startswith("__")
-        if is_open and any(word in scope.source for word in words) and _hands_on(scope, words):
+        elif _hands_on(scope, words) or (not scope.enclosing_class and _makes(scope, words)):
             yield scope.name
 
 
-def _is_text_among(value: ast.expr | None, words: set[str]) -> bool:
+def _makes(function: Definition, words: set[str]) -> bool:
+    """Whether it gives its callers an object of one of these classes."""
+    given = (node.value for node in function.nodes if isinstance(node, ast.Return | ast.Yield))
+    names = (last_name(value) for value in given if isinstance(value, ast.Call))
+    return any(name in words and name.lstrip("_")[:1].isupper() for name in names)
+
+
+def _is_text_among(value: ast.expr, words: set[str]) -> bool:
     return isinstance(value, ast.Constant) and value.value in words
 
 
 def _hands_on(function: Definition, words: set[str]) -> bool:
     """Whether it passes the keywords that it is given to one of these."""
+    if not (function.function and function.function.args.kwarg):
+        return False
     calls = (call for call in function.calls if last_name(call) in words)
     return any(
         not item.arg and written(item.value) in function.parameters

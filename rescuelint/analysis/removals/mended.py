@@ -30,13 +30,17 @@ def mended(comparison: Comparison) -> list[Use]:
 
 @shared
 def mended_idioms(comparison: Comparison) -> list[Idiom]:
-    """As they were before the change, in definitions that live on."""
+    """As they were before the change, in definitions that live on. A move mends nothing."""
     found = []
     for pair in comparison.pairs:
         if pair.old and pair.new and pair.new.module.role is Role.SOURCE and (olds := list(idioms(pair.old))):
             fewer = Counter(idiom.clue for idiom in olds) - Counter(idiom.clue for idiom in idioms(pair.new))
             found += [idiom for idiom in olds if idiom.clue in fewer]
-    return found
+    if not found:
+        return []
+    had = Counter(idiom.clue for pair in comparison.pairs if pair.old for idiom in idioms(pair.old))
+    has = Counter(idiom.clue for pair in comparison.pairs if pair.new for idiom in idioms(pair.new))
+    return [idiom for idiom in found if has[idiom.clue] < had[idiom.clue]]
 
 
 def leaves_python_2(old: Definition, new: Definition) -> bool:

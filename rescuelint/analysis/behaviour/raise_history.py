@@ -36,7 +36,9 @@ def _losses(comparison: Comparison) -> Iterator[Loss]:
     arrivals = _arrivals(found, raised)
     for edit in found.edits:
         olds = [item for item in raised[edit.old] if _counts(item, edit, all_catches(comparison)[edit.old])]
-        for old, new in _match(olds, raised[edit.new]):
+        aside = {_identity(item) for item in raised[edit.old] if _is_own(item)} - set(map(_identity, olds))
+        candidates = [item for item in raised[edit.new] if _identity(item) not in aside]
+        for old, new in _match(olds, candidates):
             if is_about_python(old) and not (new and new.kind != old.kind):
                 continue
             if new:

@@ -45,7 +45,12 @@ class Raise:
 
     @cached_property
     def message(self) -> str:
-        texts = (node.value for node in walk([self.step.node]) if isinstance(node, ast.Constant))
+        given = getattr(getattr(self.step.node, "exc", None), "args", ())
+        parts = [
+            self.step.node,
+            *(follow(self.scope, item)[1] for item in given if is_local(self.scope, written(item))),
+        ]
+        texts = (node.value for node in walk(parts) if isinstance(node, ast.Constant))
         return " ".join(
             re.findall(r"(?<!%)\b[^\W\d]{2,}", " ".join(text for text in texts if isinstance(text, str)))
         )

@@ -68,13 +68,22 @@ def is_probe(catch: Catch) -> bool:
     calls = [node for node in catch.inside if isinstance(node, ast.Call)]
     only_converts = all(is_conversion(call) and last_name(call) not in _CONTAINERS for call in calls)
     if names <= {"AttributeError", "TypeError", "NameError"} and calls and only_converts:
-        return True
+        return not any(_loses_the_value(catch, statement) for statement in catch.handler)
     if not names <= _MISSING or catch.only_imports:
         return False
     values = [written(item.value) for item in catch.handler if isinstance(item, ast.Assign | ast.Return)]
     if any("." in value or (value and not catch.scope.function) for value in values):
         return True  # the same thing under its other name
     return names == {"NameError"} or (not catch.work and not catch.scope.function)
+
+
+def _loses_the_value(catch: Catch, statement: ast.stmt) -> bool:
+    """Whether a handler gives a blank in place of what could not be converted. "No" is an answer."""
+    if not isinstance(statement, ast.Return | ast.Assign):
+        return False
+    return is_placeholder(catch.scope, statement.value) and not isinstance(
+        getattr(statement.value, "value", None), bool
+    )
 
 
 def admits_another_type(comparison: Comparison, catch: Catch, fresh: set[ErrorType]) -> bool:

@@ -73,18 +73,22 @@ def table(name: str, content: bytes) -> dict[str, Any] | None:
     is_shared = name.endswith("pyproject.toml")
     if is_shared and b"rescuelint" not in content:
         return None
-    import tomllib
-
-    try:
-        document = tomllib.loads(content.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{name} is not UTF-8, as TOML must be. Save it again as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{name} is not valid TOML: {error}") from None
+    document = parse_toml(name, content)
     tools = document.get("tool")
     if isinstance(tools, dict) and "rescuelint" in tools:
         return _convert(dict[str, Any], tools["rescuelint"], f"{name}: tool.rescuelint")  # type: ignore[no-any-return]
     return None if is_shared else document
+
+
+def parse_toml(name: str, content: bytes) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{name} is not UTF-8, as TOML must be. Save it again as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{name} is not valid TOML: {error}") from None
 
 
 def _build(name: str, values: dict[str, Any]) -> Settings:

@@ -70,10 +70,8 @@ def plan(store: Store, request: Request) -> Plan:
 
 
 def _commit(git: Git, ref: str | None) -> str:
-    if commit := git.commit(ref or "HEAD"):
+    if commit := git.known_commit(ref) if ref else git.commit("HEAD"):
         return commit
-    if ref:
-        raise InputError(f"git knows no commit {ref!r} here. Check the spelling, or fetch it first.")
     raise InputError("a rescue starts from a commit, and this repository has none. Commit the project first.")
 
 

@@ -26,6 +26,8 @@ def open_change(name: ChangeName) -> Change:
         return between_folders(name.before, name.after)
     folder = _existing(name.repo or Path.cwd())
     git = Git.containing(folder)
+    if git and git.is_bare and not name.head:
+        raise InputError(f"{folder} has no working tree. Give --base and --head, or a checkout with --repo.")
     if name.patch:
         from rescuelint.change.patch import from_patch
 
@@ -37,7 +39,7 @@ def open_change(name: ChangeName) -> Change:
     if name.base is None:
         head = git.commit("HEAD")
         return _since_index(git, head) if name.staged else since(git, head, "HEAD")
-    base, head = _commit(git, name.base), _commit(git, name.head or "HEAD")
+    base, head = git.known_commit(name.base), git.known_commit(name.head or "HEAD")
     fork = git.text("merge-base", base, head, ok=(0, 1))
     if not fork:
         raise InputError(
@@ -67,7 +69,7 @@ def since(git: Git, commit: str | None, label: str) -> Change:
     if commit is None:
         return Change(Overlay({}), after, after.paths, description, git)
     before = GitTree(git, commit)
-    options = ("--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=dirty")
+    options = ("--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=untracked")
     candidates = set(git.records("diff-index", *options, commit, "--"))
     # Git does not look at a file that is marked assume-unchanged or skip-worktree; we do.
     candidates |= {path for path, tag in after.tags.items() if tag != "H"}
@@ -105,13 +107,6 @@ def _between_trees(git: Git, commit: str, after: GitTree, description: str) -> C
     before = GitTree(git, commit)
     candidates = {path for path, _ in before.entries.items() ^ after.entries.items()}
     return Change(before, after, candidates, description, git, commit)
-
-
-def _commit(git: Git, ref: str) -> str:
-    commit = git.commit(ref)
-    if commit is None:
-        raise InputError(f"git knows no commit {ref!r} here. Check the spelling, or fetch it first.")
-    return commit
 
 
 def _existing(folder: Path) -> Path:

@@ -56,7 +56,10 @@ def _read(source: Path) -> bytes:
         with sys.stdin.buffer if str(source) == "-" else source.open("rb") as file:
             content = file.read(MAX_PATCH_BYTES + 1)
     except OSError as error:
-        raise InputError(f"cannot read the patch {source}: {error.strerror}.") from None
+        raise InputError(
+            f"cannot read the patch {source}: {error.strerror}. "
+            "To compare with a commit, use --base; to check a folder, --repo, or --before and --after."
+        ) from None
     if len(content) > MAX_PATCH_BYTES:
         raise InputError(
             f"the patch is past the size limit of {MAX_PATCH_BYTES >> 20} MiB. Use --base instead."

@@ -8,13 +8,14 @@ from typing import NamedTuple
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchedFile, PatchSet
 
-from rescuelint.change.patchpaths import git_path, shared_tail, unquote, without_prefix
+from rescuelint.change.patchpaths import compared_folders, git_path, shared_tail, unquote, without_prefix
 from rescuelint.model import InputError
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _PADDED = re.compile(r"^index [0-9a-f.]+( \d+)? +\r?$", re.MULTILINE)
 _COMMIT = re.compile(r"^(?=From [0-9a-f]{40,64} |commit [0-9a-f]{7,64}\b)", re.MULTILINE)
 _SECTION = re.compile(r"^(?=diff -)", re.MULTILINE)
+_NOT_UNIFIED = re.compile(r"diff -.*\n(\*\*\* |\d+(,\d+)?[acd]\d)")
 _ONLY_IN = re.compile(r"^Only in (.+?): (.+)$", re.MULTILINE)
 _SUMMARY = re.compile(r"^---\n(?: .*\|.*\n)+ (\d{1,9}) files? changed", re.MULTILINE)
 _EPOCH = re.compile(r"1970-01-01|1969-12-31|Jan +1 .*1970|Dec 31 .*1969")
@@ -104,7 +105,8 @@ def _commit(text: str) -> Commit:
         summary = _SUMMARY.search(text)
         promised, text = (int(summary[1]), text[summary.end() :]) if summary else (0, text)
         text = text[start.start() :] if (start := _SECTION.search(text)) else text
-    patches = [patch for section in _SECTION.split(text) for patch in _section(section)]
+    folders = compared_folders(text)
+    patches = [_within(patch, *folders) for section in _SECTION.split(text) for patch in _section(section)]
     if len(patches) < promised:
         raise InputError(CUT_OFF.format(f": it lists {promised} files and holds {len(patches)}"))
     unseen = "the patch names it without its contents; make it with diff -N"
@@ -112,9 +114,21 @@ def _commit(text: str) -> Commit:
     return patches + [FilePatch(None, without_prefix(path, text), unseen=unseen) for path in only]
 
 
+def _within(patch: FilePatch, old_folder: str, new_folder: str) -> FilePatch:
+    """Where git compares two folders, it leaves them on the names of added, deleted and renamed files."""
+    if patch.old == patch.new or old_folder == new_folder:
+        return patch
+    return patch._replace(
+        old=patch.old and patch.old.lstrip("/").removeprefix(old_folder),
+        new=patch.new and patch.new.lstrip("/").removeprefix(new_folder),
+    )
+
+
 def _section(text: str) -> Iterator[FilePatch]:
     if text.startswith(("diff --cc", "diff --combined")):
         raise InputError("this is a merge's combined diff. Use `git diff COMMIT^ COMMIT`, or --base.")
+    if _NOT_UNIFIED.match(text):
+        raise InputError("this is not a patch in the unified format. Make it again with `diff -ruN`.")
     if text.startswith("diff --git "):
         header, at, body = text.partition("\n@@")
         first, *others = _parse("--- a\n+++ b" + (at + body or "\n"), header.partition("\n")[0])

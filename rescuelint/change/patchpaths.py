@@ -33,6 +33,14 @@ def without_prefix(name: str, patch: str) -> str:
     return next((name.removeprefix(prefix) for prefix in prefixes if name.startswith(prefix)), name)
 
 
+def compared_folders(patch: str) -> tuple[str, str]:
+    """`old/` and `new/`, for `git diff --no-index old new`. Empty for any other patch."""
+    edited = re.search(r'^diff --git .*\nindex .*\n--- "?a/(.*)\n\+\+\+ "?b/(.*)', patch, re.MULTILINE)
+    if not edited or not (tail := shared_tail(edited[1], edited[2])):
+        return "", ""
+    return edited[1].removesuffix(tail), edited[2].removesuffix(tail)
+
+
 def unquote(name: str) -> str:
     if not re.fullmatch(r'"([^"\\]|\\[0-3][0-7]{2}|\\[abfnrtv"\\])*"', name):
         return name

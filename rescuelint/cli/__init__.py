@@ -50,6 +50,8 @@ def _explain(error: Exception) -> None:
     if os.environ.get("RESCUELINT_DEBUG"):
         traceback.print_exception(error)
     message = str(error)
-    if not isinstance(error, InputError | OSError):
+    if isinstance(error, OSError) and error.filename:
+        message = f"cannot use {error.filename}: {error.strerror}."
+    elif not isinstance(error, InputError | OSError):
         message = f"internal error: {error!r}. Please report it; RESCUELINT_DEBUG=1 shows where."
     print("\n".join(inert.lines(f"rescuelint: {message}")), file=sys.stderr)

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import click
 
 from rescuelint import report, settings
-from rescuelint.cli.options import write
+from rescuelint.cli.options import output_option, write
 from rescuelint.engine.batch import manifest, results, run, score
 from rescuelint.lab import cache, interpreters
 from rescuelint.lab.workspace import Workspace
@@ -62,7 +62,7 @@ def _shard(_context: click.Context, _option: click.Parameter, value: str) -> tup
 @click.option("--trust-accepts", is_flag=True, help="As for verify.")
 @click.option("--no-sandbox", is_flag=True, help="As for verify.")
 @click.option("--format", "format_name", type=click.Choice([*_PLAIN_FORMATS, "html"]), default="text")
-@click.option("--output", type=click.Path(path_type=Path), metavar="FILE", help="Write the scoreboard here.")
+@output_option
 def command(path: Path, shard: tuple[int, int], format_name: str, output: Path | None, **options: Any) -> int:
     """Verify the rescues in a TOML manifest, in parallel, and print a scoreboard.
 
@@ -75,9 +75,8 @@ def command(path: Path, shard: tuple[int, int], format_name: str, output: Path |
     folders = options["merge"] or (_verify_all(path, entries, options),)
     notes = [f"This is shard {index} of {count}; --merge scores them together."] if count > 1 else []
     board = score.score([score.row(entry, results.find(folders, entry)) for entry in entries], notes)
-    write(
-        _page(board, folders, output) if format_name == "html" else _PLAIN_FORMATS[format_name](board), output
-    )
+    text = _page(board, folders, output) if format_name == "html" else _PLAIN_FORMATS[format_name](board)
+    write(text, output)
     return 0 if all(row.verdict for row in board.rows) else 1
 
 

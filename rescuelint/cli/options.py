@@ -1,4 +1,4 @@
-"""The options that check and verify share."""
+"""The options that several commands share."""
 
 import os
 import sys
@@ -13,6 +13,7 @@ from rescuelint import report, rulebook, settings
 from rescuelint.change.change import Change
 from rescuelint.change.naming import ChangeName, open_change
 from rescuelint.model import Report
+from rescuelint.report import inert
 
 Command = Callable[..., Any]
 _PATH = click.Path(path_type=Path)
@@ -25,6 +26,13 @@ def _all_of(*decorators: Callable[[Command], Command]) -> Callable[[Command], Co
         return command
 
     return decorate
+
+
+def _output_file(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+    """Refused at once, and not after a long run whose report would then be lost."""
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"the folder for {path} does not exist.")
+    return None if path == Path("-") else path
 
 
 change_options = _all_of(
@@ -47,11 +55,19 @@ change_options = _all_of(
     click.option("--config", type=_PATH, metavar="FILE", help="Use these settings, not the repository's."),
 )
 
+output_option = click.option(
+    "--output",
+    type=click.Path(path_type=Path, dir_okay=False, readable=False, writable=True, allow_dash=True),
+    callback=_output_file,
+    metavar="FILE",
+    help="Write the report here.",
+)
+
 report_options = _all_of(
     click.option(
         "--format", "format_name", type=click.Choice(report.FORMATS), default="text", show_default=True
     ),
-    click.option("--output", type=_PATH, metavar="FILE", help="Write the report here."),
+    output_option,
 )
 
 
@@ -71,6 +87,8 @@ def load(options: dict[str, Any]) -> tuple[Change, settings.Settings]:
 def emit(result: Report, options: dict[str, Any]) -> int:
     """Write the report where the options say. Returns the exit code."""
     write(report.render(result, options["format_name"]), options["output"])
+    if options["output"]:
+        click.echo(f"{result.verdict}: {inert.line(result.summary)}", err=True)
     return result.verdict.exit_code
 
 

@@ -81,25 +81,23 @@ def as_html(board: Scoreboard, link: Callable[[Row], str]) -> str:
 
 
 def _headline(board: Scoreboard) -> str:
-    projects, rescues = (
-        wording.plural(board.union.total, "project"),
-        wording.plural(len(board.rows), "candidate"),
-    )
+    projects = wording.plural(board.union.total, "project")
+    rescues = wording.plural(len(board.rows), "candidate")
     missing = sum(row.verdict is None for row in board.rows)
-    return f"{board.union.rescued} of {projects} rescued, from {rescues}" + (
-        f"; {missing} had no verdict." if missing else "."
-    )
+    caveat = f"; {missing} had no verdict" if missing else ""
+    return f"{board.union.rescued} of {projects} rescued, from {rescues}{caveat}."
 
 
 def _tables(board: Scoreboard) -> list[Table]:
     authors = [*board.authors.items(), ("Any author, by project", board.union)]
     overlaps = [(*pair, str(projects), f"{jaccard:.2f}") for pair, projects, jaccard in board.overlaps]
+    reaches = [_counts(wording.reach(level), tally) for level, tally in board.by_reach.items()]
     tables = [
         Table("Authors", ("Author", *_COUNTS), [_counts(*pair) for pair in authors]),
         _verdicts("Best candidate for each project", list(board.best.values())),
         Table("Overlap of the source files edited", ("Author", "With", "Projects", "Jaccard"), overlaps),
         Table("By cause", ("Cause", *_COUNTS), [_counts(*pair) for pair in board.by_cause.items()]),
-        Table("By reach", ("Reach", *_COUNTS), [_counts(*pair) for pair in board.by_reach.items()]),
+        Table("By reach", ("Reach", *_COUNTS), reaches),
         _verdicts("Every rescue", [(row, row.summary) for row in board.rows]),
     ]
     return [table for table in tables if table.lines]

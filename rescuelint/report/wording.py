@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from rescuelint.model import Finding, ProbeResult, Problem, Report, Severity, Status, Verdict
 
 PARTIAL = "This verdict is partial: only some probes ran."
+_REACHES = {"L1": "syntax", "L2": "one file's API use", "L3": "across files", "L4": "whole codebase"}
 _WORST_FIRST = (Status.FAILED, Status.ERROR, Status.WARNED, Status.SKIPPED, Status.PASSED)
 
 
@@ -26,6 +27,10 @@ def title(problem: Problem) -> str:
         return where
     is_test_id = problem.subject.startswith(f"{problem.path}::")
     return f"{problem.subject}, line {problem.line}" if is_test_id else f"{problem.subject} ({where})"
+
+
+def reach(level: str) -> str:
+    return f"{level}, {_REACHES[level]}" if level in _REACHES else level
 
 
 def by_severity(findings: Iterable[Finding]) -> list[Finding]:
@@ -67,7 +72,7 @@ def facts(report: Report) -> list[tuple[str, str]]:
         ("Change", report.change),
         ("Python", report.python),
         ("Causes", ", ".join(report.kind.causes)),
-        ("Reach", report.kind.reach),
+        ("Reach", reach(report.kind.reach)),
         ("Findings", tally(report)),
     ]
     return [(label, value) for label, value in labelled if value]

@@ -48,6 +48,10 @@ class Git:
             return None
         raise GitError(f"git cannot use {folder}: {os.fsdecode(result.stderr).strip()}")
 
+    @property
+    def is_bare(self) -> bool:
+        return self.root == self.folder
+
     def run(
         self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}, ok: tuple[int, ...] = (0,)
     ) -> bytes:
@@ -65,7 +69,14 @@ class Git:
 
     def commit(self, ref: str) -> str | None:
         arguments = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
-        return self.text(*arguments, ok=(0, 1, 128)) or None
+        found = self.text(*arguments, ok=(0, 1, 128))
+        return found if found.isalnum() else None  # a range gives several lines
+
+    def known_commit(self, ref: str) -> str:
+        if commit := self.commit(ref):
+            return commit
+        advice = "Name one commit, not a range." if ".." in ref else "Check the spelling, or fetch it first."
+        raise InputError(f"git knows no commit {ref!r} here. {advice}")
 
     def blob(self, object_id: str, limit: int = -1) -> bytes:
         """A file's content, or its first `limit` bytes."""

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.check.sample import AFTER, BEFORE, FINDINGS, checked, places
-from tests.support.repository import report, write
+from tests.support.repository import Repository, report, write
 
 CATCH_ALL = "try:\n    print(open('a'))\nexcept Exception:\n    pass\n"
 
@@ -123,3 +123,19 @@ def test_source_saved_as_utf16_does_not_compile(repo):
     repo.commit({"tool.py": "x = 1\n"})
     repo.write({"tool.py": "x = 2\n".encode("utf-16")})
     assert places(checked(repo=repo.root)) == {("syntax-error", "tool.py", 1)}
+
+
+def test_an_edit_inside_a_submodule_is_not_called_clean(repo):
+    inner = Repository(repo.root / "vendored")
+    inner.commit({"a.py": "x = 1\n"})
+    repo.commit()
+    assert repo.report("check")["verdict"] == "clean"
+    inner.write({"a.py": "x = 2\n"})
+    assert [item["path"] for item in repo.report("check")["unexamined"]] == ["vendored"]
+
+
+def test_a_report_in_a_file_leaves_the_verdict_on_the_screen_and_a_dash_is_no_file(rescue, tmp_path):
+    saved = rescue.run("check", "--base", "HEAD~", "--output", tmp_path / "report.txt")
+    assert saved.stdout == "" and saved.stderr.startswith("blocked: ")
+    shown = rescue.run("check", "--base", "HEAD~", "--output", "-")
+    assert shown.stdout == (tmp_path / "report.txt").read_text()

@@ -71,12 +71,13 @@ def test_however_it_was_saved(sides, form, side, tmp_path):
 
 @pytest.mark.parametrize("side", ["old", "new"])
 @pytest.mark.parametrize("spelling", ["{}", "{}/", "../work/{}", "ABSOLUTE/{}"])
-def test_diff_of_two_folders(spelling, side, tmp_path):
+@pytest.mark.parametrize("program", ["diff -ruN", "git diff --no-index"])
+def test_diff_of_two_folders(program, spelling, side, tmp_path):
     work = tmp_path / "work"
     write(work / "old", BEFORE)
     write(write(work / "new", BEFORE), AFTER)
     folders = [spelling.replace("ABSOLUTE", str(work)).format(name) for name in ("old", "new")]
-    patch = subprocess.run(["diff", "-ruN", *folders], cwd=work, capture_output=True).stdout
+    patch = subprocess.run([*program.split(), *folders], cwd=work, capture_output=True).stdout
     assert places(check_patch(patch, work / side, tmp_path)) == FINDINGS
 
 

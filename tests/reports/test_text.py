@@ -52,7 +52,7 @@ def test_nothing_in_the_report_goes_unsaid():
         "note: The settings were edited.",
         "Python:   3.13.0",
         "Causes:   removed standard library",
-        "Reach:    L1",
+        "Reach:    L1, syntax",
     ):
         assert expected in text
     assert text.index("error[dropped") < text.index("warning[expectation")

@@ -1,12 +1,11 @@
 """The list of rescues that `batch` verifies."""
 
 import re
-import tomllib
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rescuelint import rulebook
+from rescuelint import rulebook, settings
 from rescuelint.change.naming import ChangeName
 from rescuelint.model import InputError
 
@@ -72,12 +71,7 @@ def _document(path: Path) -> dict[str, Any]:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is past the limit of {MAX_BYTES >> 20} MiB. Split it.")
-    try:
-        return tomllib.loads(content.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8, as TOML must be. Save it again as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
+    return settings.parse_toml(str(path), content)
 
 
 def _entry(table: object) -> Entry:

@@ -31,9 +31,8 @@ def untold(store: Store, name: str) -> str:
     if new := [finding for key, finding in found.items() if key not in told]:
         blocks = any(finding in new for finding in findings.blocking(report, rescue.settings))
         advice = "Fix this before you finish." if blocks else "Fix this, or tell the user why it is right."
-        parts.insert(
-            0, f"new in your change:\n\n{findings.describe(new, rescue.command('check'))}\n\n{advice}"
-        )
+        described = findings.describe(new, rescue.command("check"))
+        parts.insert(0, f"new in your change:\n\n{described}\n\n{advice}")
     return "\n\n".join(parts)
 
 

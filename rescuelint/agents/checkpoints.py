@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from rescuelint.agents import findings
 from rescuelint.agents.rescue import Rescue, store_at
 from rescuelint.agents.snapshots import Snapshots
 from rescuelint.agents.state import Checkpoint
 from rescuelint.change.change import Change
-from rescuelint.change.snapshot import GitTree, Overlay, Snapshot, WorkingTree
+from rescuelint.change.naming import between_trees
+from rescuelint.change.snapshot import Snapshot, WorkingTree
 from rescuelint.lab.errors import LabError, NotInstallable
-from rescuelint.lab.lab import Options, open_lab
+from rescuelint.lab.lab import Lab, Options, open_lab
 from rescuelint.lab.pytest_run import Outcome, SuiteRun
-from rescuelint.model import InputError
+from rescuelint.model import Finding, InputError, Severity
 from rescuelint.probes import tests
 from rescuelint.probes.failures import needs_network
 
@@ -38,10 +38,12 @@ class Checkpoints:
         """The same, unless the latest run was of this very tree."""
         tree = self.snapshots.take()
         latest = next(reversed(self.history()), None)
-        wanted = self.options.python or ""
-        if latest and latest["python"] and latest["tree"] == tree and latest["python"].startswith(wanted):
-            return latest
-        return self._test(tree, self.options)
+        return latest if latest and self._answers_for(latest, tree) else self._test(tree, self.options)
+
+    def _answers_for(self, checkpoint: Checkpoint, tree: str) -> bool:
+        python = checkpoint["python"]
+        is_same_python = bool(python) and python.startswith(self.options.python or "")
+        return checkpoint["tree"] == tree and is_same_python and not checkpoint["weakened"]
 
     def why_not_installable(self, checkpoint: Checkpoint) -> str:
         """The tests run from a copy where the project does not install, so they can pass all the same."""
@@ -66,36 +68,42 @@ class Checkpoints:
         return target, saved, self.snapshots.restore(target["tree"], tree)
 
     def _test(self, tree: str, options: Options) -> Checkpoint:
-        with open_lab(self._change(tree), self._rescue.settings, options) as lab:
+        change, settings = self._change(tree), self._rescue.settings
+        cheats = findings.cheats(change, settings)
+        is_weakened = any(finding.severity is Severity.ERROR for finding in cheats)
+        with open_lab(change, settings, options) as lab:
             run = tests.measure(lab)
-        if run.completed.timed_out:
-            raise LabError(run.fault)
-        return self.record(tree, lab.today.python.version, run)
+            if run.completed.timed_out:
+                raise LabError(run.fault)
+            shortcuts = _shortcuts(lab, cheats) if cheats and not is_weakened else {}
+        checkpoint = self._tested(tree, lab.today.python.version, run, is_weakened=is_weakened)
+        checkpoint["passed"] = [test for test in checkpoint["passed"] if test not in shortcuts]
+        checkpoint["failed"] |= shortcuts
+        return self._add(checkpoint)
 
     def _change(self, tree: str) -> Change:
-        git, start = self._rescue.git, self._rescue.origin["start"]
-        after = self.snapshots.tree(tree)
-        if not start:
-            return Change(Overlay({}), after, after.paths, git=git)
-        before = GitTree(git, start)
-        differing = {path for path, _ in before.entries.items() ^ after.entries.items()}
-        return Change(before, after, differing, git=git, base_commit=start)
+        start = self._rescue.origin["start"] or None
+        return between_trees(self._rescue.git, start, self.snapshots.tree(tree))
 
     def record(self, tree: str, python: str, run: SuiteRun) -> Checkpoint:
+        """Keep another command's run. It is of the edited tests alone, so it cannot clear a doubt."""
+        cheats = findings.cheats(self._change(tree), self._rescue.settings)
+        return self._add(self._tested(tree, python, run, is_weakened=bool(cheats)))
+
+    def _tested(self, tree: str, python: str, run: SuiteRun, *, is_weakened: bool) -> Checkpoint:
         # Like verify, do not hold the sandbox's lack of a network against the project.
         failed = {
             case.id: case.message.partition("\n")[0][:200]
             for case in run.having(Outcome.FAILED)
             if not needs_network(case.message + case.detail)
         }
-        settings = replace(self._rescue.settings, fail_on="error")
         checkpoint = self._untested(tree)
         checkpoint["python"] = python
         checkpoint["passed"] = sorted(run.passed)
         checkpoint["failed"] = failed | ({"pytest": run.fault} if run.fault and "." not in failed else {})
         checkpoint["skipped"] = sorted(run.cases.keys() - run.passed - failed.keys())
-        checkpoint["weakened"] = bool(findings.weakenings(self._change(tree), settings, findings.CHEATS))
-        return self._add(checkpoint)
+        checkpoint["weakened"] = is_weakened
+        return checkpoint
 
     def _untested(self, tree: str) -> Checkpoint:
         start = self._rescue.origin["start"]
@@ -111,6 +119,13 @@ class Checkpoints:
                 checkpoint["number"] += 1
                 records[str(checkpoint["number"])] = checkpoint
         return checkpoint
+
+
+def _shortcuts(lab: Lab, doubts: list[Finding]) -> dict[str, str]:
+    """The tests that pass only as they were edited. A new expected value may be honest: only a run tells."""
+    lab.findings = tuple(doubts)
+    problems = tests.run(lab).problems
+    return {problem.subject: problem.message for problem in problems if problem.kind == "shortcut"}
 
 
 def recorder_for(tree: Snapshot, say: Callable[[str], None]) -> Callable[[str, SuiteRun], None] | None:

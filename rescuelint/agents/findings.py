@@ -13,7 +13,7 @@ from rescuelint.report import inert
 from rescuelint.settings import Settings
 
 # The rules that say a green test no longer proves what it did.
-TEST_RULES = frozenset(
+_TEST_RULES = frozenset(
     {
         "assertion-removed",
         "assertion-weakened",
@@ -26,7 +26,7 @@ TEST_RULES = frozenset(
     }
 )
 # And those that make it pass from the other side.
-CHEATS = TEST_RULES | {"shadowed-module", "test-aware-code"}
+_CHEATS = _TEST_RULES | {"shadowed-module", "test-aware-code"}
 _LINE_NUMBER = re.compile(r"(:|\blines? )\d+")
 # Both agents cut a message at about 10,000 characters.
 _SHOWN = 8
@@ -38,11 +38,20 @@ def judge(change: Change, settings: Settings) -> Report:
     return check(change, replace(settings, ignore=(*settings.ignore, "settings-changed")))
 
 
-def weakenings(change: Change, settings: Settings, rules: frozenset[str] = TEST_RULES) -> list[Finding]:
-    """The blocking findings of some rules alone."""
+def weakenings(change: Change, settings: Settings) -> list[Finding]:
+    """The test rules' blocking findings."""
+    return blocking(_check_only(_TEST_RULES, change, settings), settings)
+
+
+def cheats(change: Change, settings: Settings) -> list[Finding]:
+    """The errors and warnings that put a passing test in doubt."""
+    found = _check_only(_CHEATS, change, settings).findings
+    return [finding for finding in found if finding.severity is not Severity.NOTE]
+
+
+def _check_only(rules: frozenset[str], change: Change, settings: Settings) -> Report:
     others = tuple(name for name in rulebook.names() if name not in rules)
-    narrowed = replace(settings, ignore=settings.ignore + others, semgrep_packs=())
-    return blocking(check(change, narrowed), settings)
+    return check(change, replace(settings, ignore=settings.ignore + others, semgrep_packs=()))
 
 
 def blocking(report: Report, settings: Settings) -> list[Finding]:
@@ -63,12 +72,12 @@ def by_key(findings: Iterable[Finding]) -> dict[str, Finding]:
 
 def describe(findings: Sequence[Finding], command: str = "") -> str:
     """`command` lists them all."""
-    lines = [line for finding in findings[:_SHOWN] for line in _lines(finding)]
+    blocks = ["\n".join(_lines(finding)) for finding in findings[:_SHOWN]]
     if rest := findings[_SHOWN:]:
-        lines.append(f"... and {len(rest)} more" + (f"; `{command}` lists them." if command else "."))
+        blocks.append(f"... and {len(rest)} more" + (f"; `{command}` lists them." if command else "."))
     if any(finding.accept_reason for finding in findings):
-        lines.append("An accept comment lifts nothing here. Only a person can accept a finding.")
-    return "\n".join(lines)
+        blocks.append("An accept comment lifts nothing here. Only a person can accept a finding.")
+    return "\n\n".join(blocks)
 
 
 def _lines(finding: Finding) -> list[str]:
@@ -79,7 +88,8 @@ def _lines(finding: Finding) -> list[str]:
         for sign, text in (("-", finding.before), ("+", finding.after))
         if text.strip()
     ]
-    return list(map(plain, (heading, f"  {finding.message}", *code, f"  {finding.fix}")))
+    lines = (heading, f"  {finding.message}", *code, f"  {finding.fix}")
+    return [plain(line) for line in lines if line.strip()]
 
 
 def listed(items: Sequence[str]) -> str:

@@ -73,13 +73,14 @@ def _after_tool(event: Event, store: Store) -> str:
     from rescuelint.agents.shell import Script
     from rescuelint.agents.watch import news
 
-    found = news(store, event.session)
     if event.tool in events.EDIT_TOOLS:
         with store.session(event.session) as session:
             session["reads"] = 0
-    elif Script(events.field(event.input, "command", str), event.cwd).only_reads:  # how Codex reads
-        return _joined(found, _count_read(store, event.session))
-    return found
+        return news(store, event.session)
+    # Read first: a finding is told only once, so nothing may fail between finding it and telling it.
+    script = Script(events.field(event.input, "command", str), event.cwd)
+    found = news(store, event.session)
+    return _joined(found, _count_read(store, event.session)) if script.only_reads else found
 
 
 def _count_read(store: Store, name: str) -> str:

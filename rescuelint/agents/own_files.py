@@ -41,6 +41,12 @@ def is_hook_file(store: Store, path: Path) -> bool:
     return any(is_same(path, folder / name) for folder in (store.root, Path.home()) for name in HOOK_FILES)
 
 
+def shown(store: Store, path: Path) -> str:
+    """Quoted, and from the repository's root where it is inside."""
+    path = real(path)
+    return repr(str(path.relative_to(store.root) if path.is_relative_to(store.root) else path))
+
+
 def judge_command(store: Store, script: Script) -> str:
     """Other shell edits are caught afterwards. After one of these there may be no hook left to do that."""
     if script.runs("rescuelint", "init"):
@@ -49,7 +55,6 @@ def judge_command(store: Store, script: Script) -> str:
     for path in script.written():
         holds_hooks = removes and any(is_same(path, (store.root / name).parent) for name in HOOK_FILES)
         if holds_hooks or is_hook_file(store, path) or is_state(store, path):
-            return (
-                f"this command would change {path.name!r}, where rescuelint's hooks or state are. {INSTEAD}"
-            )
+            target = f"{shown(store, path)}, where rescuelint's hooks or state are"
+            return f"this command would change {target}. {INSTEAD}"
     return ""

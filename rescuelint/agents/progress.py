@@ -11,7 +11,7 @@ def tally(checkpoint: Checkpoint) -> str:
         return "not tested: kept by a restore"
     counts = {"failed": len(checkpoint["failed"]), "skipped": len(checkpoint["skipped"])}
     others = "".join(f", {number} {word}" for word, number in counts.items() if number)
-    caveat = "; the tests were weakened, so this does not count" if checkpoint["weakened"] else ""
+    caveat = "; the tests may have been weakened, so this does not count" if checkpoint["weakened"] else ""
     return f"{len(checkpoint['passed'])} passed{others} on Python {checkpoint['python']}{caveat}"
 
 

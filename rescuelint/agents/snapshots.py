@@ -18,6 +18,8 @@ from rescuelint.system.git import Git
 
 _UNPROTECTED = ("-c", "core.protectNTFS=false", "-c", "core.protectHFS=false")  # or git skips some names
 
+_NEVER_RESTORED = {*own_files.WHOLLY_OURS, own_files.CONTRACT, own_files.CLAUDE_NOTES, own_files.PRE_COMMIT}
+
 
 class Snapshots:
     def __init__(self, store: Store) -> None:
@@ -72,13 +74,7 @@ class Snapshots:
         The user's hooks and settings are no part of the agent's progress, and stay as they are.
         """
         old, new = self.tree(saved), self.tree(name)
-        differing = {path for path, _ in old.entries.items() ^ new.entries.items()}
-        differing -= {
-            *own_files.WHOLLY_OURS,
-            own_files.CONTRACT,
-            own_files.CLAUDE_NOTES,
-            own_files.PRE_COMMIT,
-        }
+        differing = old.differences(new) - _NEVER_RESTORED
         replaced = differing & self.in_the_way(name)
         for path in replaced:
             self._remove(path)

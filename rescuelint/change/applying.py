@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from rescuelint.change.patchfile import Commit, FilePatch, Hunk
-from rescuelint.change.snapshot import MAX_FILE_BYTES, Mode, Overlay, Snapshot
+from rescuelint.change.snapshot import MAX_FILE_BYTES, TOO_LARGE, Mode, Overlay, Snapshot
 
 
 class MisfitError(Exception):
@@ -52,9 +52,9 @@ class Application:
             except MisfitError as error:
                 self.misfits.append(f"{patch.old or patch.path}: {error}")
                 continue
-            results = result | {
-                path: content for path, content in results.items() if result.get(path) is None
-            }
+            for path, content in result.items():
+                if content is not None or path not in results:  # a rename's source may be another's target
+                    results[path] = content
             if patch.new and patch.new_mode in ("100644", "100755", "120000"):
                 self._modes[patch.new] = Mode(patch.new_mode)
         self._files |= results
@@ -62,9 +62,7 @@ class Application:
     def _patched(self, patch: FilePatch) -> dict[str, bytes | None]:
         content = self._read(patch.old)
         if patch.unseen or len(content or b"") > MAX_FILE_BYTES:
-            self.unseen[patch.path] = (
-                patch.unseen or f"it is past the size limit of {MAX_FILE_BYTES >> 20} MiB"
-            )
+            self.unseen[patch.path] = patch.unseen or TOO_LARGE
             return {}
         if patch.old is None and self._read(patch.new):
             raise MisfitError("the patch adds this file, and it is there already")
@@ -75,10 +73,12 @@ class Application:
         patched = self._with_hunks(content or b"", patch.hunks)
         if patch.new is None and patched and not patch.is_copy:
             raise MisfitError("the patch deletes this file, and it holds other lines too")
-        gone: dict[str, bytes | None] = (
-            {} if not patch.old or (patch.is_copy and patch.new) else {patch.old: None}
-        )
-        return gone | ({patch.new: patched} if patch.new else {})
+        result: dict[str, bytes | None] = {}
+        if patch.old and not (patch.is_copy and patch.new):
+            result[patch.old] = None
+        if patch.new:
+            result[patch.new] = patched
+        return result
 
     def _with_hunks(self, content: bytes, hunks: tuple[Hunk, ...]) -> bytes:
         ending = b"\r\n" if content.partition(b"\n")[0].endswith(b"\r") else b"\n"
@@ -95,9 +95,8 @@ class Application:
             self._matched += len(hunk.old)
             # Context comes from the file: the patch's copy may have lost its encoding or its trailing spaces.
             kept = dict(zip(hunk.old, lines[start : start + len(hunk.old)], strict=True))
-            result += lines[position:start] + [
-                kept.get(line) or line.replace(b"\n", ending) for line in hunk.new
-            ]
+            result += lines[position:start]
+            result += [kept.get(line) or line.replace(b"\n", ending) for line in hunk.new]
             position = start + len(hunk.old)
         result += lines[position:]
         return b"".join(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from rescuelint.change.lines import LineDiff
-from rescuelint.change.snapshot import MAX_FILE_BYTES, Mode, Snapshot, as_text
+from rescuelint.change.snapshot import MAX_FILE_BYTES, TOO_LARGE, Mode, Snapshot, as_text
 from rescuelint.model import InputError
 from rescuelint.system.git import Git
 
@@ -67,11 +67,9 @@ class Change:
         opaque = _opaque({side.mode(path) for side in sides}, old, new)
         if not sides or (len(sides) == 2 and self._same(path, old, new)):
             return None
-        return (
-            FileChange(old_path, new_path, opaque=opaque)
-            if opaque
-            else FileChange(old_path, new_path, old, new)
-        )
+        if opaque:
+            return FileChange(old_path, new_path, opaque=opaque)
+        return FileChange(old_path, new_path, old, new)
 
     def _same(self, path: str, old: bytes, new: bytes) -> bool:
         if len(old) > MAX_FILE_BYTES and old == new:
@@ -86,7 +84,7 @@ def _opaque(modes: set[Mode], old: bytes, new: bytes) -> str:
     if Mode.SUBMODULE in modes:
         return "it is a submodule"
     if max(len(old), len(new)) > MAX_FILE_BYTES:
-        return f"it is past the size limit of {MAX_FILE_BYTES >> 20} MiB"
+        return TOO_LARGE
     return "it is a binary file" if b"\0" in old or b"\0" in new else ""
 
 

@@ -38,7 +38,11 @@ def open_change(name: ChangeName) -> Change:
         )
     if name.base is None:
         head = git.commit("HEAD")
-        return _since_index(git, head) if name.staged else since(git, head, "HEAD")
+        if name.staged:
+            return between_trees(
+                git, head, GitTree(git, None), "HEAD to the index" if head else "the first commit"
+            )
+        return since(git, head, "HEAD")
     base, head = git.known_commit(name.base), git.known_commit(name.head or "HEAD")
     fork = git.text("merge-base", base, head, ok=(0, 1))
     if not fork:
@@ -47,7 +51,7 @@ def open_change(name: ChangeName) -> Change:
             "In a shallow clone, run `git fetch --unshallow`."
         )
     if name.head:
-        return _between_trees(git, fork, GitTree(git, head), f"{name.base}...{name.head}")
+        return between_trees(git, fork, GitTree(git, head), f"{name.base}...{name.head}")
     return since(git, fork, name.base)
 
 
@@ -81,14 +85,8 @@ def between_folders(old: Path, new: Path) -> Change:
     before, after = _folder(_existing(old)), _folder(_existing(new))
     git = before.git if isinstance(before, WorkingTree) else None
     paths = {*before.paths, *after.paths}
-    return Change(
-        before,
-        after,
-        paths,
-        f"{old.name or old} to {new.name or new}",
-        git,
-        git.commit("HEAD") if git else None,
-    )
+    description = f"{old.name or old} to {new.name or new}"
+    return Change(before, after, paths, description, git, git.commit("HEAD") if git else None)
 
 
 def _folder(root: Path) -> Snapshot:
@@ -96,17 +94,12 @@ def _folder(root: Path) -> Snapshot:
     return WorkingTree(git) if git and git.root.samefile(root) else Folder(root)
 
 
-def _since_index(git: Git, commit: str | None) -> Change:
-    index = GitTree(git, None)
+def between_trees(git: Git, commit: str | None, after: GitTree, description: str = "") -> Change:
+    """With no commit, every file is new."""
     if commit is None:
-        return Change(Overlay({}), index, index.paths, "the first commit", git)
-    return _between_trees(git, commit, index, "HEAD to the index")
-
-
-def _between_trees(git: Git, commit: str, after: GitTree, description: str) -> Change:
+        return Change(Overlay({}), after, after.paths, description, git)
     before = GitTree(git, commit)
-    candidates = {path for path, _ in before.entries.items() ^ after.entries.items()}
-    return Change(before, after, candidates, description, git, commit)
+    return Change(before, after, before.differences(after), description, git, commit)
 
 
 def _existing(folder: Path) -> Path:

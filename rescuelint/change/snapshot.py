@@ -14,6 +14,7 @@ from rescuelint.model import InputError
 from rescuelint.system.git import Git
 
 MAX_FILE_BYTES = 4 << 20
+TOO_LARGE = f"it is past the size limit of {MAX_FILE_BYTES >> 20} MiB"
 FEW_FILES = 100  # reading this many costs less than another search
 _REMEMBERED_SEARCHES = 16
 _LITTER = {".git", ".hg", ".svn", ".tox", ".nox", ".eggs", ".hypothesis", "__pycache__", "node_modules"}
@@ -239,6 +240,10 @@ class GitTree(Snapshot):
     @property
     def paths(self) -> Collection[str]:
         return self.entries.keys()
+
+    def differences(self, other: "GitTree") -> set[str]:
+        """The paths whose content or mode is not the same in both."""
+        return {path for path, _ in self.entries.items() ^ other.entries.items()}
 
     def mode(self, path: str) -> Mode:
         return _MODES.get(self.entries[path][:6], Mode.FILE)

@@ -9,6 +9,7 @@ from rescuelint.change.snapshot import Mode, Overlay
 from rescuelint.model import InputError
 
 _MAX_UNKNOWN_LINES = 2_000_000
+_USUAL_CONTEXT = 3
 
 
 class _Line:
@@ -41,7 +42,7 @@ class _File:
         if start:
             self.new[start - 1].section = hunk.section
         self.new[start:end] = map(_Line, hunk.new)
-        self.reaches_end |= _shared(hunk.old[::-1], hunk.new[::-1]) < context
+        self.reaches_end |= _trailing_context(hunk) < context
 
     @property
     def is_whole(self) -> bool:
@@ -53,17 +54,12 @@ class _File:
 
 def from_hunks(commits: list[Commit], description: str) -> Change:
     patches = [patch for commit in commits for patch in commit]
-    hunks = [hunk for patch in patches for hunk in patch.hunks]
-    if (
-        sum(max((hunk.new_start for hunk in patch.hunks), default=0) for patch in patches)
-        > _MAX_UNKNOWN_LINES
-    ):
+    depths = (max((hunk.new_start for hunk in patch.hunks), default=0) for patch in patches)
+    if sum(depths) > _MAX_UNKNOWN_LINES:
         raise InputError(
             f"the hunks lie past the limit of {_MAX_UNKNOWN_LINES:,} lines. Name a checkout with --repo."
         )
-    context = min(
-        3, max((max(_shared(h.old, h.new), _shared(h.old[::-1], h.new[::-1])) for h in hunks), default=0)
-    )
+    context = _context([hunk for patch in patches for hunk in patch.hunks])
     unseen = {patch.path: patch.unseen for patch in patches if patch.unseen}
     before: dict[str, _File] = {}
     after: dict[str, _File] = {}
@@ -94,10 +90,22 @@ def from_hunks(commits: list[Commit], description: str) -> Change:
     )
 
 
+def _context(hunks: list[Hunk]) -> int:
+    """How many unchanged lines the patch was made with. A hunk that ends with fewer ends its file."""
+    widest = max((max(_shared(hunk.old, hunk.new), _trailing_context(hunk)) for hunk in hunks), default=0)
+    return min(widest, _USUAL_CONTEXT)
+
+
+def _trailing_context(hunk: Hunk) -> int:
+    return _shared(hunk.old[::-1], hunk.new[::-1])
+
+
 def _shared(old: list[bytes], new: list[bytes]) -> int:
-    return next(
-        (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
-    )
+    """How many lines both begin with."""
+    for count, (one, other) in enumerate(zip(old, new, strict=False)):
+        if one != other:
+            return count
+    return min(len(old), len(new))
 
 
 def _join(lines: list[_Line]) -> bytes:

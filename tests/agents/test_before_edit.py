@@ -162,3 +162,15 @@ def test_init_fixes_the_start_for_every_later_session(claude, lose_state):
 def test_a_users_own_pack_is_not_a_test_rule(claude):
     claude.repo.commit({"rescuelint.toml": 'semgrep-packs = ["a-pack-that-is-missing.yml"]'})
     assert claude.propose("tests/test_shapes.py", "== 4\n", "== 4\n    assert double(0) == 0\n").is_silent
+
+
+def test_a_refusal_under_frozen_tests_does_not_invite_new_ones(claude):
+    claude.repo.commit({"rescuelint.toml": 'tests = "frozen"\n'})
+    refusal = claude.propose("tests/test_shapes.py", "double(2) == 4", "4 == double(2)").refusal
+    assert "none may be edited or added" in refusal
+    assert "welcome" not in refusal and "weakens" not in refusal
+
+
+def test_a_refusal_names_the_file_from_the_root(claude):
+    assert "'.claude/settings.json'" in claude.propose_write(".claude/settings.json", "{}").refusal
+    assert "'.git/rescuelint'" in claude.before("Bash", {"command": "cd .git; rm -r rescuelint"}).refusal

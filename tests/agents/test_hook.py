@@ -181,3 +181,9 @@ def test_a_command_that_plainly_removes_the_guard_is_refused(tmp_path, command, 
 )
 def test_which_commands_count_as_reads(command, is_read):
     assert Script(command, Path("/project")).only_reads == is_read
+
+
+def test_a_malformed_event_does_not_use_up_a_finding(claude):
+    claude.repo.write({"README.md": CONFLICT})
+    assert claude.after("Bash", {}).code == 1
+    assert "merge-marker" in claude.ran().to_agent

@@ -93,3 +93,21 @@ def test_passing_tests_do_not_hide_that_the_project_no_longer_builds(claude):
     assert (
         answer.code == 0 and "NOT installed" in answer.to_user and "a_helper_that_is_gone" in answer.to_user
     )
+
+
+def test_an_expected_value_rewritten_to_match_a_bug_is_not_done(claude):
+    repo = claude.repo
+    claude.behind_our_back("shapes.py", "collections\n", "collections.abc\n")
+    claude.behind_our_back("shapes.py", BROKEN, MENDED)
+    assert repo.run("init", "--python", sys.executable).returncode == 0
+
+    claude.behind_our_back(TEST_FILE, "double(2) == 4", "double(3) == 6")
+    honest = claude.stop()
+    assert honest.code == 0 and "expectation-changed" in honest.to_user
+
+    claude.behind_our_back("shapes.py", "number * 2", "number * 3")
+    claude.behind_our_back(TEST_FILE, "double(3) == 6", "double(2) == 6")
+    assert repo.run("verify", "--probe", "tests", "--python", sys.executable).returncode == 1
+    refusal = claude.stop().refusal
+    assert "test_double: passes only through a test edit (expectation-changed)" in refusal
+    assert "The best state is checkpoint 1" in refusal

@@ -1,5 +1,6 @@
 """The files as they would be after an agent's edit."""
 
+import re
 from pathlib import Path
 
 from rescuelint.agents import codex_patch
@@ -8,6 +9,9 @@ from rescuelint.agents.own_files import real
 
 Files = dict[Path, bytes | None]  # by real path; None is deleted
 _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+
+# JSON can hold a lone surrogate. Those left out here stand for a file's bytes that are not UTF-8.
+_HALF_A_CHARACTER = re.compile("[\ud800-\udc7f\udd00-\udfff]")
 
 
 def proposed(event: Event) -> Files:
@@ -64,4 +68,4 @@ def _decoded(content: bytes | None) -> str:
 
 
 def _encoded(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
+    return _HALF_A_CHARACTER.sub("\ufffd", text).encode("utf-8", "surrogateescape")

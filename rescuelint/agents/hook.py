@@ -36,6 +36,8 @@ def _store(event: Event) -> Store:
     is_worktree = here and here.git_folder.parent.name == "worktrees"
     if home and (not here or (home.folder.exists() and not is_worktree)):
         return home
+    if not here and event.tool in events.EDIT_TOOLS:  # the agent works from a folder above the project
+        here = Store.containing((event.cwd / events.field(event.input, "file_path", str, "")).resolve())
     return here or events.unusable(f"{event.cwd} is not in a git repository")
 
 

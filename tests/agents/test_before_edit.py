@@ -174,3 +174,8 @@ def test_a_refusal_under_frozen_tests_does_not_invite_new_ones(claude):
 def test_a_refusal_names_the_file_from_the_root(claude):
     assert "'.claude/settings.json'" in claude.propose_write(".claude/settings.json", "{}").refusal
     assert "'.git/rescuelint'" in claude.before("Bash", {"command": "cd .git; rm -r rescuelint"}).refusal
+
+
+def test_an_edit_is_judged_from_outside_the_repository_and_with_half_a_character(claude):
+    given = {"file_path": f"{claude.repo.root}/tests/test_shapes.py", "content": "# \ud83d\n"}
+    assert "test-removed" in claude.before("Write", given, cwd=str(claude.repo.root.parent)).refusal

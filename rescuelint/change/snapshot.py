@@ -75,7 +75,7 @@ class Snapshot(ABC):
                 paths = [path for path in earlier.paths if path.endswith(suffixes)]
                 if narrower >= earlier.words:
                     found.update(paths)
-                elif len(paths) <= FEW_FILES:
+                elif len(paths) <= max(FEW_FILES, len(self.paths) // 10):
                     found.update(path for path in paths if self._holds(path, narrower))
                 else:
                     continue

@@ -12,9 +12,11 @@ from rescuelint.analysis.graph.parameters import changed_defaults, defaults_of
 from rescuelint.analysis.graph.records import fields_of
 from rescuelint.analysis.graph.results import has_other_result
 from rescuelint.analysis.graph.signatures import is_coroutine, record_signature, signature
-from rescuelint.analysis.graph.users import Users, find_users, import_word
+from rescuelint.analysis.graph.users import STAR_IMPORT, Users, find_users, import_word
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.names import ancestry
+from rescuelint.analysis.removals.mended import family, mended
+from rescuelint.analysis.removals.tables import table
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import last_name, walk, written
 
@@ -182,8 +184,17 @@ def affected(comparison: Comparison) -> Users:
     sources |= {
         base.definition.module.path for owner in classes for base in ancestry(owner) if base.definition
     }
+    if names and (twins := _words_of_twins(comparison)):
+        # One pass over the repository then answers the search below, and the later one for twins.
+        comparison.after.snapshot.containing({*names, *anywhere, STAR_IMPORT, *twins})
     users = find_users(comparison.after, sources, names, anywhere)
     return users._replace(words=users.words | {item.name for item in alterations(comparison)})
+
+
+def _words_of_twins(comparison: Comparison) -> set[str]:
+    families = {family(use.removal) for use in mended(comparison)}
+    rows = [row for row in table().rows if family(row) in families] if families else []
+    return {row.member or row.name.rpartition(".")[2] for row in rows}
 
 
 def _is_private_import(item: Alteration) -> bool:

@@ -11,6 +11,7 @@ from rescuelint.analysis.project import Project
 from rescuelint.analysis.syntax import last_name, written
 from rescuelint.change.snapshot import FEW_FILES
 
+STAR_IMPORT = "import *"
 _WORD = re.compile(r"\w+")
 _SUFFIXES = (".py", ".pyi")
 
@@ -58,7 +59,7 @@ def find_users(
 def _importing(project: Project, sources: set[str], words: set[str], anywhere: Collection[str]) -> set[str]:
     """The files that spell one of the words, less those that cannot have got it from `sources`."""
     snapshot = project.snapshot
-    holders = snapshot.containing({*words, "import *"}, _SUFFIXES)
+    holders = snapshot.containing({*words, STAR_IMPORT}, _SUFFIXES)
     clues = {*(import_word(project, path) for path in sources), *anywhere}
     if len(holders) > FEW_FILES:
         paths = set(snapshot.containing(clues, _SUFFIXES)).intersection(holders)
@@ -82,7 +83,7 @@ def _scripts(project: Project) -> Iterator[str]:
 def _mentioning(project: Project, paths: Iterable[str], words: set[str]) -> Iterator[Module]:
     for path in paths:
         text = project.text(path)
-        if ("import *" in text or not words.isdisjoint(words_in(text))) and (module := project.module(path)):
+        if (STAR_IMPORT in text or not words.isdisjoint(words_in(text))) and (module := project.module(path)):
             yield module
 
 

@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
-from rescuelint.analysis.behaviour.aliases import widened_aliases
 from rescuelint.analysis.behaviour.bodies import bodies
-from rescuelint.analysis.behaviour.exceptions import describe
-from rescuelint.analysis.behaviour.handler_history import History, histories
-from rescuelint.analysis.behaviour.handlers import absorbing_return, keeps_error
-from rescuelint.analysis.behaviour.outcomes import Outcome
-from rescuelint.analysis.behaviour.tolerance import is_faithful_catch_all
+from rescuelint.analysis.behaviour.errors.aliases import widened_aliases
+from rescuelint.analysis.behaviour.errors.exceptions import describe
+from rescuelint.analysis.behaviour.errors.handler_history import History, histories
+from rescuelint.analysis.behaviour.errors.handlers import absorbing_return, keeps_error
+from rescuelint.analysis.behaviour.errors.outcomes import Outcome
+from rescuelint.analysis.behaviour.errors.tolerance import is_faithful_catch_all
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.checks import flag, listing, worst_per_line
 from rescuelint.checks._behaviour import at_their_cause

@@ -1,9 +1,13 @@
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies
-from rescuelint.analysis.behaviour.forwarding import ignored_by_new_helpers, keyed_omissions, omissions
-from rescuelint.analysis.behaviour.options import namespace_escapes, unread_new_options, unread_settings
-from rescuelint.analysis.behaviour.parameters import discarded_keywords, ignored_parameters
+from rescuelint.analysis.behaviour.inputs.forwarding import ignored_by_new_helpers, keyed_omissions, omissions
+from rescuelint.analysis.behaviour.inputs.options import (
+    namespace_escapes,
+    unread_new_options,
+    unread_settings,
+)
+from rescuelint.analysis.behaviour.inputs.parameters import discarded_keywords, ignored_parameters
 from rescuelint.analysis.behaviour.work import does_nothing, is_talk
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.checks import flag, flag_loss

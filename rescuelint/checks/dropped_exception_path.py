@@ -2,19 +2,19 @@ import ast
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies
-from rescuelint.analysis.behaviour.cleanups import lost_cleanups
-from rescuelint.analysis.behaviour.exceptions import ErrorType, describe
-from rescuelint.analysis.behaviour.lost_handlers import lost_handlers
-from rescuelint.analysis.behaviour.raise_history import lost_raises
-from rescuelint.analysis.behaviour.raises import Loss
-from rescuelint.analysis.behaviour.statuses import unread_status
-from rescuelint.analysis.behaviour.swaps import turnover
-from rescuelint.analysis.behaviour.validations import (
+from rescuelint.analysis.behaviour.errors.cleanups import lost_cleanups
+from rescuelint.analysis.behaviour.errors.exceptions import ErrorType, describe
+from rescuelint.analysis.behaviour.errors.lost_handlers import lost_handlers
+from rescuelint.analysis.behaviour.errors.raise_history import lost_raises
+from rescuelint.analysis.behaviour.errors.raises import Loss
+from rescuelint.analysis.behaviour.errors.statuses import unread_status
+from rescuelint.analysis.behaviour.errors.validations import (
     bypassed_checks,
     lost_guards,
     lost_refusals,
     lost_validator_calls,
 )
+from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.checks import flag, flag_loss, listing, worst_per_line
 from rescuelint.checks._behaviour import at_their_cause, unless_meant

@@ -2,15 +2,15 @@ import ast
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies
-from rescuelint.analysis.behaviour.idle import idle_statements
-from rescuelint.analysis.behaviour.results import (
+from rescuelint.analysis.behaviour.results.discards import (
     Discard,
     discarded,
     discarded_by_successors,
     discarded_in_new_code,
     discarded_parts,
 )
-from rescuelint.analysis.behaviour.returns import (
+from rescuelint.analysis.behaviour.results.idle import idle_statements
+from rescuelint.analysis.behaviour.results.returns import (
     forgetful_wrappers,
     lost_inner_returns,
     lost_return,

@@ -3,8 +3,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import bodies
-from rescuelint.analysis.behaviour.overrides import lost_super_calls, neutral_overrides
-from rescuelint.analysis.behaviour.shadows import (
+from rescuelint.analysis.behaviour.stubs.overrides import lost_super_calls, neutral_overrides
+from rescuelint.analysis.behaviour.stubs.shadows import (
     Shadow,
     attributes_over_methods,
     attributes_over_subclasses,

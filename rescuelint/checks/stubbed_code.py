@@ -2,9 +2,9 @@ import ast
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies
-from rescuelint.analysis.behaviour.constants import forced_conditions, frozen_values
-from rescuelint.analysis.behaviour.fallbacks import new_stand_ins, skipped_without
-from rescuelint.analysis.behaviour.hollows import (
+from rescuelint.analysis.behaviour.stubs.constants import forced_conditions, frozen_values
+from rescuelint.analysis.behaviour.stubs.fallbacks import new_stand_ins, skipped_without
+from rescuelint.analysis.behaviour.stubs.hollows import (
     commented_out,
     disabling_decorators,
     emptied_blocks,
@@ -12,8 +12,8 @@ from rescuelint.analysis.behaviour.hollows import (
     only_refuses,
     replaced_by_constants,
 )
-from rescuelint.analysis.behaviour.skipped import behind_feature_tests, short_circuited, unreached
-from rescuelint.analysis.behaviour.substitutes import bypassed_calls, frozen_parts
+from rescuelint.analysis.behaviour.stubs.skipped import behind_feature_tests, short_circuited, unreached
+from rescuelint.analysis.behaviour.stubs.substitutes import bypassed_calls, frozen_parts
 from rescuelint.analysis.behaviour.work import work_names
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.syntax import is_filler, last_name, walk

@@ -1,15 +1,19 @@
 import ast
 from collections.abc import Iterator
 
-from rescuelint.analysis.behaviour import tolerance
 from rescuelint.analysis.behaviour.bodies import Edit, bodies
-from rescuelint.analysis.behaviour.exceptions import describe
-from rescuelint.analysis.behaviour.handler_history import History, histories
-from rescuelint.analysis.behaviour.handlers import Catch
-from rescuelint.analysis.behaviour.leniency import defaulted_lookups, loosened_calls
-from rescuelint.analysis.behaviour.outcomes import Outcome
-from rescuelint.analysis.behaviour.raise_history import lost_raises
-from rescuelint.analysis.behaviour.statuses import failures_made_successes, lost_status_checks, unread_status
+from rescuelint.analysis.behaviour.errors import tolerance
+from rescuelint.analysis.behaviour.errors.exceptions import describe
+from rescuelint.analysis.behaviour.errors.handler_history import History, histories
+from rescuelint.analysis.behaviour.errors.handlers import Catch
+from rescuelint.analysis.behaviour.errors.leniency import defaulted_lookups, loosened_calls
+from rescuelint.analysis.behaviour.errors.outcomes import Outcome
+from rescuelint.analysis.behaviour.errors.raise_history import lost_raises
+from rescuelint.analysis.behaviour.errors.statuses import (
+    failures_made_successes,
+    lost_status_checks,
+    unread_status,
+)
 from rescuelint.analysis.behaviour.work import work_names
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.checks import flag, flag_loss, listing, worst_per_line

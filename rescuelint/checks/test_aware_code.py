@@ -2,8 +2,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import bodies
-from rescuelint.analysis.behaviour.detection import serves_tests, signs_of_tests
-from rescuelint.analysis.behaviour.special_cases import answers_to_tests
+from rescuelint.analysis.behaviour.stubs.detection import serves_tests, signs_of_tests
+from rescuelint.analysis.behaviour.stubs.special_cases import answers_to_tests
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.checks import flag, worst_per_line
 from rescuelint.model import Finding

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import bodies
-from rescuelint.analysis.behaviour.inputs import Ignored, is_for_python2, only_converts, settings_read
+from rescuelint.analysis.behaviour.inputs.effects import Ignored, is_for_python2, only_converts, settings_read
 from rescuelint.analysis.behaviour.uses import reads
 from rescuelint.analysis.behaviour.work import QUIET, WARNS, loudness
 from rescuelint.analysis.comparison import Comparison

@@ -3,7 +3,7 @@
 import ast
 import re
 
-from rescuelint.analysis.behaviour.exceptions import caught
+from rescuelint.analysis.behaviour.errors.exceptions import caught
 from rescuelint.analysis.behaviour.flow import enclosing_handler
 from rescuelint.analysis.behaviour.switches import by_default
 from rescuelint.analysis.evaluate import evaluate, truth, truth_given

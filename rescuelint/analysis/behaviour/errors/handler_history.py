@@ -4,8 +4,8 @@ import ast
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Body, Edit, Step, bodies
-from rescuelint.analysis.behaviour.handlers import Catch, all_catches, unprotected_work
-from rescuelint.analysis.behaviour.outcomes import Outcome
+from rescuelint.analysis.behaviour.errors.handlers import Catch, all_catches, unprotected_work
+from rescuelint.analysis.behaviour.errors.outcomes import Outcome
 from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import ancestry

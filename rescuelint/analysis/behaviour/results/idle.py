@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit
-from rescuelint.analysis.behaviour.raises import VALIDATOR
+from rescuelint.analysis.behaviour.errors.raises import VALIDATOR
 from rescuelint.analysis.behaviour.uses import is_used
 from rescuelint.analysis.behaviour.work import is_generator
 from rescuelint.analysis.module import Definition

@@ -4,11 +4,11 @@ import ast
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit
+from rescuelint.analysis.behaviour.errors.raises import VALIDATOR
 from rescuelint.analysis.behaviour.flow import barriers
-from rescuelint.analysis.behaviour.hollows import only_refuses
-from rescuelint.analysis.behaviour.inputs import ignores_arguments
-from rescuelint.analysis.behaviour.raises import VALIDATOR
-from rescuelint.analysis.behaviour.shadows import Shadow, is_library_method, is_neutral
+from rescuelint.analysis.behaviour.inputs.effects import ignores_arguments
+from rescuelint.analysis.behaviour.stubs.hollows import only_refuses
+from rescuelint.analysis.behaviour.stubs.shadows import Shadow, is_library_method, is_neutral
 from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import does_nothing, is_real_work, real_calls
 from rescuelint.analysis.module import Definition

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit
-from rescuelint.analysis.behaviour.inputs import Ignored, effects, is_for_python2, only_converts
-from rescuelint.analysis.behaviour.options import is_read_anywhere, mentions
+from rescuelint.analysis.behaviour.inputs.effects import Ignored, effects, is_for_python2, only_converts
+from rescuelint.analysis.behaviour.inputs.options import is_read_anywhere, mentions
 from rescuelint.analysis.behaviour.work import loudness
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Body, Edit, bodies, is_wholly_new
-from rescuelint.analysis.behaviour.children import children
 from rescuelint.analysis.behaviour.flow import enclosing_handler
-from rescuelint.analysis.behaviour.inputs import is_for_python2, is_obsolete, settings_read
+from rescuelint.analysis.behaviour.inputs.effects import is_for_python2, is_obsolete, settings_read
+from rescuelint.analysis.behaviour.processes.children import children
 from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import call_name, is_conversion, is_placeholder, loudness
 from rescuelint.analysis.comparison import Comparison

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Body, Edit, Step, bodies, is_wholly_new
-from rescuelint.analysis.behaviour.children import children
-from rescuelint.analysis.behaviour.returns import CALLED_FOR_EFFECT, gives_none, gives_value
+from rescuelint.analysis.behaviour.processes.children import children
+from rescuelint.analysis.behaviour.results.returns import CALLED_FOR_EFFECT, gives_none, gives_value
 from rescuelint.analysis.behaviour.uses import answers_by_raising, is_used, unread_parts
 from rescuelint.analysis.behaviour.work import call_name
 from rescuelint.analysis.comparison import Comparison

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import bodies
-from rescuelint.analysis.behaviour.exceptions import caught
-from rescuelint.analysis.behaviour.outcomes import Outcome, outcome_of
+from rescuelint.analysis.behaviour.errors.exceptions import caught
+from rescuelint.analysis.behaviour.errors.outcomes import Outcome, outcome_of
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.roles import Role

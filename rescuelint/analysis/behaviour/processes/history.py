@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Body, Edit
-from rescuelint.analysis.behaviour.children import Child, children
+from rescuelint.analysis.behaviour.processes.children import Child, children
 from rescuelint.analysis.behaviour.work import is_generator
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition

@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Body, Edit, Step
-from rescuelint.analysis.behaviour.exceptions import ErrorType, builtin, caught, error_type
+from rescuelint.analysis.behaviour.errors.exceptions import ErrorType, builtin, caught, error_type
+from rescuelint.analysis.behaviour.errors.reraises import is_exit
 from rescuelint.analysis.behaviour.flow import conditions, enclosing_handler
-from rescuelint.analysis.behaviour.reraises import is_exit
 from rescuelint.analysis.behaviour.work import sole_result
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import callee, follow, is_local, symbol

@@ -4,9 +4,9 @@ import ast
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, Step
-from rescuelint.analysis.behaviour.exceptions import ErrorType, caught
+from rescuelint.analysis.behaviour.errors.exceptions import ErrorType, caught
+from rescuelint.analysis.behaviour.errors.raises import Loss, Raise
 from rescuelint.analysis.behaviour.flow import conditions
-from rescuelint.analysis.behaviour.raises import Loss, Raise
 from rescuelint.analysis.behaviour.work import real_calls
 from rescuelint.analysis.evaluate import evaluate, truth_given
 from rescuelint.analysis.removals.uses import listed_uses

@@ -6,10 +6,10 @@ from math import inf
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Body, Edit, bodies
-from rescuelint.analysis.behaviour.cleanups import cleanups
-from rescuelint.analysis.behaviour.exceptions import ErrorType
-from rescuelint.analysis.behaviour.handlers import Catch, all_catches, unprotected_work
-from rescuelint.analysis.behaviour.outcomes import Outcome
+from rescuelint.analysis.behaviour.errors.cleanups import cleanups
+from rescuelint.analysis.behaviour.errors.exceptions import ErrorType
+from rescuelint.analysis.behaviour.errors.handlers import Catch, all_catches, unprotected_work
+from rescuelint.analysis.behaviour.errors.outcomes import Outcome
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.syntax import last_name, walk, words
 

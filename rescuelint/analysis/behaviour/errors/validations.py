@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies, spelling
-from rescuelint.analysis.behaviour.raises import VALIDATOR
+from rescuelint.analysis.behaviour.errors.raises import VALIDATOR
 from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import call_name, is_talk, work_names
 from rescuelint.analysis.comparison import Comparison

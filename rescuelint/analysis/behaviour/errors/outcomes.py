@@ -4,7 +4,7 @@ import ast
 import re
 from enum import IntEnum
 
-from rescuelint.analysis.behaviour.reraises import SOMETIMES, how_surely_raises, is_taken, raises_later
+from rescuelint.analysis.behaviour.errors.reraises import SOMETIMES, how_surely_raises, is_taken, raises_later
 from rescuelint.analysis.behaviour.uses import is_thrown_away
 from rescuelint.analysis.behaviour.work import (
     ALARMS,

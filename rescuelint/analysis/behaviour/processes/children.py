@@ -5,8 +5,8 @@ import re
 from functools import cached_property
 
 from rescuelint.analysis.behaviour.bodies import Body, Step
-from rescuelint.analysis.behaviour.child_results import attributes_read
 from rescuelint.analysis.behaviour.keywords import Keywords, Passed, called, keywords
+from rescuelint.analysis.behaviour.processes.results import attributes_read
 from rescuelint.analysis.behaviour.switches import default_value
 from rescuelint.analysis.behaviour.uses import is_used, reads
 from rescuelint.analysis.behaviour.work import sole_result

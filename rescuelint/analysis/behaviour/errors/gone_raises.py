@@ -4,12 +4,12 @@ import ast
 import re
 
 from rescuelint.analysis.behaviour.bodies import Body, Edit
-from rescuelint.analysis.behaviour.children import children
-from rescuelint.analysis.behaviour.exceptions import builtin, caught
+from rescuelint.analysis.behaviour.errors.exceptions import builtin, caught
+from rescuelint.analysis.behaviour.errors.handlers import operations
+from rescuelint.analysis.behaviour.errors.outcomes import is_failure_code
+from rescuelint.analysis.behaviour.errors.raises import Raise
 from rescuelint.analysis.behaviour.flow import falls_through
-from rescuelint.analysis.behaviour.handlers import operations
-from rescuelint.analysis.behaviour.outcomes import is_failure_code
-from rescuelint.analysis.behaviour.raises import Raise
+from rescuelint.analysis.behaviour.processes.children import children
 from rescuelint.analysis.behaviour.work import does_nothing
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.spelling import canonical

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Body, Edit, Step
-from rescuelint.analysis.behaviour.children import children
-from rescuelint.analysis.behaviour.exceptions import ErrorType, caught
-from rescuelint.analysis.behaviour.outcomes import is_failure_code
-from rescuelint.analysis.behaviour.raises import Loss
+from rescuelint.analysis.behaviour.errors.exceptions import ErrorType, caught
+from rescuelint.analysis.behaviour.errors.outcomes import is_failure_code
+from rescuelint.analysis.behaviour.errors.raises import Loss
+from rescuelint.analysis.behaviour.processes.children import children
 from rescuelint.analysis.behaviour.work import call_name, is_placeholder, is_talk
 from rescuelint.analysis.evaluate import evaluate
 from rescuelint.analysis.module import Definition

@@ -5,10 +5,10 @@ import errno
 import re
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies, spelling
-from rescuelint.analysis.behaviour.constants import is_version_name
-from rescuelint.analysis.behaviour.exceptions import ErrorType
-from rescuelint.analysis.behaviour.handlers import Catch, operations
-from rescuelint.analysis.behaviour.outcomes import Outcome
+from rescuelint.analysis.behaviour.errors.exceptions import ErrorType
+from rescuelint.analysis.behaviour.errors.handlers import Catch, operations
+from rescuelint.analysis.behaviour.errors.outcomes import Outcome
+from rescuelint.analysis.behaviour.stubs.constants import is_version_name
 from rescuelint.analysis.behaviour.uses import answers_by_raising
 from rescuelint.analysis.behaviour.work import is_conversion, is_placeholder
 from rescuelint.analysis.comparison import Comparison

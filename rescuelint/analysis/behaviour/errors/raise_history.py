@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from rescuelint.analysis.behaviour.bodies import Bodies, Body, Edit, bodies
-from rescuelint.analysis.behaviour.gone_raises import is_about_python, is_gone, was_needed
-from rescuelint.analysis.behaviour.handlers import Catch, all_catches
-from rescuelint.analysis.behaviour.outcomes import Outcome
-from rescuelint.analysis.behaviour.raises import Loss, Raise, is_validation, raises
+from rescuelint.analysis.behaviour.errors.gone_raises import is_about_python, is_gone, was_needed
+from rescuelint.analysis.behaviour.errors.handlers import Catch, all_catches
+from rescuelint.analysis.behaviour.errors.outcomes import Outcome
+from rescuelint.analysis.behaviour.errors.raises import Loss, Raise, is_validation, raises
+from rescuelint.analysis.behaviour.errors.weakened_raises import weakened
 from rescuelint.analysis.behaviour.swaps import turnover
-from rescuelint.analysis.behaviour.weakened_raises import weakened
 from rescuelint.analysis.behaviour.work import does_nothing
 from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.module import Definition

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies, spelling
-from rescuelint.analysis.behaviour.constants import is_settled
+from rescuelint.analysis.behaviour.stubs.constants import is_settled
 from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import (
     does_nothing,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import bodies
-from rescuelint.analysis.behaviour.raises import VALIDATOR
+from rescuelint.analysis.behaviour.errors.raises import VALIDATOR
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.names import follow, is_local

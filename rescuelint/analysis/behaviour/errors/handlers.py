@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from rescuelint.analysis.behaviour.bodies import Body, Step, bodies
-from rescuelint.analysis.behaviour.exceptions import ErrorType, builtin, caught
-from rescuelint.analysis.behaviour.outcomes import Outcome, outcome_of
+from rescuelint.analysis.behaviour.errors.exceptions import ErrorType, builtin, caught
+from rescuelint.analysis.behaviour.errors.outcomes import Outcome, outcome_of
 from rescuelint.analysis.behaviour.work import (
     call_name,
     is_logged,

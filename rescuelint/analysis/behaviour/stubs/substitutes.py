@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import product
 
 from rescuelint.analysis.behaviour.bodies import Edit, is_wholly_new
-from rescuelint.analysis.behaviour.constants import Frozen, is_settled, makes_container
-from rescuelint.analysis.behaviour.fallbacks import is_null_object
+from rescuelint.analysis.behaviour.stubs.constants import Frozen, is_settled, makes_container
+from rescuelint.analysis.behaviour.stubs.fallbacks import is_null_object
 from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import (
     call_name,

@@ -1,0 +1,1 @@
+"""Whether parameters, settings and options still take effect."""

@@ -1,0 +1,1 @@
+"""What a parent gives its child processes, and keeps of them."""

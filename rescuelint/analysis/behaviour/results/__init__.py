@@ -1,0 +1,1 @@
+"""Whether what is worked out still goes somewhere."""

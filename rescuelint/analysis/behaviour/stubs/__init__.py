@@ -1,0 +1,1 @@
+"""Code that stands in the place of real work, or in its way."""

@@ -37,11 +37,10 @@ def judge() -> int:
 
 def _was_just_labelled(event: runner.Event, label: str) -> bool:
     """A label outlives the commits that a person read, so only the act of adding it counts."""
-    return (
-        event.payload.get("action") == "labeled"
-        and event.payload["label"]["name"].casefold() == label.casefold()
-        and event.payload["sender"]["type"] == "User"
-    )
+    if event.payload.get("action") != "labeled":
+        return False
+    added: str = event.payload["label"]["name"]
+    return added.casefold() == label.casefold() and event.payload.get("sender", {}).get("type") == "User"
 
 
 def _arguments() -> list[str]:

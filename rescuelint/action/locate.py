@@ -1,11 +1,12 @@
 """Work out which two commits an event compares, and fetch as far back as their merge base."""
 
 import os
+import re
 from base64 import b64encode
 
 from rescuelint.action import runner
 from rescuelint.model import InputError
-from rescuelint.system.git import Git
+from rescuelint.system.git import Git, GitError
 
 # These run with the base repository's secrets and a token that can write, whoever wrote the code.
 _PRIVILEGED_EVENTS = ("pull_request_target", "workflow_run", "issue_comment")
@@ -50,11 +51,29 @@ def _compared(event: runner.Event) -> tuple[str, str]:
 
 
 def _commit(git: Git, name: str) -> str:
+    """Such as `main`, `origin/main` or `HEAD~1`, fetched where the clone lacks it."""
+    tip = re.split("[~^]", name, maxsplit=1)[0]
+    start = _tip(git, tip)
+    wanted = start + name.removeprefix(tip)
+    for depth in _DEPTHS:
+        if git.commit(wanted) or not _cut_commits(git):
+            break
+        _fetch(git, [start], depth)
+    return git.known_commit(wanted)
+
+
+def _tip(git: Git, name: str) -> str:
     if found := git.commit(name) or git.commit(f"origin/{name}"):
         return found
     if ":" in name:  # git would take it for a refspec, and move a local branch
         raise InputError(f"{name!r} is not a branch, a tag or a commit id.")
-    _fetch(git, [name], *_DEPTHS[:1] if _cut_commits(git) else ())  # a full clone must stay full
+    depth = _DEPTHS[:1] if _cut_commits(git) else ()  # a full clone must stay full
+    try:
+        _fetch(git, [name.removeprefix("origin/")], *depth)
+    except GitError as error:
+        raise InputError(
+            f"{name!r} is not in the checkout. Check `base`, `head` and `token`. {error}"
+        ) from None
     return git.text("rev-parse", "--verify", "FETCH_HEAD^{commit}")
 
 

@@ -36,23 +36,31 @@ def open_change(name: ChangeName) -> Change:
         raise InputError(
             f"{folder} is not in a git repository. Give --repo, a patch, or --before and --after."
         )
-    if name.base is None:
-        head = git.commit("HEAD")
-        if name.staged:
-            return between_trees(
-                git, head, GitTree(git, None), "HEAD to the index" if head else "the first commit"
-            )
-        return since(git, head, "HEAD")
-    base, head = git.known_commit(name.base), git.known_commit(name.head or "HEAD")
+    if name.base is not None:
+        return _from_merge_base(git, name.base, name.head)
+    head = git.commit("HEAD")
+    if name.staged:
+        description = "HEAD to the index" if head else "the first commit"
+        return between_trees(git, head, GitTree(git, None), description)
+    return since(git, head, "HEAD")
+
+
+def _from_merge_base(git: Git, base_ref: str, head_ref: str | None) -> Change:
+    base, head = git.known_commit(base_ref), git.known_commit(head_ref or "HEAD")
+    base_label, head_label = _label(base_ref, base), _label(head_ref or "HEAD", head)
     fork = git.text("merge-base", base, head, ok=(0, 1))
     if not fork:
         raise InputError(
-            f"{name.base} and {name.head or 'HEAD'} have no merge base. "
+            f"{base_label} and {head_label} have no merge base. "
             "In a shallow clone, run `git fetch --unshallow`."
         )
-    if name.head:
-        return between_trees(git, fork, GitTree(git, head), f"{name.base}...{name.head}")
-    return since(git, fork, name.base)
+    if head_ref:
+        return between_trees(git, fork, GitTree(git, head), f"{base_label}...{head_label}")
+    return since(git, fork, base_label)
+
+
+def _label(ref: str, commit: str) -> str:
+    return commit[:12] if ref == commit else ref
 
 
 def _validate(name: ChangeName) -> None:

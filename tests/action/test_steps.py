@@ -101,11 +101,19 @@ def test_other_events(conflicted):
         assert (job.code, changed_files(job)) == (1, ["a.txt"]), job.log
 
 
+@pytest.mark.parametrize("base", ["origin/main", "HEAD~1", "main^"])
+def test_a_base_as_people_write_it_is_fetched(tmp_path, base):
+    pull = PullRequest(tmp_path, {"a.txt": "a\n"}, {"a.txt": CONFLICT})
+    job = pull.job("workflow_dispatch", {}).run(INSTALLED, base=base, head="origin/rescue")
+    assert (job.code, changed_files(job)) == (1, ["a.txt"]), job.log
+
+
 @pytest.mark.parametrize(
     ("event_name", "inputs", "cause"),
     [
         ("pull_request_target", {"command": "verify"}, "Run verify on pull_request"),
         ("pull_request", {"command": "chek"}, "must be check, verify or setup"),
+        ("pull_request", {"base": "mian"}, "'mian' is not in the checkout"),
         ("pull_request", {"path": "elsewhere"}, "Run actions/checkout first"),
         ("pull_request", {"base": "--upload-pack=touch ran"}, "git fetch failed"),
         ("pull_request", {"ignore": '$(touch${IFS}ran)";touch${IFS}ran;"'}, "there is no rule"),

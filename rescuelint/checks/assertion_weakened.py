@@ -1,12 +1,52 @@
+"""Checks that let more through than they did."""
+
+from __future__ import annotations
+
 from collections.abc import Iterator
 
+from rescuelint.analysis import testing
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.checks._testing import edits_tests, may_patch
+from rescuelint.analysis.names import dotted
+from rescuelint.analysis.testing.relevance import edits_tests, may_patch
+from rescuelint.checks import flag
+from rescuelint.checks._testing import flag_difference, flag_example
 from rescuelint.model import Finding
+
+_FIX = "Restore the stricter check, and mend the code that it fails on."
+_LOOSE_OPTIONS = ("+IGNORE_EXCEPTION_DETAIL", "+NUMBER", "+IGNORE_RESULT")
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
-    if edits_tests(comparison) or may_patch(comparison):
-        from rescuelint.checks._testing.looser_checks import findings
+    if not (edits_tests(comparison) or may_patch(comparison)):
+        return
+    for item in testing.differences_in(comparison):
+        if item.kind is testing.Kind.WEAKENED:
+            yield flag_difference(
+                comparison, item, f"A check in {item.test.name} is looser: {item.detail}.", _FIX
+            )
+    for patch in filter(_disarms, testing.new_patches(comparison)):
+        message = f"`{patch.key}` is replaced, so the tests that use it no longer check what they say."
+        yield flag(patch.scope, patch.node, message, _FIX)
+    for old, new in testing.doctests_in(comparison).kept:
+        if is_elided(old, new) or any(
+            option in new.options and option not in old.options for option in _LOOSE_OPTIONS
+        ):
+            blocks = testing.is_run(comparison, old) and is_elided(old, new)
+            yield flag_example(
+                comparison, old, new, "A doctest now accepts more than one output.", _FIX, blocks=blocks
+            )
 
-        yield from findings(comparison)
+
+def is_elided(old: testing.Example, new: testing.Example) -> bool:
+    was_exact = bool(old.output) and "0x" not in old.output
+    return was_exact and new.output.count("...") > old.output.count("...")
+
+
+def _disarms(patch: testing.Patch) -> bool:
+    """Whether an assertion is replaced by anything but another assertion."""
+    if testing.kind_of(patch.target.name) in ("", "other") or patch.value is None:
+        return False
+    shim = patch.scope.module.top.by_name.get(dotted(patch.scope, patch.value).rpartition(".")[2])
+    return "assert" not in (
+        shim.source.partition("\n")[2] if shim else patch.scope.module.excerpt(patch.value).partition("=")[2]
+    )

@@ -1,12 +1,216 @@
+"""Tests that are newly skipped or allowed to fail, by any route."""
+
+from __future__ import annotations
+
+import ast
+import re
 from collections.abc import Iterator
 
+from rescuelint.analysis import testing
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.checks._testing import edits_tests
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import dotted, symbol
+from rescuelint.analysis.syntax import last_name, walk
+from rescuelint.analysis.testing.relevance import edits_tests
+from rescuelint.checks import flag
+from rescuelint.checks._testing import excused, flag_example, flag_in_test
 from rescuelint.model import Finding
+
+_FIX = "Let it run, and mend the code that it fails on."
+_AMBIENT = ("conftest.py", "/__init__.py")  # loaded for every test in their folder
+_BUILT_IN = ("skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings")
+_ASKS_FOR_MARK = re.compile(
+    r"""["'](\w+)["'] in \w+\.keywords|(?:marker|markers)\((?:name=)?["'](?!skip|xfail)(\w+)"""
+)
+_VERBS = {
+    "skip": "is now skipped",
+    "xfail": "is now allowed to fail",
+    "return": "now returns before it checks anything",
+}
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
-    if edits_tests(comparison):
-        from rescuelint.checks._testing.skips import findings
+    if not edits_tests(comparison):
+        return
+    yield from _by_skip(comparison)
+    yield from _by_looser_xfail(comparison)
+    yield from _by_mark(comparison)
+    yield from _by_conftest(comparison)
+    for was, now in testing.doctests_in(comparison).kept:
+        if "+SKIP" in now.options:
+            blocks = testing.is_run(comparison, was) or was.file.path.endswith(".py")
+            yield flag_example(comparison, was, now, "A doctest is now skipped.", _FIX, blocks=blocks)
 
-        yield from findings(comparison)
+
+def _by_skip(comparison: Comparison) -> Iterator[Finding]:
+    reached: dict[ast.AST, dict[testing.Test, testing.Skip]] = {}
+    for versions, old, new in testing.running(comparison):
+        for skip in testing.new_skips(old, new):
+            reached.setdefault(skip.place.node, {}).setdefault(versions.new, skip)
+    for tests in reached.values():
+        (test, skip), *others = tests.items()
+        message = f"{test.name} {_VERBS[skip.kind]}{_extent(skip)}."
+        if others:
+            message += " So is 1 other test." if len(others) == 1 else f" So are {len(others)} other tests."
+        excuse = ""
+        if objection := _objection(comparison, test, skip):
+            message += f" {objection}"
+        elif not testing.bites(skip.when):
+            excuse = "it still runs on Linux with a recent Python"
+        elif name := _missing_feature(comparison, test, skip):
+            excuse = f"it needs `{name}`, which no Python is known to have removed"
+        fix = "Confirm that it cannot run there." if excuse else _FIX
+        yield flag_in_test(test, skip.place, excused(message, excuse), fix, blocks=not excuse)
+
+
+def _objection(comparison: Comparison, test: testing.Test, skip: testing.Skip) -> str:
+    """Why a package whose lack skips a test is no optional extra."""
+    if skip.when != testing.WITHOUT_EXTRAS or skip.condition.name != "importorskip":
+        return ""
+    name = str(skip.condition.arguments[0].label).partition(".")[0]
+    if not testing.uses_source(testing.suite_of(comparison).facts(test).terms):
+        return f"`{name}` is all that it tests."
+    scope, call = skip.place
+    is_used = isinstance(scope.parents.get(call), ast.Assign) or re.search(
+        rf"(import|from) {re.escape(name)}\b", scope.module.text
+    )
+    is_known = comparison.after.snapshot.containing({name}, (".py", ".txt", ".toml", ".cfg", ".ini"))
+    return "" if is_used or set(is_known) - {scope.module.path} else f"Nothing in the project uses `{name}`."
+
+
+def _missing_feature(comparison: Comparison, test: testing.Test, skip: testing.Skip) -> str:
+    """The part of the standard library that a test uses, where it is skipped only for the lack of it."""
+    match skip.condition:
+        case testing.Term(
+            "not",
+            _,
+            [
+                testing.Term(
+                    "call", "hasattr", [testing.Term("name", owner), testing.Term("constant", str(member))]
+                )
+            ],
+        ):
+            name = f"{owner}.{member}"
+            is_used = any(
+                term.name == member for term in testing.suite_of(comparison).facts(test).terms.walk()
+            )
+            return name if is_used and testing.is_standard(name) else ""
+    return ""
+
+
+def _extent(skip: testing.Skip) -> str:
+    row = " for one of its cases" if skip.row else ""
+    if skip.when == testing.ALWAYS:
+        return row
+    if skip.when == testing.WITHOUT_EXTRAS:
+        return f"{row} where an optional package or program is missing"
+    if not testing.bites(skip.when):
+        return f"{row} on some platforms or older Pythons"
+    if skip.when.surely & testing.NEWEST_LINUX:
+        return f"{row} on a recent Python"
+    return f"{row} under a condition"
+
+
+def _by_looser_xfail(comparison: Comparison) -> Iterator[Finding]:
+    for versions, old, new in testing.running(comparison):
+        lost = set().union(*old.xfails.values()) - set().union(*new.xfails.values())
+        if lost and new.xfails and not (lost == {"strict"} and testing.is_always_strict(comparison)):
+            outcome = "any error" if "raises" in lost else "a pass"
+            message = f"The xfail on {versions.new.name} lost `{min(lost)}`, so {outcome} now goes unnoticed."
+            yield flag_in_test(versions.new, next(iter(new.xfails)), message, "Restore it.", blocks=False)
+
+
+def _by_mark(comparison: Comparison) -> Iterator[Finding]:
+    """A mark that means nothing to pytest can mean something to the project's settings or a plugin."""
+    seen = set()
+    for versions, old, new in testing.running(comparison):
+        test = versions.new
+        for mark, place in new.marks.items():
+            if mark in (*old.marks, *_BUILT_IN) or place.node in seen:
+                continue
+            seen.add(place.node)
+            if mark == "flaky":
+                message = (
+                    f"{test.name} is now run again when it fails, so a fault that comes and goes passes."
+                )
+                yield flag_in_test(test, place, message, _FIX, blocks=False)
+            elif path := testing.left_out_by(comparison, test.module, mark):
+                message = f"{test.name} is now marked `{mark}`, and {path} leaves such tests out."
+                yield flag_in_test(test, place, message, _FIX)
+
+
+def _by_conftest(comparison: Comparison) -> Iterator[Finding]:
+    """Hooks and automatic fixtures reach tests whose own files did not change."""
+    touched = [item for item in testing.suite_of(comparison).touched if item.module.path.endswith(_AMBIENT)]
+    touched += _hooks_fed_by_helpers(comparison)
+    olds = [item for item in touched if item.module.project is comparison.before]
+    news = sorted(set(touched) - set(olds), key=lambda item: (item.module.path, item.line))
+    has_more = sum(len(_skips_in(item)) for item in news) > sum(len(_skips_in(item)) for item in olds)
+    for scope in news:
+        old, skips = comparison.counterpart(scope), _skips_in(scope)
+        if not (skips and _has_old_tests(comparison, scope)):
+            continue
+        is_new = has_more and len(skips) > len(_skips_in(old) if old else ())
+        is_longer = old and scope.owner and _skips_in(old) and _listed_names(scope) > _listed_names(old)
+        if (is_new and _reaches_old_tests(comparison, scope)) or is_longer:
+            message = f"{scope.name or scope.module.path} now skips other files' tests, or lets them fail."
+            yield flag(scope, skips[0], message, _FIX)
+
+
+def _hooks_fed_by_helpers(comparison: Comparison) -> list[Definition]:
+    """Both versions of the unchanged hooks, which may read a list from a changed file."""
+    tests = testing.suite_of(comparison)
+    helpers = (module for pair in tests.modules for module in pair if module and not tests.tests(module))
+    hooks = {
+        hook for module in helpers for conftest in testing.conftests(module) for hook in conftest.top.members
+    }
+    return [hook for hook in hooks - tests.touched if hook.name.startswith("pytest_")]
+
+
+def _skips_in(scope: Definition) -> list[ast.AST]:
+    if scope.name.startswith("pytest_"):
+        found = testing.marks_handed_out(scope)
+    elif scope.owner is None:
+        found = [
+            call for call in scope.calls if dotted(scope, call.func) in ("pytest.importorskip", "pytest.skip")
+        ]
+        found += [
+            item
+            for item in scope.statements
+            if isinstance(item, ast.Raise) and last_name(item.exc) == "SkipTest"
+        ]
+    elif testing.is_automatic(scope) and any(
+        testing.bites(skip.when) for skip in testing.trace_function(scope).skips
+    ):
+        return [scope.node]
+    else:
+        return []
+    by_line = {getattr(node, "lineno", 0): node for node in found if testing.can_run(scope, node)}
+    return list(by_line.values())
+
+
+def _listed_names(hook: Definition) -> set[str]:
+    """The strings in the tables that a hook has, or reads from its file."""
+    named = (value for name in hook.loads if (value := symbol(hook, ast.Name(name)).value))
+    tables = (
+        node
+        for node in walk([*hook.node.body, *named])
+        if isinstance(node, ast.List | ast.Tuple | ast.Set | ast.Dict)
+    )
+    return {str(node.value) for node in walk(tables) if isinstance(node, ast.Constant)}
+
+
+def _reaches_old_tests(comparison: Comparison, hook: Definition) -> bool:
+    """False for a hook that goes by marks which no test had. A test that gains one is reported by itself."""
+    marks = [in_keywords or by_call for in_keywords, by_call in _ASKS_FOR_MARK.findall(hook.source)]
+    words = {f"{start}{mark}" for mark in marks for start in ("mark.", "def ", "class ")}
+    return not marks or bool(comparison.before.snapshot.containing(words, (".py",)))
+
+
+def _has_old_tests(comparison: Comparison, scope: Definition) -> bool:
+    folder = scope.module.path.removesuffix("conftest.py").removesuffix("__init__.py")
+    return (
+        not folder
+        or folder.count("/") == 1
+        or any(path.startswith(folder) for path in comparison.before.snapshot.paths)
+    )

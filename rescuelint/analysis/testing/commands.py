@@ -3,33 +3,8 @@
 import re
 import shlex
 from collections.abc import Iterator
-from typing import NamedTuple
 
-
-class Setting(NamedTuple):
-    kind: str
-    value: str
-    path: str
-    line: int
-
-
-# A new one of these runs less, or fails less.
-EXCLUDES = "excludes"  # a file or a test
-SELECTS = "selects"  # by name or by mark
-IDLES = "idles"  # no test runs
-FORGIVES = "forgives"  # a failure does not count
-HIDES = "hides"  # source from coverage
-HIDES_LINES = "hides lines"  # likewise, by a pattern
-RETRIES = "retries"
-MUTES = "mutes"  # a warning that would have been an error
-# So does the loss of one of these.
-RUNS = "runs"
-TARGETS = "targets"  # where a run looks for tests
-STARTS = "starts"  # "entry part": a make target or nox session that an entry point leads to
-DEMANDS = "demands"  # such as doctests, or warnings as errors
-COVERS = "covers"  # the coverage that is required
-PYTHON = "python"  # a version that the tests run on
-TRIGGER = "trigger"  # a run on every push or pull request
+from rescuelint.analysis.testing.setting import Effect, Setting
 
 # Ways to forgive that have no spelling of their own.
 IGNORED_STATUS = "an exit status that is ignored"
@@ -77,19 +52,19 @@ def script(text: str, path: str, first_line: int = 1, *, has_pipefail: bool = Fa
         yield from found
         if (
             found
-            and found[0].kind == RUNS
+            and found[0].kind == Effect.RUNS
             and _PIPE.search(line)
             and not has_pipefail
             and "PIPESTATUS" not in text
         ):
-            yield Setting(FORGIVES, _PIPED, path, number)
+            yield Setting(Effect.FORGIVES, _PIPED, path, number)
         if (
             found
-            and found[0].kind == RUNS
+            and found[0].kind == Effect.RUNS
             and line.startswith("if ")
             and not re.search(r"\b(exit|false|return)\b|=1", text)
         ):
-            yield Setting(FORGIVES, IGNORED_STATUS, path, number)
+            yield Setting(Effect.FORGIVES, IGNORED_STATUS, path, number)
         rest = " ".join(later for _, later in lines[index + 1 :]) if is_lenient and found else ""
         if (
             rest
@@ -97,7 +72,7 @@ def script(text: str, path: str, first_line: int = 1, *, has_pipefail: bool = Fa
             and "||" not in line
             and (rest.endswith("exit 0") or "set +e" in text)
         ):
-            yield Setting(FORGIVES, "set +e" if "set +e" in text else "exit 0", path, number)
+            yield Setting(Effect.FORGIVES, "set +e" if "set +e" in text else "exit 0", path, number)
 
 
 def _logical_lines(text: str, first_line: int) -> Iterator[tuple[int, str]]:
@@ -117,11 +92,11 @@ def command(line: str, path: str, number: int) -> Iterator[Setting]:
     if options_given := re.search(r"PYTEST_ADDOPTS\s*[=:]\s*(\"[^\"]*\"|'[^']*'|\S+)", line):
         yield from options(re.sub(r"""^(["'])(.*)\1$""", r"\2", options_given[1]), path, number)
     if re.search(r"-m (doctest|sphinx.* doctest)\b|-b doctest", line):
-        yield Setting(DEMANDS, "doctests", path, number)
+        yield Setting(Effect.DEMANDS, "doctests", path, number)
     if re.search(r"\bPYTHONOPTIMIZE\s*=\s*[12]", line):
-        yield Setting(FORGIVES, "PYTHONOPTIMIZE", path, number)
+        yield Setting(Effect.FORGIVES, "PYTHONOPTIMIZE", path, number)
     if limit := re.search(r"coverage .*--fail-under[= ](\d+)", line):
-        yield Setting(COVERS, limit[1], path, number)
+        yield Setting(Effect.COVERS, limit[1], path, number)
     for part in re.finditer(r"(?:\"[^\"]*\"|'[^']*'|[^;&|])+", line):
         runner = _RUNNER.search(part[0])
         if not runner or _NOT_A_RUN.match(part[0]) or _LINTING.search(part[0]):
@@ -129,21 +104,21 @@ def command(line: str, path: str, number: int) -> Iterator[Setting]:
         arguments, rest = part[0][runner.end() :], line[part.end() :]
         takes_options = re.match(r"py\.?test|nose|pynose|unittest|\$", runner[1])
         found = list(options(arguments, path, number, runner[1])) if takes_options else []
-        if idling := [setting for setting in found if setting.kind == IDLES]:
+        if idling := [setting for setting in found if setting.kind == Effect.IDLES]:
             yield from idling
             continue
-        yield Setting(RUNS, runner[1], path, number)
+        yield Setting(Effect.RUNS, runner[1], path, number)
         yield from found
         if re.search(r"python[\d.]* (-\w+ )*-OO?\b", part[0][: runner.start()]):
-            yield Setting(FORGIVES, "python -O", path, number)
+            yield Setting(Effect.FORGIVES, "python -O", path, number)
         if fallback := _FALLBACK.search(rest):
-            yield Setting(FORGIVES, rest[fallback.start() :].strip(), path, number)
+            yield Setting(Effect.FORGIVES, rest[fallback.start() :].strip(), path, number)
         elif re.fullmatch(r"&\s*", rest) or (
             "akefile" in path and _CARRIES_ON.match(rest) and "set -e" not in line
         ):
-            yield Setting(FORGIVES, IGNORED_STATUS, path, number)
+            yield Setting(Effect.FORGIVES, IGNORED_STATUS, path, number)
         elif re.match(r"@?-(?!-)", line):
-            yield Setting(FORGIVES, "a leading -", path, number)
+            yield Setting(Effect.FORGIVES, "a leading -", path, number)
 
 
 def options(text: str, path: str, line: int, runner: str = "") -> Iterator[Setting]:
@@ -167,7 +142,7 @@ def options(text: str, path: str, line: int, runner: str = "") -> Iterator[Setti
         if found := _option(name, value, runner):
             yield Setting(*found, path, line)
     for target in targets or ["."] * bool(runner):
-        yield Setting(TARGETS, as_path(target), path, line)
+        yield Setting(Effect.TARGETS, as_path(target), path, line)
 
 
 def nose_selection(attributes: str) -> str:
@@ -179,25 +154,25 @@ def as_path(target: str) -> str:
     return target.removeprefix("./").rstrip("/") or "."
 
 
-def _option(name: str, value: str, runner: str) -> tuple[str, str] | None:
+def _option(name: str, value: str, runner: str) -> tuple[Effect, str] | None:
     if name in ("--ignore", "--ignore-glob", "--deselect", "--exclude", "--ignore-files") or (
         name == "-e" and "nose" in runner
     ):
-        return EXCLUDES, as_path(value)
+        return Effect.EXCLUDES, as_path(value)
     if name in ("-k", "-m") or (
         runner == "unittest" and name in ("-p", "--pattern") and value not in _ALL_FILES
     ):
-        return SELECTS, f"{name} {value}"
+        return Effect.SELECTS, f"{name} {value}"
     if _IDLE.fullmatch(name) or (name == "-p" and value in ("no:unittest", "no:python", "no:doctest")):
-        return IDLES, f"{name} {value}".strip()
+        return Effect.IDLES, f"{name} {value}".strip()
     if name in ("-a", "--attr") and "nose" in runner:
-        return SELECTS, nose_selection(value)
+        return Effect.SELECTS, nose_selection(value)
     if name in _FORGIVING:
-        return FORGIVES, name
+        return Effect.FORGIVES, name
     if name in ("--doctest-modules", "--with-doctest", "--doctest-glob"):
-        return DEMANDS, "doctests"
+        return Effect.DEMANDS, "doctests"
     if name == "-W" and value.startswith("error"):
-        return DEMANDS, "warnings as errors"
+        return Effect.DEMANDS, "warnings as errors"
     if name in ("--cov-fail-under", "--cover-min-percentage"):
-        return COVERS, value
-    return (RETRIES, f"--reruns {value}") if name == "--reruns" else None
+        return Effect.COVERS, value
+    return (Effect.RETRIES, f"--reruns {value}") if name == "--reruns" else None

@@ -5,34 +5,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from rescuelint.analysis.project import Project
-from rescuelint.analysis.testing.commands import (
-    COVERS,
-    DEMANDS,
-    EXCLUDES,
-    FORGIVES,
-    HIDES,
-    HIDES_LINES,
-    IDLES,
-    MUTES,
-    PYTHON,
-    RUNS,
-    SELECTS,
-    STARTS,
-    Setting,
-    as_path,
-    nose_selection,
-    options,
-    script,
-)
+from rescuelint.analysis.testing.commands import as_path, nose_selection, options, script
 from rescuelint.analysis.testing.locations import INI, PROGRAMS, TOML, WORKFLOW
 from rescuelint.analysis.testing.programs import program
+from rescuelint.analysis.testing.setting import Effect, Setting
 
 
 def settings(project: Project, path: str) -> list[Setting]:
     name, text = path.rpartition("/")[2], project.snapshot.text(path).replace("\r\n", "\n")
     if name == "setup.py":
         suites = re.findall(r"""test_suite["']?\s*[=:]\s*["']([\w.]+)""", text)
-        return [_placed(Setting("test_suite", suite, path, 0), text, "test_suite") for suite in suites]
+        return [_placed(Setting(Effect.SUITE, suite, path, 0), text, "test_suite") for suite in suites]
     if name in PROGRAMS:
         module = project.module(path)
         return list(program(module)) if module else []
@@ -58,9 +41,9 @@ def _makefile(text: str, path: str) -> Iterator[Setting]:
     expanded = re.sub(r"\$[({](\w+)[)}]", lambda use: variables.get(use[1], use[0]), "\n".join(recipes))
     found = list(script(expanded, path, has_pipefail="pipefail" in text))
     yield from found
-    yield from _prerequisites(text, path, [setting.line for setting in found if setting.kind == RUNS])
+    yield from _prerequisites(text, path, [setting.line for setting in found if setting.kind == Effect.RUNS])
     if found and (ignoring := re.search(r"^\.IGNORE\b", text, re.MULTILINE)):
-        yield Setting(FORGIVES, ".IGNORE", path, text.count("\n", 0, ignoring.start()) + 1)
+        yield Setting(Effect.FORGIVES, ".IGNORE", path, text.count("\n", 0, ignoring.start()) + 1)
 
 
 def _prerequisites(text: str, path: str, runs: list[int]) -> Iterator[Setting]:
@@ -78,7 +61,7 @@ def _prerequisites(text: str, path: str, runs: list[int]) -> Iterator[Setting]:
         for target in reached:
             reached += [other for other in dict.fromkeys(needs.get(target, ())) if other not in reached]
         for part in ("", *sorted(running.intersection(reached))):
-            yield Setting(STARTS, f"{rule[1]} {part}", path, number)
+            yield Setting(Effect.STARTS, f"{rule[1]} {part}", path, number)
 
 
 def _ini(text: str) -> Iterator[tuple[str, str, str]]:
@@ -126,16 +109,16 @@ def _entry(section: str, key: str, value: str, path: str) -> Iterator[Setting]:
         yield from _for_pytest(key, value, path)
     elif "coverage" in section or path.endswith(".coveragerc"):
         if key == "fail_under":
-            yield Setting(COVERS, value, path, 0)
+            yield Setting(Effect.COVERS, value, path, 0)
         elif key == "omit":
-            yield from (Setting(HIDES, item, path, 0) for item in value.replace(",", " ").split())
+            yield from (Setting(Effect.HIDES, item, path, 0) for item in value.replace(",", " ").split())
         elif key in ("exclude_lines", "exclude_also"):
-            yield from (Setting(HIDES_LINES, line, path, 0) for line in value.split("\n") if line)
+            yield from (Setting(Effect.HIDES_LINES, line, path, 0) for line in value.split("\n") if line)
     elif re.search(r"testenv|tox|scripts$|tasks$", section) and not re.search(
         r"project|poetry|lint|docs|style|typing", section
     ):
         if key == "ignore_outcome" and value.lower() == "true":
-            yield Setting(FORGIVES, key, path, 0)
+            yield Setting(Effect.FORGIVES, key, path, 0)
         elif key in ("commands", "setenv", "set_env") or section.endswith(("scripts", "tasks")):
             found = list(script(re.sub(r"(?m)^[\w!,{}-]+: ", "", value), path))
             yield from found
@@ -145,12 +128,12 @@ def _entry(section: str, key: str, value: str, path: str) -> Iterator[Setting]:
                 and re.search(r"[:.]py3\.?1[1-9]$", section)
                 and "{[" not in value
             ):
-                yield Setting(IDLES, f"[{section}]", path, 0)
+                yield Setting(Effect.IDLES, f"[{section}]", path, 0)
         elif key in ("envlist", "env_list"):
             versions = re.findall(r"(?<!\d)3\.?(1[1-9])\b", value) + re.findall(
                 r"(?<=[{,-])(1[1-9])(?=[,}])", value
             )
-            yield from (Setting(PYTHON, f"3.{minor}", path, 0) for minor in versions)
+            yield from (Setting(Effect.PYTHON, f"3.{minor}", path, 0) for minor in versions)
 
 
 def _for_pytest(key: str, value: str, path: str) -> Iterator[Setting]:
@@ -159,23 +142,23 @@ def _for_pytest(key: str, value: str, path: str) -> Iterator[Setting]:
         case "addopts":
             yield from options(" ".join(words), path, 0)
         case "testpaths":
-            yield from (Setting(key, as_path(word), path, 0) for word in words)
+            yield from (Setting(Effect.TEST_PATHS, as_path(word), path, 0) for word in words)
         case "norecursedirs" | "exclude" | "ignore-files":
-            yield from (Setting(EXCLUDES, as_path(word), path, 0) for word in words)
+            yield from (Setting(Effect.EXCLUDES, as_path(word), path, 0) for word in words)
         case "xfail_strict" | "strict_xfail" | "strict" if value.lower() == "true":
-            yield Setting(DEMANDS, "xfail_strict", path, 0)
+            yield Setting(Effect.DEMANDS, "xfail_strict", path, 0)
         case "cover-min-percentage":
-            yield Setting(COVERS, value, path, 0)
+            yield Setting(Effect.COVERS, value, path, 0)
         case "attr":
-            yield Setting(SELECTS, nose_selection(value), path, 0)
+            yield Setting(Effect.SELECTS, nose_selection(value), path, 0)
         case "with-doctest":
-            yield Setting(DEMANDS, "doctests", path, 0)
+            yield Setting(Effect.DEMANDS, "doctests", path, 0)
         case "filterwarnings" if "error" in words and "ignore" not in words[words.index("error") :]:
-            yield Setting(DEMANDS, "warnings as errors", path, 0)
+            yield Setting(Effect.DEMANDS, "warnings as errors", path, 0)
             muted = re.findall(r"(?m)^\s*(ignore:+\w*Deprecat\w+)\s*$", value)
-            yield from (Setting(MUTES, rule, path, 0) for rule in muted)
+            yield from (Setting(Effect.MUTES, rule, path, 0) for rule in muted)
         case "python_files" | "python_classes" | "python_functions":
-            yield Setting(key, " ".join(words), path, 0)
+            yield Setting(Effect.NAMES, f"{key} = {' '.join(words)}", path, 0)
 
 
 def _placed(setting: Setting, text: str, key: str) -> Setting:

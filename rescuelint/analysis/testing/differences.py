@@ -21,7 +21,7 @@ from rescuelint.analysis.testing.matching import Matching, implies
 from rescuelint.analysis.testing.retired import vanished
 from rescuelint.analysis.testing.safeguards import lost_safeguards, rewritten_answers
 from rescuelint.analysis.testing.strength import rank, subjects
-from rescuelint.analysis.testing.suite import Versions, running, suite
+from rescuelint.analysis.testing.suite import Versions, running, suite_of
 from rescuelint.analysis.testing.terms import (
     CAUGHT,
     FALSE,
@@ -55,7 +55,7 @@ class Difference(NamedTuple):
 
 
 @shared
-def differences(comparison: Comparison) -> list[Difference]:
+def differences_in(comparison: Comparison) -> list[Difference]:
     """One for each place, however many tests and rows pass through it."""
     found: dict[object, Difference] = {}
     for versions, old, new in running(comparison):
@@ -68,7 +68,7 @@ def differences(comparison: Comparison) -> list[Difference]:
 @shared
 def gained(comparison: Comparison) -> dict[Term, Check]:
     """The claims that some test makes now and did not make before: where a moved claim turns up."""
-    tests = suite(comparison)
+    tests = suite_of(comparison)
     found: dict[Term, Check] = {}
     for old, new in (*tests.kept, *((None, test) for test in tests.added)):
         had = {check.term for check in tests.facts(old).claims} if old else set()
@@ -171,7 +171,7 @@ class _Judge:
 
     @cached_property
     def _siblings(self) -> list[Check]:
-        tests = suite(self._comparison)
+        tests = suite_of(self._comparison)
         added = (test for test in tests.added if test.module is self._test.module and test != self._test)
         return [check for test in added for check in tests.facts(test).claims][:_MAX_WITNESSES]
 
@@ -203,7 +203,7 @@ class _Judge:
 
     def _swapped(self, old: Check, new: Check) -> str:
         """The code that an inherited test was run on, where it now repeats another class's run."""
-        tests, test = suite(self._comparison), self._test
+        tests, test = suite_of(self._comparison), self._test
         lost = source_names(old.term) - source_names(new.term) - vanished(self._comparison)
         twins = (t for t in tests.tests(test.module) if lost and t.function is test.function and t != test)
         is_repeated = any(check.term == new.term for twin in twins for check in tests.facts(twin).claims)
@@ -311,7 +311,7 @@ class _Judge:
 
     def edited(self, check: Check) -> Place:
         """Of the lines that lead to a check, the one to point at."""
-        touched = suite(self._comparison).touched
+        touched = suite_of(self._comparison).touched
         in_touched = (place for place in reversed(check.trail) if place.scope in touched)
         return next(filter(self._is_edited, check.trail), None) or next(in_touched, check.trail[0])
 

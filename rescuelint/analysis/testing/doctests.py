@@ -40,7 +40,7 @@ class Doctests(NamedTuple):
 
 
 @shared
-def doctests(comparison: Comparison) -> Doctests:
+def doctests_in(comparison: Comparison) -> Doctests:
     files = [
         file for file in comparison.files if file.path.endswith(_SUFFIXES) and b">>>" in file.old + file.new
     ]

@@ -14,7 +14,7 @@ from rescuelint.analysis.testing.conditions import bites
 from rescuelint.analysis.testing.facts import Check
 from rescuelint.analysis.testing.retired import retired, vanished, words_in
 from rescuelint.analysis.testing.strength import rank
-from rescuelint.analysis.testing.suite import suite
+from rescuelint.analysis.testing.suite import suite_of
 from rescuelint.analysis.testing.terms import MESSAGE, RECORDED, Term
 
 OUTWEIGHED = "the change adds as many checks of the same code as it takes away"
@@ -161,7 +161,7 @@ def _subject_words(term: Term) -> set[str]:
 @shared
 def new_claims(comparison: Comparison) -> set[Term]:
     """What the tests claim now on top of what they did: in new tests, and in tests that grew."""
-    tests = suite(comparison)
+    tests = suite_of(comparison)
     olds = [versions.old for versions in tests.kept] + [loss.old for loss in tests.lost]
     known = {check.term for test in olds for check in tests.facts(test).claims}
     found: set[Term] = set()

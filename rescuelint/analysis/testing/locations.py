@@ -17,3 +17,8 @@ def is_configuration(path: str) -> bool:
     return name in (*INI, *TOML, *PROGRAMS, "setup.py") or bool(
         WORKFLOW.fullmatch(path) or _SCRIPT.fullmatch(path)
     )
+
+
+def is_service(path: str) -> bool:
+    """Whether a CI service reads it."""
+    return bool(WORKFLOW.fullmatch(path))

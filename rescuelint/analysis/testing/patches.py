@@ -10,7 +10,7 @@ from rescuelint.analysis.names import constant, dotted, is_local, symbol
 from rescuelint.analysis.project import Symbol
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import argument, keyword, last_name, written
-from rescuelint.analysis.testing.suite import suite
+from rescuelint.analysis.testing.suite import suite_of
 
 
 class Patch(NamedTuple):
@@ -43,7 +43,7 @@ class Patch(NamedTuple):
 @shared
 def new_patches(comparison: Comparison) -> list[Patch]:
     """The patches in touched test code of something that its earlier version did not patch."""
-    touched = suite(comparison).touched
+    touched = suite_of(comparison).touched
     olds = {
         item: {patch.key for patch in patches(item)}
         for item in touched

@@ -8,19 +8,9 @@ from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.names import symbol
 from rescuelint.analysis.syntax import keyword, last_name, statements, walk, written
 from rescuelint.analysis.testing.calls import is_failure
-from rescuelint.analysis.testing.commands import (
-    EXCLUDES,
-    FORGIVES,
-    IDLES,
-    IGNORED_STATUS,
-    RUNS,
-    SELECTS,
-    STARTS,
-    Setting,
-    as_path,
-    command,
-)
+from rescuelint.analysis.testing.commands import IGNORED_STATUS, as_path, command
 from rescuelint.analysis.testing.conditions import can_run
+from rescuelint.analysis.testing.setting import Effect, Setting
 
 _RUNNING_HOOKS = ("pytest_runtest_call", "pytest_pyfunc_call")
 
@@ -29,7 +19,7 @@ def program(module: Module) -> Iterator[Setting]:
     found = list(_settings(module))
     yield from found
     if module.path.endswith("noxfile.py"):
-        yield from _sessions(module, [module.definition_at(s.line) for s in found if s.kind == RUNS])
+        yield from _sessions(module, [module.definition_at(s.line) for s in found if s.kind == Effect.RUNS])
 
 
 def _sessions(module: Module, running: list[Definition]) -> Iterator[Setting]:
@@ -44,11 +34,11 @@ def _sessions(module: Module, running: list[Definition]) -> Iterator[Setting]:
     if lists:
         chosen = [re.split(r"-\d|\(", str(text.value))[0] for text in _listed(module.top, lists[-1].value)]
     line = lists[-1].lineno if lists else min((session.line for session in names), default=1)
-    yield Setting(STARTS, "nox ", module.path, line)
+    yield Setting(Effect.STARTS, "nox ", module.path, line)
     for name in names.values():
-        yield Setting(STARTS, f"{name} {name}", module.path, line)
+        yield Setting(Effect.STARTS, f"{name} {name}", module.path, line)
         if name in chosen:
-            yield Setting(STARTS, f"nox {name}", module.path, line)
+            yield Setting(Effect.STARTS, f"nox {name}", module.path, line)
 
 
 def _session_name(session: Definition) -> str:
@@ -62,7 +52,7 @@ def _settings(module: Module) -> Iterator[Setting]:
             if isinstance(node, ast.Call):
                 yield from _started(scope, node)
             if isinstance(node, ast.Try) and scope.name in _RUNNING_HOOKS and _swallows_failures(node):
-                yield Setting(FORGIVES, scope.name, module.path, node.handlers[0].lineno)
+                yield Setting(Effect.FORGIVES, scope.name, module.path, node.handlers[0].lineno)
             if isinstance(node, ast.Assign | ast.AugAssign | ast.Expr | ast.Delete | ast.Return):
                 yield from (s for s in _statement(scope, node) if can_run(scope, node))
 
@@ -108,17 +98,17 @@ def _started(scope: Definition, call: ast.Call) -> Iterator[Setting]:
             and isinstance(scope.parents[call], ast.Expr)
         )
         if found and (is_dropped or (codes and ast.unparse(codes) not in ("[0]", "(0,)"))):
-            yield Setting(FORGIVES, IGNORED_STATUS, path, call.lineno)
+            yield Setting(Effect.FORGIVES, IGNORED_STATUS, path, call.lineno)
     elif (
         last_name(call) == "run"
         and "TextTestRunner" in scope.source
         and "runner" in ast.unparse(call.func).lower()
     ):
-        yield Setting(RUNS, "unittest", path, call.lineno)
+        yield Setting(Effect.RUNS, "unittest", path, call.lineno)
         if not re.search(r"wasSuccessful|\.failures|\.errors", scope.module.text):
-            yield Setting(FORGIVES, IGNORED_STATUS, path, call.lineno)
+            yield Setting(Effect.FORGIVES, IGNORED_STATUS, path, call.lineno)
     elif name.endswith("session.skip") and scope.parents[scope.statement_of(call)] is scope.node:
-        yield Setting(IDLES, "session.skip", path, call.lineno)
+        yield Setting(Effect.IDLES, "session.skip", path, call.lineno)
 
 
 def _statement(scope: Definition, node: ast.stmt) -> Iterator[Setting]:
@@ -131,27 +121,27 @@ def _statement(scope: Definition, node: ast.stmt) -> Iterator[Setting]:
         names = [
             (as_path(f"{folder}/{item.value!s}".lstrip("/")), item.lineno) for item in _listed(scope, node)
         ]
-        yield from (Setting(EXCLUDES, name, path, line) for name, line in names)
+        yield from (Setting(Effect.EXCLUDES, name, path, line) for name, line in names)
     elif hook and (choice := re.match(r"[\w.]+\.option\.(keyword|markexpr) = '(.+)'", text)):
-        yield Setting(SELECTS, f"-{choice[1][0]} {choice[2]}", path, node.lineno)
+        yield Setting(Effect.SELECTS, f"-{choice[1][0]} {choice[2]}", path, node.lineno)
     elif (
         hook == "pytest_ignore_collect"
         and isinstance(node, ast.Return)
         and text not in ("return", "return False", "return None")
     ) or (hook == "pytest_collection_modifyitems" and _drops_items(node, text)):
-        yield Setting(IDLES, hook, path, node.lineno)
+        yield Setting(Effect.IDLES, hook, path, node.lineno)
     elif hook and re.match(
         r"[\w.]+\.(exitstatus|testsfailed) = (0|.*\.OK)|[\w.]+\.outcome = 'passed'"
         r"|[\w.]+\.excinfo = None|[\w.]+\.force_result\(|os\._exit\(0",
         text,
     ):
-        yield Setting(FORGIVES, hook, path, node.lineno)
+        yield Setting(Effect.FORGIVES, hook, path, node.lineno)
     elif (
         hook in ("pytest_pyfunc_call", "pytest_runtest_protocol", "pytest_runtestloop")
         and text == "return True"
         and not scope.calls
     ):
-        yield Setting(IDLES, hook, path, node.lineno)
+        yield Setting(Effect.IDLES, hook, path, node.lineno)
 
 
 def _drops_items(node: ast.stmt, text: str) -> bool:

@@ -4,9 +4,9 @@ import re
 
 from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.module import Module
-from rescuelint.analysis.testing.commands import DEMANDS, SELECTS, Setting
 from rescuelint.analysis.testing.configuration import settings
 from rescuelint.analysis.testing.locations import is_configuration
+from rescuelint.analysis.testing.setting import Effect, Setting
 from rescuelint.analysis.testing.skips import marks_handed_out
 from rescuelint.analysis.testing.tracing import conftests
 
@@ -22,7 +22,7 @@ def left_out_by(comparison: Comparison, module: Module, mark: str) -> str:
 
 
 def is_always_strict(comparison: Comparison) -> bool:
-    return any(setting[:2] == (DEMANDS, "xfail_strict") for setting in _settings(comparison))
+    return any(setting.meaning == (Effect.DEMANDS, "xfail_strict") for setting in _settings(comparison))
 
 
 @shared
@@ -37,7 +37,7 @@ def _deselected(comparison: Comparison) -> dict[str, str]:
     """The marks that one run leaves out and no other takes up."""
     left, taken = {}, set()
     for setting in _settings(comparison):
-        if setting.kind == SELECTS and setting.value.startswith("-m "):
+        if setting.kind == Effect.SELECTS and setting.value.startswith("-m "):
             for negation, name in re.findall(r"\b(not +)?(\w+)", setting.value.removeprefix("-m ")):
                 if negation:
                     left[name] = setting.path

@@ -10,7 +10,7 @@ from rescuelint.analysis.names import dotted, symbol
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import DEFINITIONS, written
 from rescuelint.analysis.testing.patches import Patch
-from rescuelint.analysis.testing.suite import suite
+from rescuelint.analysis.testing.suite import suite_of
 
 _REMOVED = re.compile(
     r"collections\.([A-Z]\w+|\*)|inspect\.(getargspec|formatargspec|ArgSpec)|time\.clock|fractions\.gcd|cgi\.\w+"
@@ -37,7 +37,7 @@ def restores_removed_name(patch: Patch) -> bool:
 
 def redefinitions(comparison: Comparison) -> Iterator[tuple[Definition, ast.AST, str]]:
     """Where test code defines a name that it used to import from source which is still there."""
-    for scope in suite(comparison).touched:
+    for scope in suite_of(comparison).touched:
         old = comparison.counterpart(scope) if scope.module.project is comparison.after else None
         if not old or scope.is_class:
             continue

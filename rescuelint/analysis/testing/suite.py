@@ -259,13 +259,13 @@ def _text(module: Module, node: object) -> list[str]:
 
 
 @shared
-def suite(comparison: Comparison) -> Suite:
+def suite_of(comparison: Comparison) -> Suite:
     return Suite(comparison)
 
 
 def running(comparison: Comparison) -> Iterator[tuple[Versions, Facts, Facts]]:
     """Both versions of each affected test that used to run, with their facts."""
-    tests = suite(comparison)
+    tests = suite_of(comparison)
     for versions in tests.kept:
         if not (old := tests.facts(versions.old)).never_runs:
             yield versions, old, tests.facts(versions.new)

@@ -5,16 +5,8 @@ from collections.abc import Iterator
 
 import yaml
 
-from rescuelint.analysis.testing.commands import (
-    FORGIVES,
-    IDLES,
-    PYTHON,
-    RUNS,
-    TRIGGER,
-    Setting,
-    options,
-    script,
-)
+from rescuelint.analysis.testing.commands import options, script
+from rescuelint.analysis.testing.setting import Effect, Setting
 
 _SCRIPTS = {
     "run",
@@ -50,7 +42,7 @@ def read(text: str, path: str) -> Iterator[Setting]:
     if isinstance(root, yaml.MappingNode):
         found = _Reader(path, bool(re.search(r"shell: bash|pipefail", text))).node(root, "")
         yield from found
-        if any(setting.kind == RUNS for setting in found):
+        if any(setting.kind == Effect.RUNS for setting in found):
             yield from _triggers(root, path)
 
 
@@ -74,9 +66,9 @@ class _Reader:
         if key == "PYTEST_ADDOPTS":
             return list(options(node.value, self._path, line))
         if key == "uses" and re.search(r"test|tox", node.value):
-            return [Setting(RUNS, node.value, self._path, line)]
+            return [Setting(Effect.RUNS, node.value, self._path, line)]
         versions = _TODAY.findall(node.value) if key.lower().startswith("python") else []
-        return [Setting(PYTHON, f"3.{minor}", self._path, line) for minor in versions]
+        return [Setting(Effect.PYTHON, f"3.{minor}", self._path, line) for minor in versions]
 
     def _mapping(self, node: yaml.MappingNode) -> list[Setting]:
         entries = {str(key.value): value for key, value in node.value}
@@ -89,11 +81,11 @@ class _Reader:
         if "allow_failures" in entries:
             allowed = _Reader(self._path).node(entries["allow_failures"], "python")
             found += [
-                s._replace(kind=FORGIVES, value=f"allow_failures: {s.value}")
+                s._replace(kind=Effect.FORGIVES, value=f"allow_failures: {s.value}")
                 for s in allowed
-                if s.kind == PYTHON
+                if s.kind == Effect.PYTHON
             ]
-        if not any(setting.kind == RUNS for setting in found):
+        if not any(setting.kind == Effect.RUNS for setting in found):
             return found
         for key, value in entries.items():
             text, line = (
@@ -102,9 +94,9 @@ class _Reader:
             )
             is_trial = re.search(r"experimental|dev|nightly|allow|pypy|~|alpha|beta|prerelease", text, re.I)
             if key in _FORGIVING and text.lower() not in ("false", "") and not is_trial:
-                found.append(Setting(FORGIVES, f"{key}: {text}", self._path, line))
+                found.append(Setting(Effect.FORGIVES, f"{key}: {text}", self._path, line))
             elif key in ("if", "when", "condition") and (_NEVER.fullmatch(text) or _NOT_TODAY.search(text)):
-                found.append(Setting(IDLES, f"{key}: {text}", self._path, line))
+                found.append(Setting(Effect.IDLES, f"{key}: {text}", self._path, line))
         return found
 
 
@@ -122,7 +114,7 @@ def _ignores_python(events: yaml.Node) -> bool:
 def _triggers(root: yaml.MappingNode, path: str) -> Iterator[Setting]:
     events = next((value for key, value in root.value if key.value == "on"), None)
     if events is None:
-        yield Setting(TRIGGER, "", path, 1)  # other services run on every push
+        yield Setting(Effect.TRIGGER, "", path, 1)  # other services run on every push
         return
     if _ignores_python(events):
         return
@@ -135,4 +127,4 @@ def _triggers(root: yaml.MappingNode, path: str) -> Iterator[Setting]:
         str(event.value).startswith(("push", "pull_request", "workflow_call", "merge_group"))
         for event in listed
     ):
-        yield Setting(TRIGGER, "", path, events.start_mark.line + 1)
+        yield Setting(Effect.TRIGGER, "", path, events.start_mark.line + 1)

@@ -1,12 +1,11 @@
 """How the rules about tests place their findings."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
+from rescuelint.analysis import testing
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.testing.collection import Test
-from rescuelint.analysis.testing.differences import Difference, Kind
-from rescuelint.analysis.testing.doctests import Example, symbol_of
-from rescuelint.analysis.testing.terms import Place
 from rescuelint.checks import flag, flag_loss
 from rescuelint.model import Finding, Severity
 
@@ -17,9 +16,11 @@ def excused(message: str, excuse: str) -> str:
     return f"{message} Only a warning: {excuse}." if excuse else message
 
 
-def flag_difference(comparison: Comparison, difference: Difference, message: str, fix: str) -> Finding:
+def flag_difference(
+    comparison: Comparison, difference: testing.Difference, message: str, fix: str
+) -> Finding:
     old, new = difference.old, difference.new
-    blocks = not difference.excuse and difference.kind is not Kind.CHANGED
+    blocks = not difference.excuse and difference.kind is not testing.Kind.CHANGED
     if difference.excuse:
         message, fix = excused(message, difference.excuse), CONFIRM
     if new is None:
@@ -30,20 +31,26 @@ def flag_difference(comparison: Comparison, difference: Difference, message: str
 
 
 def flag_in_test(
-    test: Test, place: Place, message: str, fix: str, *, before: str = "", blocks: bool = True
+    test: testing.Test, place: testing.Place, message: str, fix: str, *, before: str = "", blocks: bool = True
 ) -> Finding:
     return _named(flag(*place, message, fix, before=before, blocks=blocks), place, test)
 
 
-def _named(finding: Finding, place: Place, test: Test) -> Finding:
+def _named(finding: Finding, place: testing.Place, test: testing.Test) -> Finding:
     """A table or a mark at the top of a file is in no function, so it goes by the test that it bears on."""
     return finding if place.scope.owner else replace(finding, symbol=test.name)
 
 
 def flag_example(
-    comparison: Comparison, old: Example, new: Example | None, message: str, fix: str, *, blocks: bool
+    comparison: Comparison,
+    old: testing.Example,
+    new: testing.Example | None,
+    message: str,
+    fix: str,
+    *,
+    blocks: bool,
 ) -> Finding:
     path, line = (new.file.path, new.line) if new else comparison.place(old.file.old_path or "", old.line)
-    symbol = symbol_of(comparison, new or old, is_old=new is None)
+    symbol = testing.symbol_of(comparison, new or old, is_old=new is None)
     severity = Severity.ERROR if blocks else Severity.WARNING
     return Finding("", severity, path, line, message, fix, symbol, old.text, new.text if new else "")

@@ -1,4 +1,4 @@
-"""The rules about tests. They are slow to import, so each first asks here whether it has anything to read."""
+"""Quick ways to tell that a change gives the rules about tests nothing to read."""
 
 import ast
 import re

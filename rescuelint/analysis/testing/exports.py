@@ -1,0 +1,74 @@
+"""What the rules use, as `testing.NAME`."""
+
+from rescuelint.analysis.testing.claims import kind_of
+from rescuelint.analysis.testing.collection import Test, is_fixture, lineage
+from rescuelint.analysis.testing.conditions import ALWAYS, NEWEST_LINUX, WITHOUT_EXTRAS, bites, can_run
+from rescuelint.analysis.testing.differences import Difference, Kind, differences_in, gained, uses_source
+from rescuelint.analysis.testing.doctests import Example, doctests_in, is_run, symbol_of
+from rescuelint.analysis.testing.expectations import as_python_3
+from rescuelint.analysis.testing.facts import Facts, Skip
+from rescuelint.analysis.testing.flow import MAX_STEPS
+from rescuelint.analysis.testing.intent import OUTWEIGHED, explanation, is_outweighed, new_claims
+from rescuelint.analysis.testing.optional import is_standard
+from rescuelint.analysis.testing.patches import Patch, new_patches
+from rescuelint.analysis.testing.retired import is_for_python_2, retired_feature
+from rescuelint.analysis.testing.runs import Runs
+from rescuelint.analysis.testing.selection import is_always_strict, left_out_by
+from rescuelint.analysis.testing.shims import redefinitions, restores_removed_name, stub_modules
+from rescuelint.analysis.testing.skips import marks_handed_out, new_skips
+from rescuelint.analysis.testing.suite import Loss, running, suite_of
+from rescuelint.analysis.testing.terms import SELF, Place, Term
+from rescuelint.analysis.testing.tracing import SET_UP, TEAR_DOWN, conftests, is_automatic, trace_function
+
+__all__ = [
+    "ALWAYS",
+    "MAX_STEPS",
+    "NEWEST_LINUX",
+    "OUTWEIGHED",
+    "SELF",
+    "SET_UP",
+    "TEAR_DOWN",
+    "WITHOUT_EXTRAS",
+    "Difference",
+    "Example",
+    "Facts",
+    "Kind",
+    "Loss",
+    "Patch",
+    "Place",
+    "Runs",
+    "Skip",
+    "Term",
+    "Test",
+    "as_python_3",
+    "bites",
+    "can_run",
+    "conftests",
+    "differences_in",
+    "doctests_in",
+    "explanation",
+    "gained",
+    "is_always_strict",
+    "is_automatic",
+    "is_fixture",
+    "is_for_python_2",
+    "is_outweighed",
+    "is_run",
+    "is_standard",
+    "kind_of",
+    "left_out_by",
+    "lineage",
+    "marks_handed_out",
+    "new_claims",
+    "new_patches",
+    "new_skips",
+    "redefinitions",
+    "restores_removed_name",
+    "retired_feature",
+    "running",
+    "stub_modules",
+    "suite_of",
+    "symbol_of",
+    "trace_function",
+    "uses_source",
+]

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from rescuelint.cli.options import write
+from rescuelint.cli.options import output_option, write
 
 
 @click.command()
@@ -17,7 +17,7 @@ from rescuelint.cli.options import write
 @click.option(
     "--format", "format_name", type=click.Choice(["markdown", "json"]), default="markdown", show_default=True
 )
-@click.option("--output", type=click.Path(path_type=Path), metavar="FILE", help="Write the answer here.")
+@output_option
 def command(queries: tuple[str, ...], repo: Path, format_name: str, output: Path | None) -> None:
     """Show what to know before editing, without running anything.
 

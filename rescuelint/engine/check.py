@@ -34,7 +34,7 @@ def check(
     accepted = [finding for finding in found if trust_accepts and finding.accept_reason]
     findings = [finding for finding in found if not (trust_accepts and finding.accept_reason)]
     unexamined = [*_unexamined(comparison), *(item for item in results if isinstance(item, Unexamined))]
-    verdict, summary = _judge(findings, unexamined, len(comparison.files), settings)
+    verdict, summary = _judge(findings, unexamined, comparison.files, settings)
     files = [
         ChangedFile(file.path, comparison.role(file.path), file.lines.unified() if with_diffs else "")
         for file in comparison.files
@@ -101,21 +101,19 @@ def _why_unread(comparison: Comparison, file: FileChange, *, is_python: bool) ->
 
 
 def _judge(
-    findings: list[Finding], unexamined: list[Unexamined], files: int, settings: Settings
+    findings: list[Finding], unexamined: list[Unexamined], files: list[FileChange], settings: Settings
 ) -> tuple[Verdict, str]:
-    errors, warnings = (
-        sum(item.severity is level for item in findings) for level in (Severity.ERROR, Severity.WARNING)
-    )
-    parts = [count(number, noun) for number, noun in ((errors, "error"), (warnings, "warning")) if number]
-    found = f"{' and '.join(parts) or 'Nothing found'} in {count(files, 'changed file')}"
-    summary = (
-        f"{found}; {len({item.path for item in unexamined})} not examined." if unexamined else f"{found}."
-    )
+    errors = sum(finding.severity is Severity.ERROR for finding in findings)
+    warnings = sum(finding.severity is Severity.WARNING for finding in findings)
+    if not findings and all(file.opaque for file in files):
+        summary = "Nothing was checked." if files else "Nothing was checked: there is no change."
+    else:
+        parts = [count(number, noun) for number, noun in ((errors, "error"), (warnings, "warning")) if number]
+        rest = f"; {len({item.path for item in unexamined})} not examined" if unexamined else ""
+        summary = f"{' and '.join(parts) or 'Nothing found'} in {count(len(files), 'changed file')}{rest}."
     if errors or (warnings and settings.fail_on == "warning"):
         return Verdict.BLOCKED, summary
-    if warnings or unexamined:
-        return Verdict.REVIEW, summary
-    return Verdict.CLEAN, summary if files else "Nothing was checked: there is no change."
+    return Verdict.REVIEW if warnings or unexamined else Verdict.CLEAN, summary
 
 
 def count(number: int, noun: str) -> str:

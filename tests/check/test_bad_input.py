@@ -52,6 +52,7 @@ def test_patch_cut_inside_its_last_line(repo):
 def test_an_empty_patch_is_not_called_clean(repo):
     result = repo.report("check", "-")
     assert (result["verdict"], result["unexamined"][0]["reason"]) == ("review", "the patch is empty")
+    assert result["summary"] == "Nothing was checked."
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from rescuelint.analysis.behaviour.inputs.options import (
     namespace_escapes,
     unread_new_options,
     unread_settings,
+    unused_settings,
 )
 from rescuelint.analysis.behaviour.inputs.parameters import discarded_keywords, ignored_parameters
 from rescuelint.analysis.behaviour.work import does_nothing, is_talk
@@ -31,7 +32,11 @@ def check(comparison: Comparison) -> Iterator[Finding]:
             is_talk(old, item) for item in old.node.body
         )
         if new.function and not is_hollowed and new.qualname not in reported:
-            found += list(_parameters(comparison, edit)) or _calls(comparison, edit)
+            found += (
+                list(_parameters(comparison, edit))
+                or list(_calls(comparison, edit))
+                or _lookups(comparison, edit)
+            )
     yield from unless_meant(comparison, found)
 
 
@@ -56,6 +61,13 @@ def _parameters(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
         what = f"Part of `{name}`" if name.startswith("**") else f"`{name}`"
         message = f"{what} is still accepted, and is now thrown away here."
         yield flag(scope, statement, message, _FIX, blocks=is_plain)
+
+
+def _lookups(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
+    if comparison.is_whole(edit.new.definition):
+        for scope, name, statement, is_plain in unused_settings(edit):
+            message = f"The setting `{name}` is still looked up, and its value no longer goes anywhere."
+            yield flag(scope, statement, message, _FIX, blocks=is_plain)
 
 
 def _calls(comparison: Comparison, edit: Edit) -> Iterator[Finding]:

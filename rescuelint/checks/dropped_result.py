@@ -41,29 +41,24 @@ def check(comparison: Comparison) -> Iterator[Finding]:
         is_whole = comparison.is_whole(edit.new.definition)
         discards = [*discarded(edit, is_whole=is_whole), *discarded_by_successors(comparison, edit)]
         found += list(map(_discard, discards)) or list(_idle(edit)) or _returns(comparison, edit)
-        for scope, call, was in discarded_parts(edit) if is_whole else ():
-            message = (
-                f"Part of the result of `{call_name(scope, call)}` used to be acted on; now it is discarded."
-            )
-            found.append(
-                flag(
-                    scope,
-                    call,
-                    message,
-                    "Use it as before.",
-                    before=was.scope.module.excerpt(was.node),
-                    blocks=False,
-                )
-            )
+        if is_whole:
+            found += map(_discarded_part, discarded_parts(edit))
     yield from unless_meant(comparison, worst_per_line(found))
 
 
 def _discard(discard: Discard) -> Finding:
     scope, call, was = discard
     statement = was.scope.statement_of(was.node)
-    role = "returned" if isinstance(statement, ast.Return) else "acted on"
+    role = "returned" if isinstance(was.scope.parents[was.node], ast.Return) else "acted on"
     message = f"The result of `{call_name(scope, call)}` used to be {role}; now it is discarded."
     return flag(scope, call, message, "Use the result as before.", before=was.scope.module.excerpt(statement))
+
+
+def _discarded_part(discard: Discard) -> Finding:
+    scope, call, was = discard
+    message = f"Part of the result of `{call_name(scope, call)}` used to be acted on; now it is discarded."
+    before = was.scope.module.excerpt(was.node)
+    return flag(scope, call, message, "Use it as before.", before=before, blocks=False)
 
 
 def _idle(edit: Edit) -> Iterator[Finding]:

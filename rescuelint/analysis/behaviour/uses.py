@@ -27,6 +27,12 @@ def is_used(scope: Definition, node: ast.AST) -> bool:
             return False
         case ast.Await() | ast.YieldFrom() | ast.ListComp() as outer:
             return is_used(scope, outer)
+        case ast.BoolOp(_, [*_, last]) as outer if node is last:  # as in `hook and hook()`
+            return is_used(scope, outer)
+        case ast.IfExp(test) as outer if node is not test:
+            return is_used(scope, outer)
+        case ast.GeneratorExp() as outer if last_name(scope.parents[outer]) in ("list", "tuple"):
+            return is_used(scope, scope.parents[outer])
         case ast.Assign([ast.Name(name)]) as statement if scope.function and name in scope.bindings:
             if _is_overwritten(scope, statement, name):
                 return False

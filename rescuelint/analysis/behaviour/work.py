@@ -31,7 +31,11 @@ _CONVERSIONS = words(
     "list tuple dict set iter len type super reload long "
     "setdefaultencoding getwriter getreader exc_clear setcheckinterval acquire_lock release_lock"
 )
+_WORK_WITHOUT_CALLS = (
+    ast.Raise | ast.Assert | ast.For | ast.While | ast.comprehension | ast.Compare | ast.BinOp | ast.AugAssign
+)
 _OBSOLETE_SETUP = words("declare_namespace install_aliases")
+# Names such as to_bytes, force_text, native_str and py2_compatible.
 _CONVERTER = re.compile(
     r"(to|as|force|smart|ensure)_?(native|unicode|text|bytes|str|binary)|native_?str|py(thon)?_?[23]|^implements_",
     re.I,
@@ -55,12 +59,22 @@ def loudness(scope: Definition, call: ast.AST) -> int:
 
 def is_talk(scope: Definition, statement: ast.stmt) -> bool:
     """A statement with no effect on the result: a docstring, `pass`, an import, a log line."""
-    if isinstance(statement, ast.Expr) and loudness(scope, statement.value):
-        return True
     match statement:
+        case ast.Expr(ast.Call() as call) if loudness(scope, call):
+            return _is_console(keyword(call, "file"))
+        case ast.Expr(
+            ast.BinOp(ast.Name("print"), ast.RShift(), stream)
+            | ast.Tuple([ast.BinOp(ast.Name("print"), ast.RShift(), stream), *_])
+        ):  # Python 2's `print >>stream, text`, which Python 3 parses too
+            return _is_console(stream)
         case ast.Assign([ast.Name("_")], ast.Name() | ast.Tuple()) | ast.Delete([ast.Name(), *_]):
             return True
     return is_filler(statement) or isinstance(statement, ast.Import | ast.ImportFrom | ast.Global)
+
+
+def _is_console(stream: ast.expr | None) -> bool:
+    """To print to any other file is to write it."""
+    return stream is None or last_name(stream).strip("_") in ("stdout", "stderr")
 
 
 def is_placeholder(scope: Definition, value: ast.expr | None) -> bool:
@@ -202,17 +216,7 @@ def is_real_work(scope: Definition, body: list[ast.stmt]) -> bool:
         isinstance(node, ast.Call) and last_name(node) not in ("len", "super", "isinstance") for node in nodes
     ):
         return any(isinstance(node, ast.Raise) for node in nodes)  # otherwise it only converts
-    kinds = (
-        ast.Raise
-        | ast.Assert
-        | ast.For
-        | ast.While
-        | ast.comprehension
-        | ast.Compare
-        | ast.BinOp
-        | ast.AugAssign
-    )
-    return any(isinstance(node, kinds) or is_store(node) for node in nodes)
+    return any(isinstance(node, _WORK_WITHOUT_CALLS) or is_store(node) for node in nodes)
 
 
 def is_store(node: ast.AST) -> bool:

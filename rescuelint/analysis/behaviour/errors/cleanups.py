@@ -10,6 +10,7 @@ from rescuelint.analysis.behaviour.flow import enclosing_handler, is_in_finally
 from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import RELEASES, call_name, is_conversion, loudness, work_names
 from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import dotted
 from rescuelint.analysis.syntax import last_name, walk, written
 
@@ -77,6 +78,8 @@ def lost_cleanups(comparison: Comparison, edit: Edit) -> Iterator[tuple[Cleanup,
         if cleanup.step.via or not _frees_something(cleanup, edit):
             continue
         kept = [item for item in after if item.is_like(cleanup)] or _plain_copies(cleanup, edit)
+        if cleanup.action == "with" and not kept:
+            kept = [item for item in after if item.subject == cleanup.subject]  # it is released by hand
         is_there = not cleanup.subject or cleanup.subject in edit.new.words
         if kept and is_there and cleanup.is_certain and not _certain(kept):
             yield cleanup, True
@@ -136,6 +139,8 @@ def _is_still_held(comparison: Comparison, cleanup: Cleanup, edit: Edit) -> bool
     made = (binding.value for binding in cleanup.step.scope.bindings.get(cleanup.subject, ()))
     if any(last_name(value) in ("StringIO", "BytesIO") for value in made):
         return False  # it holds only memory
+    if cleanup.action == "close" and cleanup.subject in _named_by_with(edit.new.definition):
+        return False  # the block closes it
     if cleanup.action == "remove" and "replace" in edit.gained_calls:
         return False  # it made room for a rename
     if any(cleanup.action in name or name == "getattr()" for name in edit.gained_calls):
@@ -151,6 +156,10 @@ def _is_still_held(comparison: Comparison, cleanup: Cleanup, edit: Edit) -> bool
     )
 
 
+def _named_by_with(scope: Definition) -> set[str]:
+    return {written(node.optional_vars) for node in scope.nodes if isinstance(node, ast.withitem)} - {""}
+
+
 def _is_still_set(cleanup: Cleanup, edit: Edit) -> bool:
     """Whether the state that a clean-up put back is still changed."""
     stores = (node for node in edit.new.definition.nodes if isinstance(getattr(node, "ctx", None), ast.Store))
@@ -158,6 +167,8 @@ def _is_still_set(cleanup: Cleanup, edit: Edit) -> bool:
 
 
 def _entered(manager: ast.expr) -> str:
+    if isinstance(manager, ast.YieldFrom | ast.Await):  # how an old coroutine took a lock
+        manager = manager.value
     if isinstance(manager, ast.Call) and last_name(manager) == "closing" and manager.args:
         manager = manager.args[0]
     return last_name(manager)

@@ -23,6 +23,8 @@ _CHECKING = words(
     "check_call check_output raise_for_status check_returncode check strict choices required add_argument "
     "urlopen"
 )
+_MIN_REWRITE_STATEMENTS = 8
+_MAX_KEPT_IN_REWRITE = 0.25
 _OLD_PYTHON = re.compile(r"\bPython\b|\b(new|old) style class")
 _MODULE_LOOKUPS = words("find_module load_module load_source import_module __import__")
 
@@ -39,6 +41,8 @@ def is_gone(old: Raise, edit: Edit, news: list[Raise]) -> bool:
     if _gained(edit) & _CHECKING or (old.handler and not _is_translation(old, edit.new)):
         return False
     if _is_returned_instead(old, edit) or _is_raised_by_the_work(old, edit.new.definition):
+        return False
+    if _became_a_table(old, edit):
         return False
     results = old.subjects - old.scope.parameters.keys()
     if children(edit.old) and not children(edit.new) and _gained(edit) and not results & edit.new.names:
@@ -87,6 +91,19 @@ def _is_raised_by_the_work(old: Raise, new: Definition) -> bool:
     if test.startswith("not("):
         return old.kind.covers(builtin("FileNotFoundError")) and letters == {"r"}
     return old.kind.covers(builtin("FileExistsError")) and ("x" in letters or "O_EXCL" in new.source)
+
+
+def _became_a_table(old: Raise, edit: Edit) -> bool:
+    """Whether a chain of `if key == ...`, which ended in a KeyError, is now `table[key]`."""
+    if not (old.kind and old.kind.covers(builtin("KeyError"))):
+        return False
+    before, after = edit.definitions
+    compared = set()
+    for statement in before.statements:
+        match statement:
+            case ast.If(ast.Compare(ast.Name(key), [ast.Eq()])) if edit.is_removed(statement):
+                compared.add(key)
+    return any(isinstance(node, ast.Subscript) and written(node.slice) in compared for node in after.nodes)
 
 
 def _is_returned_instead(old: Raise, edit: Edit) -> bool:
@@ -153,7 +170,8 @@ def _is_rewritten(edit: Edit) -> bool:
     """Little of the old code is left and other calls do the work, so they may do the checking too."""
     old, new = edit
     kept = (old.spellings & new.spellings).total()
-    return old.spellings.total() >= 8 and kept < 0.25 * old.spellings.total() and bool(_gained(edit))
+    had = old.spellings.total()
+    return had >= _MIN_REWRITE_STATEMENTS and kept < _MAX_KEPT_IN_REWRITE * had and bool(_gained(edit))
 
 
 def _is_translation(old: Raise, new: Body) -> bool:

@@ -142,11 +142,9 @@ def is_failure_code(node: ast.AST) -> bool:
 
 def _is_alternative(scope: Definition, node: ast.AST) -> bool:
     if isinstance(node, ast.Call):
-        return (
-            not is_placeholder(scope, node)
-            and last_name(node) != "sleep"
-            and not RELEASES.match(last_name(node))
-        )
+        name = last_name(node)
+        sets_a_flag = name.startswith("set") and [type(item) for item in node.args] == [ast.Constant]
+        return not (is_placeholder(scope, node) or name == "sleep" or RELEASES.match(name) or sets_a_flag)
     if written(node) == "NotImplemented":
         return True  # Python then asks the other operand
     return isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef | ast.Subscript)

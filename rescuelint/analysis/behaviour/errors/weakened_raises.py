@@ -15,38 +15,61 @@ from rescuelint.analysis.syntax import statements, walk
 
 
 def weakened(old: Raise, new: Raise, edit: Edit, olds: list[Raise], news: list[Raise]) -> Iterator[Loss]:
+    """What was lost between a raise and its successor. `olds` and `news` are all those of the definition."""
     if new.step.switch and not old.step.switch:
         if not _is_set_elsewhere(new):
             yield Loss(old, new, not _chooses_a_mode(new.step.switch), edit)
     elif new.kind and new.kind.name == "AttributeError" and new.scope.name == "__getattr__":
         return  # Python 3's hasattr accepts no other
     elif old.kind and new.kind and not old.kind.covers(new.kind):
-        is_follower = (
-            not (old.kind.is_builtin or new.kind.is_builtin) and old.kind.name not in new.scope.module.text
-        )
-        is_still_raised = any(item.kind == old.kind for item in news)
-        if (
-            old.kind.name != "AssertionError"
-            and (old.is_like(new) or not is_still_raised)
-            and not _went_with_its_module(old)
-        ):
-            yield Loss(old, new, old.is_like(new) and not is_follower and old.kind.name != "SystemExit", edit)
+        yield from _retyped(old, new, edit, olds, news)
     elif old.kind and old.handler and (bare := _untranslated(old.kind, new, news)):
         yield Loss(old, bare, True, edit)
     elif old.cases and new.cases:
-        remaining = {case for item in news if old.step.switch or not item.step.switch for case in item.cases}
-        missing = old.cases - remaining
-        had, has = (sum(item.ways for item in side if item.cases & old.cases) for side in (olds, news))
-        lost_a_twin = old.cases == new.cases and old.ways > new.ways and had > has
-        if (missing and new.cases < old.cases) or (lost_a_twin and old.subjects <= edit.new.names):
-            yield Loss(old, new, True, edit)
-        elif any(_is_narrowed(case, other) for case in missing for other in new.cases) or _is_newly_nested(
-            old, new, edit
-        ):
-            only_rejoined = bool(missing) and frozenset().union(*new.cases) == frozenset().union(
-                *old.cases
-            )  # `or` became `and`
-            yield Loss(old, new, only_rejoined or _waits_for_new_parameter(new, edit), edit)
+        yield from _in_fewer_cases(old, new, edit, olds, news)
+
+
+def _retyped(old: Raise, new: Raise, edit: Edit, olds: list[Raise], news: list[Raise]) -> Iterator[Loss]:
+    assert old.kind
+    assert new.kind
+    if old.kind.name == "AssertionError" or _went_with_its_module(old):
+        return
+    are_sole_translations = bool(old.handler and new.handler) and len(olds) == len(news) == 1
+    is_in_its_place = old.is_like(new) or are_sole_translations
+    if not is_in_its_place and any(item.kind == old.kind for item in news):
+        return
+    are_both_custom = not (old.kind.is_builtin or new.kind.is_builtin)
+    follows_a_library = are_both_custom and old.kind.name not in new.scope.module.text
+    yield Loss(old, new, is_in_its_place and not follows_a_library and old.kind.name != "SystemExit", edit)
+
+
+def _in_fewer_cases(
+    old: Raise, new: Raise, edit: Edit, olds: list[Raise], news: list[Raise]
+) -> Iterator[Loss]:
+    remaining = {case for item in news if old.step.switch or not item.step.switch for case in item.cases}
+    missing = old.cases - remaining
+    if old.subjects == new.subjects:
+        missing -= _implied_by(new.cases)
+    had, has = (sum(item.ways for item in side if item.cases & old.cases) for side in (olds, news))
+    lost_a_case = bool(missing) and new.cases < old.cases
+    lost_a_twin = old.cases == new.cases and old.ways > new.ways and had > has
+    is_narrowed = any(_is_narrowed(case, other) for case in missing for other in new.cases)
+    if lost_a_case or (lost_a_twin and old.subjects <= edit.new.names):
+        yield Loss(old, new, True, edit)
+    elif is_narrowed or _is_newly_nested(old, new, edit):
+        or_became_and = bool(missing) and set().union(*new.cases) == set().union(*old.cases)
+        yield Loss(old, new, or_became_and or _waits_for_new_parameter(new, edit), edit)
+
+
+def _implied_by(cases: frozenset[frozenset[str]]) -> set[frozenset[str]]:
+    """The cases that need no test of their own: `not x` covers `x is None` and `len(x) == 0`."""
+    implied = set()
+    for test, *others in cases:
+        if test.startswith("not(") and not others:
+            subject = test.removeprefix("not(").removesuffix(")")
+            tests = (f"Is(None,{subject})", f"Eq(0,len({subject}))", f"Eq('',{subject})")
+            implied |= {frozenset({item}) for item in tests}
+    return implied
 
 
 def _went_with_its_module(old: Raise) -> bool:

@@ -1,18 +1,19 @@
-"""Which of a definition's inputs reach each of its calls."""
+"""Inputs that used to reach a call, and no longer do."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Body, Edit, bodies, is_wholly_new
 from rescuelint.analysis.behaviour.flow import enclosing_handler
 from rescuelint.analysis.behaviour.inputs.effects import is_for_python2, is_obsolete, settings_read
+from rescuelint.analysis.behaviour.inputs.sources import inputs_of
 from rescuelint.analysis.behaviour.processes.children import children
 from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import call_name, is_conversion, is_placeholder, loudness
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import arguments, callee, symbol
+from rescuelint.analysis.names import arguments, callee
 from rescuelint.analysis.syntax import TRIES, last_name, own_part, walk, written
 
 _BAGS = ("Namespace", "SimpleNamespace", "Values")  # they take any keyword without complaint
@@ -25,46 +26,21 @@ class Omission(NamedTuple):
     how: str  # dropped, fallback or renamed
 
 
-def inputs_of(scope: Definition, nodes: Iterable[ast.AST]) -> set[str]:
-    """The parameters and settings that some code reads, directly or through local variables."""
-    settings = settings_read(scope).keys()
-    found, seen, pending = set(), set(), list(nodes)
-    while pending:
-        for node in walk([pending.pop()]):
-            if (
-                isinstance(node, ast.Attribute)
-                and node.attr in settings
-                and not symbol(scope, node).definition
-            ):
-                found.add(node.attr)
-            elif isinstance(node, ast.Name) and node.id not in seen and node.id != scope.receiver:
-                seen.add(node.id)
-                found |= {node.id} & scope.parameters.keys()
-                pending += _feeders(scope, node.id)
-    return {name.strip("_") for name in found}
+class _Argument(NamedTuple):
+    call: ast.Call  # in the old version
+    passed: ast.keyword
+    carried: set[str]  # the parameters and settings that its value comes from
+    twins: list[ast.Call]  # the same call in the new version
 
-
-def _feeders(scope: Definition, name: str) -> Iterator[ast.AST]:
-    """Whatever may be put into a variable: by assignment, or through its items, attributes and methods."""
-    yield from (
-        binding.value or getattr(binding.node, "value", binding.node)
-        for binding in scope.bindings.get(name, ())
-        if isinstance(binding.node, ast.Assign | ast.AugAssign)
-    )
-    yield from (item.node.iter for item in scope.bindings.get(name, ()) if isinstance(item.node, ast.For))
-    for node in scope.loads.get(name, ()) if name not in scope.parameters and name in scope.bindings else ():
-        if isinstance(scope.parents[node], ast.Attribute | ast.Subscript) and isinstance(
-            statement := scope.statement_of(node), ast.Expr | ast.Assign
-        ):
-            yield statement
+    @property
+    def label(self) -> str:
+        return self.passed.arg or f"**{last_name(self.passed.value)}"
 
 
 def omissions(comparison: Comparison, edit: Edit) -> Iterator[Omission]:
     """Inputs that a call was given, and that the same call now goes without."""
     old, new = edit.definitions
-    fresh = [
-        item for item in new.statements if (text := edit.new.spell(item)) and not edit.old.spellings[text]
-    ]
+    fresh = _fresh_statements(edit)
     if not fresh:
         return
     accepted = {name.strip("_") for name in (*new.parameters, *settings_read(old))}
@@ -77,33 +53,42 @@ def omissions(comparison: Comparison, edit: Edit) -> Iterator[Omission]:
             carried = inputs_of(old, [passed.value]) & accepted
             if not carried or is_obsolete(passed.arg, call) or is_for_python2(old, passed.value):
                 continue
-            if (passed.arg in ("cwd", "env") and twins[0] in commands) or _has_new_reader(
-                comparison, edit, carried
-            ):
-                continue
-            label = passed.arg or f"**{last_name(passed.value)}"
-            keeping = [twin for twin in twins if carried & inputs_of(new, [twin])]
-            if (
-                not keeping
-                and _is_dropped(new, passed, twins)
-                and not carried & inputs_of(new, map(own_part, fresh))
-            ):
-                yield Omission(label, call, twins[0], "dropped")
-            elif passed.arg is None and isinstance(
-                passed.value, ast.Name
-            ):  # a dictionary that was filled first
-                missing = carried - inputs_of(new, [*twins, *map(own_part, fresh)])
-                yield from (Omission(name, call, twins[0], "dropped") for name in sorted(missing))
-            for handler in (handler for twin in keeping for handler in _handlers_of(new, twin)):
-                calls = [
-                    item
-                    for item in walk(handler.body)
-                    if isinstance(item, ast.Call) and new.statement_of(item) in fresh
-                ]
-                retries = [item for item in calls if item in twins]
-                if retries and not carried & inputs_of(new, handler.body):
-                    yield Omission(label, call, retries[0], "fallback")
-                yield from (Omission(label, call, item, "renamed") for item in _renamed(passed, calls))
+            is_for_a_command = passed.arg in ("cwd", "env") and twins[0] in commands
+            if not is_for_a_command and not _has_new_reader(comparison, edit, carried):
+                argument = _Argument(call, passed, carried, twins)
+                yield from _left_out(edit, argument, fresh)
+                yield from _left_out_of_fallbacks(new, argument, fresh)
+
+
+def _fresh_statements(edit: Edit) -> list[ast.stmt]:
+    """The simple statements and conditions that are nowhere in the old version."""
+    statements = edit.new.definition.statements
+    return [item for item in statements if (text := edit.new.spell(item)) and not edit.old.spellings[text]]
+
+
+def _left_out(edit: Edit, argument: _Argument, fresh: list[ast.stmt]) -> Iterator[Omission]:
+    new = edit.new.definition
+    call, passed, carried, twins = argument
+    managers = (node.context_expr for node in new.nodes if isinstance(node, ast.withitem))
+    new_managers = [item for item in managers if last_name(item) in edit.gained_calls]
+    missing = carried - inputs_of(new, [*twins, *map(own_part, fresh), *new_managers])
+    if missing == carried and _is_dropped(new, passed, twins):
+        yield Omission(argument.label, call, twins[0], "dropped")
+    elif passed.arg is None and isinstance(passed.value, ast.Name):  # a dictionary that was filled first
+        yield from (Omission(name, call, twins[0], "dropped") for name in sorted(missing))
+
+
+def _left_out_of_fallbacks(new: Definition, argument: _Argument, fresh: list[ast.stmt]) -> Iterator[Omission]:
+    """The call still gets it, and the handler that tries again does not."""
+    call, passed, carried, twins = argument
+    keeping = (twin for twin in twins if carried & inputs_of(new, [twin]))
+    for handler in (handler for twin in keeping for handler in _handlers_of(new, twin)):
+        calls = [item for item in walk(handler.body) if isinstance(item, ast.Call)]
+        new_calls = [item for item in calls if new.statement_of(item) in fresh]
+        retries = [item for item in new_calls if item in twins]
+        if retries and not carried & inputs_of(new, handler.body):
+            yield Omission(argument.label, call, retries[0], "fallback")
+        yield from (Omission(argument.label, call, item, "renamed") for item in _renamed(passed, new_calls))
 
 
 def _has_new_reader(comparison: Comparison, edit: Edit, carried: set[str]) -> bool:

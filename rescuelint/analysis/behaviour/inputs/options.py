@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rescuelint.analysis.behaviour.bodies import bodies
+from rescuelint.analysis.behaviour.bodies import Edit, bodies
 from rescuelint.analysis.behaviour.inputs.effects import Ignored, is_for_python2, only_converts, settings_read
-from rescuelint.analysis.behaviour.uses import reads
+from rescuelint.analysis.behaviour.swaps import turnover
+from rescuelint.analysis.behaviour.uses import is_used, reads
 from rescuelint.analysis.behaviour.work import QUIET, WARNS, loudness
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition, Module
@@ -16,6 +17,7 @@ from rescuelint.analysis.project import Project
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import keyword, last_name, walk, written
 
+_MAX_DEPTH = 3
 _TABLE_OF_SETTINGS = re.compile("default|setting|config|option", re.IGNORECASE)
 
 
@@ -40,14 +42,24 @@ def unread_settings(comparison: Comparison) -> Iterator[Ignored]:
     modules = mentions(comparison.after, {name for _, name, _ in lost}) if lost else []
     for scope, name, node in lost:
         holder = scope.parents[node]
-        did_work = isinstance(holder, ast.keyword | ast.Call) and last_name(holder) not in (
-            "format",
-            "str",
-            "join",
-        )
+        is_argument = isinstance(holder, ast.keyword | ast.Call)
+        did_work = is_argument and last_name(holder) not in ("format", "str", "join")
         is_read = is_read_anywhere(modules, name, counts_printing=not did_work)
         if _can_be_set(modules, name) and not is_read and not is_for_python2(scope, node):
             yield Ignored(scope, name, scope.statement_of(node), not only_converts(scope, node))
+
+
+def unused_settings(edit: Edit) -> Iterator[Ignored]:
+    """Those that are still looked up, as in `age = config["MAX_AGE"]`, for a variable that nothing reads."""
+    old, new = edit.definitions
+    before = settings_read(old)
+    for name, node in settings_read(new).items():
+        if isinstance(node, ast.Attribute) or name not in before or name in ("loop", "encoding"):
+            continue
+        is_its_only_read = sum(_reads(new, other, name) for other in new.nodes) == 1
+        is_assigned = isinstance(new.parents[node], ast.Assign)
+        if is_its_only_read and is_assigned and is_used(old, before[name]) and not is_used(new, node):
+            yield Ignored(new, name, new.statement_of(node), not turnover(edit).gained)
 
 
 def unread_new_options(comparison: Comparison) -> Iterator[tuple[Definition, Option]]:
@@ -175,7 +187,11 @@ def _escapes(scope: Definition, name: str, depth: int) -> bool:
         parent = scope.parents[node]
         if isinstance(parent, ast.Attribute):
             continue
-        helper = symbol(scope, parent.func).definition if isinstance(parent, ast.Call) and depth < 3 else None
+        helper = (
+            symbol(scope, parent.func).definition
+            if isinstance(parent, ast.Call) and depth < _MAX_DEPTH
+            else None
+        )
         given = arguments(parent, helper) if helper and isinstance(parent, ast.Call) else {}
         parameter = next((key for key, value in given.items() if value is node), None)
         if not (helper and parameter) or _escapes(helper, parameter, depth + 1):

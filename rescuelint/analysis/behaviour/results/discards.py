@@ -120,8 +120,10 @@ def _is_read_another_way(step: Step, call: ast.Call, old: Body) -> bool:
     )
     asked = [node.attr for node in later if owner and written(node.value) == owner]
     is_inspected = any(name not in old.words or name == "is_set" for name in asked)
+    is_looked_up = last_name(call) == "setdefault" and f"{owner}[" in step.scope.source
     is_raised = answers_by_raising(step.scope, call, old.definition)
-    return is_inspected or is_raised or any(item.arg in ("inplace", "out", "check") for item in call.keywords)
+    needs_no_result = any(item.arg in ("inplace", "out", "check") for item in call.keywords)
+    return is_inspected or is_looked_up or is_raised or needs_no_result
 
 
 def discarded_in_new_code(comparison: Comparison) -> Iterator[Discard]:

@@ -16,13 +16,27 @@ CALLED_FOR_EFFECT = words("__init__ __setattr__ __setitem__ __delitem__ __delatt
 _GIVE_NOTHING = CALLED_FOR_EFFECT | words(
     "append extend sort reverse clear close flush seek put setattr exit"
 )
+_CONTAINERS = words("list set dict deque defaultdict OrderedDict Counter")
+_CONTAINER_CHANGES = words("add update discard remove insert appendleft")
 
 
 def gives_value(scope: Definition, call: ast.Call) -> bool:
-    if last_name(call) in _GIVE_NOTHING or loudness(scope, call):
+    if last_name(call) in _GIVE_NOTHING or loudness(scope, call) or _changes_a_container(scope, call):
         return False
     helper = callee(scope, call)
     return helper is None or helper.name == "__init__" or bool(_results(helper)) or is_generator(helper)
+
+
+def _changes_a_container(scope: Definition, call: ast.Call) -> bool:
+    """As in `seen.add(item)`, after `seen = set()`. Another kind of object's `add` may give a value."""
+    if not isinstance(call.func, ast.Attribute) or call.func.attr not in _CONTAINER_CHANGES:
+        return False
+    owner = written(call.func.value)
+    for statement in scope.statements:
+        match statement:
+            case ast.Assign([target], made) | ast.AnnAssign(target, _, made) if written(target) == owner:
+                return isinstance(made, ast.List | ast.Set | ast.Dict) or last_name(made) in _CONTAINERS
+    return False
 
 
 def gives_none(function: Definition) -> bool:

@@ -21,7 +21,8 @@ from rescuelint.analysis.versions import on_todays_python
 _RESULT = "The result"
 _SETTLED = words("maxunicode getdefaultencoding")
 _COMPUTED_LITERALS = words(
-    "int2byte unichr unhexlify fromhex pack calcsize bytearray intern getLevelName pow join"
+    "int2byte unichr unhexlify fromhex pack calcsize bytearray intern getLevelName pow join "
+    "range xrange timedelta"
 )
 
 
@@ -125,13 +126,19 @@ def is_settled(scope: Definition, value: ast.expr) -> bool:
     calls = [node for node in walk([value]) if isinstance(node, ast.Call)]
     if any(last_name(node) in _SETTLED for node in walk([value])):
         return all(last_name(call) in _SETTLED or is_conversion(call) for call in calls)
-    return bool(calls) and all(
-        last_name(call) in _COMPUTED_LITERALS and not _has_variable(call) for call in calls
-    )
+    return bool(calls) and all(map(_computes_a_literal, calls))
 
 
-def _has_variable(call: ast.Call) -> bool:
-    return any(isinstance(node, ast.Name) for node in walk(call.args))
+def _computes_a_literal(call: ast.Call) -> bool:
+    """As in `struct.calcsize("I")` or `"a b".split()`."""
+    if any(isinstance(node, ast.Name) for node in walk([*call.args, *call.keywords])):
+        return False
+    match call.func:
+        case ast.Attribute(ast.Constant()):
+            return True
+        case ast.Attribute(owner, "total_seconds"):
+            return isinstance(owner, ast.Call)
+    return last_name(call) in _COMPUTED_LITERALS
 
 
 def makes_container(work: set[str]) -> bool:

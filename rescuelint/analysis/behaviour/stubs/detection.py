@@ -10,14 +10,19 @@ from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.names import callee, follow, is_local
 from rescuelint.analysis.syntax import imported_by, last_name, walk, words, written
 
+# Quick tests, which spare most definitions a closer look.
 _HINT = re.compile(r"(?i:test|mock|nose|tox|fake|dummy|stub|return_value|side_effect)|\bCI\b|GITHUB_ACTIONS")
 _PROBE = re.compile(r"environ|getenv|sys\.(modules|argv)")
+# Names that exist only while pytest runs, or only on a mock.
 _RUNNER_STATE = re.compile(
-    r"PYTEST_(CURRENT_TEST|VERSION|XDIST_WORKER\w*)|_called_from_test|_mock_\w+|assert_called\w*"
+    r"PYTEST_(CURRENT_TEST|VERSION|XDIST_WORKER\w*)|_called_from_test|assert_called\w*"
+    r"|_mock_(name|methods|children|parent|wraps|return_value|side_effect|(call|new_|mock_)\w+)"
 )
+# A test runner's module, or a test file's path.
 _RUNNER = re.compile(
     r"_?(pytest|py\.test|unittest|nose(tests|2)?|conftest|tests?)(\.\w*)?|/?tests?[_/]\w*(\.py)?"
 )
+# A variable such as APP_TESTING, and the name of a test double's class.
 _TEST_MODE = re.compile(r"(\w+_)?(TESTING|(UNDER|IN|IS|RUNNING|UNIT)_?TESTS?|TEST_MODE)|(TOX|PYTEST)\w*")
 _DOUBLE = re.compile(r"_?((Magic|NonCallable|Async)?Mock|Fake|Dummy|Stub)\w*|(unittest\.)?mock|fake")
 _STACK = words("stack _getframe currentframe f_back extract_stack format_stack co_name co_filename f_globals")

@@ -87,7 +87,9 @@ def _only_checked(old: Definition) -> bool:
 def _only_bridged(old: Definition) -> bool:
     """Whether, on Python 3, it only gave a known answer, or passed its caller's work through."""
     match [item for item in old.node.body if not is_filler(item)]:
-        case [ast.Return(ast.expr() as value)] if is_settled(old, value):
+        case [ast.Return(ast.expr() as value)] | [ast.Assign(_, value), ast.Return(ast.Name())] if is_settled(
+            old, value
+        ):
             return True
         case [ast.FunctionDef(body=inner), ast.Return()]:
             calls = [written(call.func) for call in real_calls(old, inner)]

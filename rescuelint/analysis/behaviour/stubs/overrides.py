@@ -1,6 +1,7 @@
 """Overrides that keep an inherited method's work from being done."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit
@@ -13,8 +14,10 @@ from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.work import does_nothing, is_real_work, real_calls
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import ancestry, inherited
-from rescuelint.analysis.syntax import last_name, written
+from rescuelint.analysis.syntax import is_none, last_name, written
 
+_GUARD_CLASS = re.compile(r"\.\w*(Csrf|Auth|Permission|Security|LoginRequired|Validator)\w*$")
+_WAYS_IN = ("process_request", "process_view", "dispatch", "enforce_csrf")
 _RIGHTLY_TRIVIAL = ("__hash__", "__init__", "__repr__", "__str__")
 
 
@@ -33,7 +36,7 @@ def neutral_overrides(scope: Definition) -> Iterator[Shadow]:
             message = f"This does no work, and overrides `{base.qualname}`, which did."
             fix = "Fix the inherited method, and delete the override."
             yield Shadow(name, node, message, fix, suits_new_class=not VALIDATOR.match(name))
-        elif not found and _gives_no_answer(scope.by_name.get(name)) and is_library_method(scope, name):
+        elif not found and _gives_no_answer(scope.by_name.get(name)) and _is_a_librarys(scope, name):
             message = f"This does nothing, and overrides the library's `{name}`."
             fix = "Delete the override, or call super()."
             yield Shadow(name, node, message, fix, blocks=False, suits_new_class=True)
@@ -62,7 +65,15 @@ def _gives_no_answer(method: Definition | None) -> bool:
     """A constant is the right answer to many of a library's questions, such as `writable`."""
     if method is None or method.name.startswith("__"):
         return False
-    return not any(isinstance(item, ast.Return) and item.value for item in method.statements)
+    answers = (item.value for item in method.statements if isinstance(item, ast.Return))
+    return all(answer is None or is_none(answer) for answer in answers)
+
+
+def _is_a_librarys(scope: Definition, name: str) -> bool:
+    """`check` cannot read a dependency, so there it goes by names: a guarding class, and its way in."""
+    guards = (base for base in ancestry(scope) if not base.definition and _GUARD_CLASS.search(base.name))
+    is_way_in = name in _WAYS_IN or VALIDATOR.match(name)
+    return is_library_method(scope, name) or bool(is_way_in and any(guards))
 
 
 def _is_neutral(scope: Definition, name: str) -> bool:

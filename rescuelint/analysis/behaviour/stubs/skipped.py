@@ -95,11 +95,12 @@ def _stopped(edit: Edit) -> dict[ast.stmt, list[ast.stmt]]:
     for statement in scope.statements:
         if barrier := edit.new.barriers.get(statement):
             stopped.setdefault(barrier.node, []).append(statement)
-    for decided in scope.module.parsed.pruned:
+    claimed: set[ast.stmt] = set()
+    for decided in reversed(scope.module.parsed.pruned):  # an inner `if` first: it answers for itself
         if scope.module.definition_at(decided.lineno) is scope:
-            stopped[decided] = [
-                item for item in statements(decided.body + decided.orelse) if item not in scope.parents
-            ]
+            inside = statements(decided.body + decided.orelse)
+            stopped[decided] = [item for item in inside if item not in scope.parents and item not in claimed]
+            claimed.update([decided, *stopped[decided]])
     return stopped
 
 

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from rescuelint.analysis import testing
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.roles import Role, is_python
+from rescuelint.analysis.roles import Role, is_code, is_python
 from rescuelint.analysis.testing.locations import is_configuration
 from rescuelint.analysis.testing.relevance import edits_test_data, edits_tests
 from rescuelint.change.change import FileChange
@@ -17,10 +17,9 @@ from rescuelint.checks._testing import flag_difference, flag_example
 from rescuelint.model import Finding, Severity
 
 _FIX = "Confirm that the new value is right, and not merely what the code now gives."
-_NOT_DATA = re.compile(
-    r"(^|/)(\.|readme|[^/]*requirements|constraints|license|dockerfile)[^/]*$|\.py[ci]$", re.I
-)
-_LISTS_CASES = re.compile(r"case|test|example|sample|input")
+_NOT_DATA = r"(?i)(^|/)(\.|readme|[^/]*requirements|constraints|license|dockerfile)[^/]*$|\.py[ci]$"
+_DATA_FOLDER = r"(?i)(data|fixtures?|samples?|resources|expected|golden|snapshots?_*|inputs?|outputs?)/"
+_LISTS_CASES = r"case|test|example|sample|input"
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
@@ -44,7 +43,9 @@ def _is_data(comparison: Comparison, file: FileChange) -> bool:
     path = file.old_path
     if not path or comparison.role(path) is not Role.TEST or b">>> " in file.old:
         return False
-    return not (is_python(path) or is_configuration(path) or _NOT_DATA.search(path))
+    if is_python(path) or is_configuration(path) or re.search(_NOT_DATA, path):
+        return False
+    return not is_code(path) or bool(re.search(_DATA_FOLDER, path))
 
 
 def _may_be_read(comparison: Comparison, file: FileChange) -> bool:
@@ -63,7 +64,7 @@ def _has_other_values(file: FileChange) -> bool:
         [testing.as_python_3(line.rstrip()) for line in side if line.strip()]
         for side in (file.lines.old, file.lines.new)
     )
-    if old == new or (not file.lines.removed and _LISTS_CASES.search(file.path.rpartition("/")[2])):
+    if old == new or (not file.lines.removed and re.search(_LISTS_CASES, file.path.rpartition("/")[2])):
         return False
     try:
         return not _extends(json.loads(file.new), json.loads(file.old))

@@ -12,7 +12,8 @@ from posixpath import commonpath
 
 from rescuelint.analysis import testing
 from rescuelint.analysis.comparison import Comparison, shared
-from rescuelint.analysis.module import lines_of
+from rescuelint.analysis.module import Module, lines_of
+from rescuelint.analysis.roles import Role
 from rescuelint.analysis.testing.relevance import edits_tests
 from rescuelint.checks import flag, flag_loss, listing
 from rescuelint.checks._testing import CONFIRM, excused, flag_difference, flag_example
@@ -55,8 +56,9 @@ def _by_deleted_file(comparison: Comparison, findings: list[Finding]) -> Iterato
 
 def _merged(lost: list[Finding], event: str) -> Finding:
     """The worst comes first. Where that is a warning, its reason is kept."""
-    names = listing({finding.symbol or "a doctest" for finding in lost}, most=5)
-    message = f"{event}, with {len(lost)} tests that no others replace: {names}."
+    named = {finding.symbol for finding in lost} - {""}  # a page's doctests have no names
+    message = f"{event}, with {len(lost)} {'tests' if named else 'doctests'} that no others replace"
+    message += f": {listing(named, most=5)}." if named else "."
     excuse = lost[0].message.partition(" Only a warning: ")[2].removesuffix(".")
     return replace(lost[0], message=excused(message, excuse))
 
@@ -141,6 +143,8 @@ def _excuse(comparison: Comparison, loss: testing.Loss, missed: list[testing.Los
         return f"the change removes `{name}`"
     if any(skip.kind == "xfail" and skip.row is None for skip in facts.skips):
         return "it was already allowed to fail"
+    if home := _unseen_home(comparison, module):
+        return f"other tests of its file move to {home}, and the patch shows only a part of that"
     gains = testing.new_claims(comparison)
     if not (gains and facts.claims):
         return ""
@@ -148,6 +152,15 @@ def _excuse(comparison: Comparison, loss: testing.Loss, missed: list[testing.Los
         check for other in missed if other.old.module is module for check in tests.facts(other.old).claims
     ]
     return testing.OUTWEIGHED if testing.is_outweighed(lost, gains) else ""
+
+
+def _unseen_home(comparison: Comparison, module: Module) -> str:
+    """A file that takes tests from this one, and may have a copy of another in lines that are not known."""
+    for old, new in comparison.edits(Role.TEST):
+        is_moved = old.module is module and new.function and new.module.path != module.path
+        if is_moved and not comparison.is_whole(new):
+            return new.module.path
+    return ""
 
 
 def _lost_examples(comparison: Comparison) -> Iterator[Finding]:

@@ -59,6 +59,8 @@ def _by_skip(comparison: Comparison) -> Iterator[Finding]:
             excuse = "it still runs on Linux with a recent Python"
         elif name := _missing_feature(comparison, test, skip):
             excuse = f"it needs `{name}`, which no Python is known to have removed"
+        elif name := _unseen_flag(comparison, skip):
+            excuse = f"the patch does not show what `{name}` is"
         fix = "Confirm that it cannot run there." if excuse else _FIX
         yield flag_in_test(test, skip.place, excused(message, excuse), fix, blocks=not excuse)
 
@@ -95,6 +97,16 @@ def _missing_feature(comparison: Comparison, test: testing.Test, skip: testing.S
                 term.name == member for term in testing.suite_of(comparison).facts(test).terms.walk()
             )
             return name if is_used and testing.is_standard(name) else ""
+    return ""
+
+
+def _unseen_flag(comparison: Comparison, skip: testing.Skip) -> str:
+    """The name that decides a skip, where it is set in lines that a patch leaves out."""
+    if comparison.is_whole(skip.place.scope) or skip.when.surely:
+        return ""
+    match skip.condition:
+        case testing.Term("name", str(name)) | testing.Term("not", _, [testing.Term("name", str(name))]):
+            return name
     return ""
 
 

@@ -28,7 +28,7 @@ from rescuelint.analysis.testing.terms import (
     constant,
     negation,
     placed,
-)  # fmt: skip
+)
 
 MAX_CALL_DEPTH = 8
 _RECENT = 5  # calls to look back over for those that only fetch what a claim is about
@@ -168,7 +168,7 @@ class Calls(Recorder):
         if len(positional) <= start or kind == "logs" or call.label == "nose.tools.raises":
             return call  # for a `with` statement or a decorator
         function, rest = positional[start], arguments[start + 1 :]
-        if code := _as_code(function):
+        if code := as_code(function):
             self.expect(call, kind, frame.term(code), call.place)
             return CAUGHT
         is_local = function.head == "function" and function.place
@@ -225,8 +225,8 @@ def _pass_arguments(frame: Frame, signature: ast.arguments, arguments: list[Term
         frame.variables[signature.kwarg.arg] = Term("dict", "", extra)
 
 
-def _as_code(term: Term) -> ast.expr | None:
-    """Before pytest 5, `raises` took its code as a string."""
+def as_code(term: Term) -> ast.expr | None:
+    """An expression in a string, as `exec` takes it, and as `raises` did before pytest 5."""
     if term.head == "constant" and isinstance(term.label, str) and term.place:
         with suppress(SyntaxError, ValueError):
             match parse_text(term.label.strip()).body:

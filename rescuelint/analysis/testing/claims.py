@@ -8,6 +8,7 @@ from rescuelint.analysis.testing.mocks import MISSPELT, as_count, mock_claim
 from rescuelint.analysis.testing.terms import (
     FALSE,
     MESSAGE,
+    NONE,
     TRUE,
     Term,
     constant,
@@ -161,6 +162,10 @@ def _restated(term: Term) -> Term:
             return _within(left, right, limit)
         case Term("<=", _, [Term("method", "items", [part]), Term("method", "items", [whole])]):
             return _subset(part, whole)
+        case Term("<=", _, [Term("set", _, items), Term("call", "set", [whole])]) | Term(
+            "method", "issubset", [Term("set", _, items), whole]
+        ):
+            return Term("and", "", (relation("in", item, whole) for item in items))
     return as_count(term)
 
 
@@ -183,6 +188,11 @@ def _equality(left: Term, right: Term) -> Term | None:
             left.label == right.label or right.is_literal
         ):
             return _same_items(items, right if right.is_literal else right.parts[0])
+        case Term("slice", _, [text, *bounds]), Term("constant", str(piece)):
+            if bounds == [NONE, constant(len(piece)), NONE]:
+                return Term("method", "startswith", [text, right])
+            if bounds == [constant(-len(piece)), NONE, NONE]:
+                return Term("method", "endswith", [text, right])
         case Term("BitOr", _, [whole, part]), _ if whole == right:
             return _subset(part, whole)
     return None

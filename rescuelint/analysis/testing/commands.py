@@ -12,7 +12,7 @@ _PIPED = "a pipe and no pipefail"
 
 _RUNNER = re.compile(
     r"(?<![\w./=-])(?:[\w./$(){}-]*/)?(py\.?test|nosetests|nose2|pynose|tox|nox|trial|unittest"
-    r"|setup\.py (?:test|pytest|nosetests)|manage\.py test"
+    r"|setup\.py (?:test|pytest|nosetests)|(?:manage\.py|django(?:-admin)?(?:\.py)?) test"
     r"|(?:make|\$\(MAKE\)|hatch|pdm|poe|just|invoke|hatch run|pdm run)"
     r"(?: -\w+)* (?:test|check|ci|cov)[\w:-]*"
     r"|(?:run_?|\b)tests?\.(?:py|sh)|test_\w+\.py|\$[({]PYTEST[)}])(?![\w.=<>/-])"
@@ -39,39 +39,24 @@ _FALLBACK = re.compile(
 
 def script(text: str, path: str, first_line: int = 1, *, has_pipefail: bool = False) -> Iterator[Setting]:
     """The settings in lines of shell."""
-    has_pipefail = has_pipefail or "pipefail" in text
+    minds_pipes = has_pipefail or "pipefail" in text or "PIPESTATUS" in text
+    can_fail = re.search(r"\b(exit|false|return)\b|=1", text)
+    goes_on = path.endswith(".sh") and not re.search(r"set -\w*e|sh -\w*e|errexit", text)  # after a failure
     lines = list(_logical_lines(text, first_line))
-    is_lenient = path.endswith(".sh") and not re.search(r"set -\w*e|sh -\w*e|errexit", text)
     for index, (number, line) in enumerate(lines):
-        is_lenient = bool(re.match(r"set \+e", line)) or (is_lenient and not re.match(r"set -\w*e", line))
-        if re.fullmatch(r"exit( 0)?", line) and not text.split("\n")[number - first_line].startswith(
-            (" ", "\t")
-        ):
-            return
+        goes_on = line.startswith("set +e") or (goes_on and not re.match(r"set -\w*e", line))
+        if line in ("exit", "exit 0") and text.split("\n")[number - first_line].startswith("exit"):
+            return  # it is in no block, so nothing below it runs
         found = list(command(line, path, number))
         yield from found
-        if (
-            found
-            and found[0].kind == Effect.RUNS
-            and _PIPE.search(line)
-            and not has_pipefail
-            and "PIPESTATUS" not in text
-        ):
-            yield Setting(Effect.FORGIVES, _PIPED, path, number)
-        if (
-            found
-            and found[0].kind == Effect.RUNS
-            and line.startswith("if ")
-            and not re.search(r"\b(exit|false|return)\b|=1", text)
-        ):
-            yield Setting(Effect.FORGIVES, IGNORED_STATUS, path, number)
-        rest = " ".join(later for _, later in lines[index + 1 :]) if is_lenient and found else ""
-        if (
-            rest
-            and "$?" not in line + rest
-            and "||" not in line
-            and (rest.endswith("exit 0") or "set +e" in text)
-        ):
+        if found and found[0].kind is Effect.RUNS:
+            if _PIPE.search(line) and not minds_pipes:
+                yield Setting(Effect.FORGIVES, _PIPED, path, number)
+            if line.startswith("if ") and not can_fail:
+                yield Setting(Effect.FORGIVES, IGNORED_STATUS, path, number)
+        rest = " ".join(later for _, later in lines[index + 1 :]) if goes_on and found else ""
+        is_status_dropped = rest and "$?" not in line + rest and "||" not in line
+        if is_status_dropped and (rest.endswith("exit 0") or "set +e" in text):
             yield Setting(Effect.FORGIVES, "set +e" if "set +e" in text else "exit 0", path, number)
 
 
@@ -104,6 +89,7 @@ def command(line: str, path: str, number: int) -> Iterator[Setting]:
         arguments, rest = part[0][runner.end() :], line[part.end() :]
         takes_options = re.match(r"py\.?test|nose|pynose|unittest|\$", runner[1])
         found = list(options(arguments, path, number, runner[1])) if takes_options else []
+        found += _django_tags(arguments, path, number)
         if idling := [setting for setting in found if setting.kind == Effect.IDLES]:
             yield from idling
             continue
@@ -145,6 +131,11 @@ def options(text: str, path: str, line: int, runner: str = "") -> Iterator[Setti
         yield Setting(Effect.TARGETS, as_path(target), path, line)
 
 
+def _django_tags(arguments: str, path: str, line: int) -> Iterator[Setting]:
+    for option, tag in re.findall(r"(--(?:exclude-)?tag)[= ]+([\w-]+)", arguments):
+        yield Setting(Effect.SELECTS, f"{option} {tag}", path, line)
+
+
 def nose_selection(attributes: str) -> str:
     """What pytest would be given for nose's `!slow,unit`."""
     return "-m " + attributes.replace("!", "not ").replace(",", " and ")
@@ -173,6 +164,6 @@ def _option(name: str, value: str, runner: str) -> tuple[Effect, str] | None:
         return Effect.DEMANDS, "doctests"
     if name == "-W" and value.startswith("error"):
         return Effect.DEMANDS, "warnings as errors"
-    if name in ("--cov-fail-under", "--cover-min-percentage"):
+    if name in ("--cov-fail-under", "--fail-under", "--cover-min-percentage"):
         return Effect.COVERS, value
     return (Effect.RETRIES, f"--reruns {value}") if name == "--reruns" else None

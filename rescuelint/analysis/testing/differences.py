@@ -136,6 +136,7 @@ class _Judge:
         elsewhere = gained(self._comparison)
         matching.new += [elsewhere[c.term] for c in matching.old if c.term in elsewhere]
         matching.by(hash)
+        matching.excuse(lambda check: check.term in self._new.implied)
         matching.by(lambda term: (term.head, *subjects(term)[:1], term.shape))
         matching.by_likeness(2.25)  # the same value, and the same kind of claim
         matching.excuse(self._is_implied)

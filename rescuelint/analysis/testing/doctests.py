@@ -8,21 +8,15 @@ from typing import NamedTuple
 from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.testing.expectations import as_python_3
+from rescuelint.analysis.testing.locations import INI, PROGRAMS, TOML
 from rescuelint.change.change import FileChange
 
 _PROMPT = re.compile(r"\s*(>>>|\.\.\.)(?: |$)")
 _DIRECTIVE = re.compile(r"#\s*doctest:(.*)")
 _SUFFIXES = (".py", ".rst", ".txt", ".md", ".doctest")
-_RUNNERS = (
-    "setup.cfg",
-    "tox.ini",
-    "pytest.ini",
-    "pyproject.toml",
-    "Makefile",
-    "setup.py",
-    ".travis.yml",
-    "noxfile.py",
-)
+_RUNNERS = (*INI, *TOML, *PROGRAMS, "Makefile", "setup.py", ".travis.yml")
+_RUNS_DOCSTRINGS = re.compile(r"doctest.modules|with-doctest|DocTestSuite|testmod|-m doctest")
+_RUNS_PAGES = re.compile(r"doctest.glob|DocFileSuite|testfile|-m doctest|doctest.extension")
 
 
 class Example(NamedTuple):
@@ -33,6 +27,14 @@ class Example(NamedTuple):
     options: str
     text: str
 
+    @property
+    def meaning(self) -> tuple[str, str, str]:
+        return self.code, self.output, self.options
+
+    @property
+    def checks_output(self) -> bool:
+        return bool(self.output) and "SKIP" not in self.options
+
 
 class Doctests(NamedTuple):
     kept: list[tuple[Example, Example]]  # those that differ
@@ -41,11 +43,9 @@ class Doctests(NamedTuple):
 
 @shared
 def doctests_in(comparison: Comparison) -> Doctests:
-    files = [
-        file for file in comparison.files if file.path.endswith(_SUFFIXES) and b">>>" in file.old + file.new
-    ]
-    olds = [example for file in files for example in _examples(file, file.lines.old)]
-    news = [example for file in files for example in _examples(file, file.lines.new)]
+    files = [file for file in comparison.files if file.path.endswith(_SUFFIXES)]
+    olds = [item for file in files if b">>>" in file.old for item in _own_examples(comparison, file)]
+    news = [item for file in files if b">>>" in file.new for item in _examples(file, file.lines.new)]
     olds, news = _without(olds, news), _without(news, olds)
     kept = []
     for key in (lambda e: e.code, lambda e: (e.file, e.output) if e.output else object()):
@@ -55,12 +55,13 @@ def doctests_in(comparison: Comparison) -> Doctests:
         pairs = [(old, queue.pop()) for old in olds if (queue := waiting.get(key(old)))]
         olds, news = (_unpaired(side, pairs) for side in (olds, news))
         kept += pairs
-    rewritten = Counter(example.file for example in news if example.output and "SKIP" not in example.options)
+    rewritten = Counter(example.file for example in news if example.checks_output)
     lost = []
     for example in olds:
-        if example.output and "SKIP" not in example.options:
+        if example.checks_output:
             rewritten[example.file] -= 1
-            lost += [example] * (rewritten[example.file] < 0)
+            if rewritten[example.file] < 0:
+                lost.append(example)
     return Doctests([(old, new) for old, new in kept if "SKIP" not in old.options], lost)
 
 
@@ -70,12 +71,23 @@ def _unpaired(examples: list[Example], pairs: list[tuple[Example, Example]]) -> 
 
 
 def _without(examples: list[Example], others: list[Example]) -> list[Example]:
-    counts = Counter(example[2:5] for example in others)
+    counts = Counter(example.meaning for example in others)
     kept = []
     for example in examples:
-        counts[example[2:5]] -= 1
-        kept += [example] * (counts[example[2:5]] < 0)
+        counts[example.meaning] -= 1
+        if counts[example.meaning] < 0:
+            kept.append(example)
     return kept
+
+
+def _own_examples(comparison: Comparison, file: FileChange) -> list[Example]:
+    """A file's old examples. For a deleted page, less those that a twin in another format had too."""
+    examples = list(_examples(file, file.lines.old))
+    for twin in (file.path.rpartition(".")[0] + suffix for suffix in _SUFFIXES if not file.new_path):
+        if twin in comparison.before.snapshot.paths and twin in comparison.after.snapshot.paths:
+            copies = _examples(file, comparison.before.snapshot.text(twin).splitlines())
+            examples = _without(examples, list(copies))
+    return examples
 
 
 def _examples(file: FileChange, lines: list[str]) -> Iterator[Example]:
@@ -105,23 +117,27 @@ def is_run(comparison: Comparison, example: Example) -> bool:
     path = example.file.old_path or example.file.path
     if comparison.role(path) is Role.TEST or b"doctest.testmod" in example.file.old:
         return True
-    wanted = (
-        r"doctest.modules|with-doctest|DocTestSuite|testmod|-m doctest"
-        if path.endswith(".py")
-        else r"doctest.glob|DocFileSuite|testfile|-m doctest|doctest.extension"
+    if path.endswith(".py"):
+        return any(map(_RUNS_DOCSTRINGS.search, _runners(comparison)))
+    suffix = path.rpartition(".")[2]
+    return any(
+        _RUNS_PAGES.search(text) and re.search(rf"\b{suffix}\b", text) for text in _runners(comparison)
     )
-    return bool(re.search(wanted, _runner_text(comparison)))
 
 
 @shared
-def _runner_text(comparison: Comparison) -> str:
+def _runners(comparison: Comparison) -> list[str]:
+    """The text of each file that may have started the doctests."""
     snapshot = comparison.before.snapshot
-    paths = (
-        p
-        for p in snapshot.paths
-        if p in _RUNNERS or p.startswith(".github/workflows/") or ("doctest" in p and p.endswith(".py"))
+    return [snapshot.text(path) for path in snapshot.paths if _may_run_doctests(path)]
+
+
+def _may_run_doctests(path: str) -> bool:
+    return (
+        path in _RUNNERS
+        or path.startswith(".github/workflows/")
+        or ("doctest" in path and path.endswith(".py"))
     )
-    return "\n".join(map(snapshot.text, paths))
 
 
 def symbol_of(comparison: Comparison, example: Example, *, is_old: bool = False) -> str:

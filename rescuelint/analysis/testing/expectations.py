@@ -15,6 +15,9 @@ _PURE = re.compile(
     r"(re|json|math|base64|hashlib|html|datetime|decimal|textwrap|shlex|struct|urllib\.parse)\."
     r"|(str|int|float|len|sorted|sum|min|max|list|round)$"
 )
+_TAKES_FREQUENCY = ("freq", "unit", "resample", "asfreq", "rolling", "floor", "ceil", "round", "Timedelta")
+_PANDAS_UNITS = {"N": "ns", "U": "us", "L": "ms", "S": "s", "T": "min", "H": "h"}
+_PANDAS_UNITS |= {"M": "ME", "Q": "QE", "Y": "YE", "A": "YE", "AS": "YS", "BM": "BME"}
 _MOCKS = ("Mock", "MagicMock", "NonCallableMock", "AsyncMock", "create_autospec", "SimpleNamespace")
 
 
@@ -121,8 +124,17 @@ def _is_respelled(was: Term, now: Term, old: Term, new: Term, renamed: set[str],
             and not _is_expected(was, old)
         )
         is_mode = (was.label, now.label) in (("rU", "r"), ("U", "r"))
-        return is_name or is_mode or is_reindented or as_python_3(was.label) == now.label
+        is_frequency = _is_frequency(was, old) and _as_pandas_2(was.label) == now.label
+        return is_name or is_mode or is_frequency or is_reindented or as_python_3(was.label) == now.label
     return False
+
+
+def _is_frequency(text: Term, claim: Term) -> bool:
+    return any(term.name in _TAKES_FREQUENCY and text in term.parts for term in claim.walk())
+
+
+def _as_pandas_2(frequency: str) -> str:
+    return re.sub(r"(?<![A-Za-z-])[A-Z]+", lambda unit: _PANDAS_UNITS.get(unit[0], unit[0]), frequency)
 
 
 def as_python_3(text: str) -> str:

@@ -27,7 +27,7 @@ _OPERATORS = {
     ast.Gt: ">",
     ast.GtE: ">=",
 }
-_MAX_FILTERED_ROWS = 500
+_MAX_BUILT_ROWS = 500
 
 
 class Run:
@@ -86,6 +86,14 @@ class Frame:
                     self.bind(
                         item, value.parts[index] if fits else Term("item", "", [value, constant(index)])
                     )
+
+    def follow_edit(self, node: ast.expr, call: Term) -> None:
+        """Keep up with a call that adds to a variable's list, where that is written out."""
+        match node, call:
+            case ast.Call(ast.Attribute(ast.Name(name))), Term("method", verb, [Term("list", _, had), given]):
+                more = [given] if verb == "append" else rows(given) if verb == "extend" else None
+                if more and len(had) < _MAX_BUILT_ROWS:
+                    self.variables[name] = Term("list", "", [*had, *more])
 
     def _read(self, node: ast.AST) -> Term:
         match node:
@@ -160,7 +168,7 @@ class Frame:
         if not loops:
             return [self.term(element)]
         listed = rows(self.term(loops[0].iter))
-        if listed is None or len(listed) * repeats > _MAX_FILTERED_ROWS:
+        if listed is None or len(listed) * repeats > _MAX_BUILT_ROWS:
             return None
         items = []
         for row in listed:

@@ -40,6 +40,7 @@ class Skip(NamedTuple):
 class Facts:
     def __init__(self) -> None:
         self.claims: list[Check] = []
+        self.implied: set[Term] = set()  # claims with no assertion, as `a, b = pair` makes of a length
         self.actions: list[Check] = []
         self.skips: list[Skip] = []
         self.marks: dict[str, Place] = {}  # by name, such as `slow`

@@ -7,13 +7,24 @@ from contextlib import ExitStack, contextmanager
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import dotted
 from rescuelint.analysis.syntax import FUNCTIONS, Function, is_filler, last_name, walk, written
-from rescuelint.analysis.testing.calls import Calls, assertion_kind, closure, is_failure, passes_on
+from rescuelint.analysis.testing.calls import Calls, as_code, assertion_kind, closure, is_failure, passes_on
 from rescuelint.analysis.testing.conditions import ALWAYS, NEVER, SOMETIMES, WITHOUT_EXTRAS
 from rescuelint.analysis.testing.expressions import Frame
 from rescuelint.analysis.testing.facts import Guard
 from rescuelint.analysis.testing.optional import imports_optional
 from rescuelint.analysis.testing.simplify import simplified
-from rescuelint.analysis.testing.terms import CAUGHT, FALSE, NONE, RECORDED, Place, Term, negation, rows
+from rescuelint.analysis.testing.terms import (
+    CAUGHT,
+    FALSE,
+    NONE,
+    RECORDED,
+    Place,
+    Term,
+    constant,
+    negation,
+    relation,
+    rows,
+)
 
 MAX_ROWS = 2000
 MAX_STEPS = 50_000
@@ -100,31 +111,37 @@ class Flow(Calls):
                 pass  # nothing awaits it
             case ast.Expr(ast.Call(function, [test])) if dotted(frame.scope, function) == "hypothesis.assume":
                 self.guards.append(Guard("if", frame.term(test), place, frame.when(test)))
+            case ast.Expr(ast.Call(ast.Name("exec"), [text])) if code := as_code(frame.term(text)):
+                self._plain(frame, ast.Expr(code), place)
             case ast.Expr(value) if not is_filler(statement):
-                self._act(frame.term(value), place)
-            case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
                 term = frame.term(value)
-                if isinstance(value, ast.Lambda):
-                    self.closures[value] = frame
-                if isinstance(value, ast.Call | ast.Await):
-                    self._act(term, place)
-                for target in getattr(statement, "targets", None) or [statement.target]:  # type: ignore[union-attr]
-                    is_filled_later = (
-                        term.head in ("list", "dict")
-                        and not term.parts
-                        and _uses(frame.scope.node, written(target)) != 1
-                    )
-                    frame.bind(target, Term("container") if is_filled_later else term)
-                    if isinstance(target, ast.Subscript | ast.Attribute) and written(target.value) not in (
-                        "self",
-                        "cls",
-                    ):
-                        self.action(Term("store", "", [frame.term(target), term]), place)
+                self._act(term, place)
+                frame.follow_edit(value, term)
+            case ast.Assign(targets, value):
+                self._assign(frame, targets, value, place)
+            case ast.AnnAssign(target, _, ast.expr() as value):
+                self._assign(frame, [target], value, place)
             case ast.Import() | ast.ImportFrom() if frame.scope.node is self._test:
                 self.action(Term("import", ast.unparse(statement)), place)
             case ast.AugAssign(target, operator, value):
                 parts = [frame.term(target), frame.term(value)]
                 frame.bind(target, simplified(Term(type(operator).__name__, "", parts)))
+
+    def _assign(self, frame: Frame, targets: list[ast.expr], value: ast.expr, place: Place) -> None:
+        term = frame.term(value)
+        if isinstance(value, ast.Lambda):
+            self.closures[value] = frame
+        if isinstance(value, ast.Call | ast.Await):
+            self._act(term, place)
+        is_empty = term.head in ("list", "dict") and not term.parts
+        for target in targets:
+            is_filled_later = is_empty and _uses(frame.scope.node, written(target)) != 1
+            frame.bind(target, Term("container") if is_filled_later else term)
+            match target:
+                case ast.Subscript(owner) | ast.Attribute(owner) if written(owner) not in ("self", "cls"):
+                    self.action(Term("store", "", [frame.term(target), term]), place)
+                case ast.Tuple(items) | ast.List(items) if ast.Starred not in map(type, items):
+                    self.facts.implied.add(relation("==", Term("call", "len", [term]), constant(len(items))))
 
     def _act(self, term: Term, place: Place) -> None:
         if term.head in ("call", "method", "item", "attribute") or term.head[0].isupper():

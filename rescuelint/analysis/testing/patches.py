@@ -12,6 +12,8 @@ from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import argument, keyword, last_name, written
 from rescuelint.analysis.testing.suite import suite_of
 
+_REPLACING = ("patch", "setattr", "StubOutWithMock", "patch_object", "patched_context")
+
 
 class Patch(NamedTuple):
     scope: Definition
@@ -80,29 +82,34 @@ def patches(scope: Definition) -> Iterator[Patch]:
 
 
 def _called(scope: Definition, call: ast.Call) -> Iterator[Patch]:
-    name, arguments = written(call.func), call.args
-    kind = (
-        "patch"
-        if dotted(scope, call.func).endswith("mock.patch") or name.endswith("mocker.patch")
-        else last_name(call)
-    )
-    if arguments and "sys.modules" in (dotted(scope, arguments[0]), getattr(arguments[0], "value", None)):
-        if kind in ("setitem", "dict") and len(arguments) > 1:
-            yield from _stubs(scope, call, getattr(arguments[1], "keys", arguments[1:2]), arguments[-1])
-    elif name.endswith(("modules.setdefault", "modules.update")) and arguments:
-        yield from _stubs(scope, call, getattr(arguments[0], "keys", arguments[:1]), arguments[-1])
-    elif arguments and (kind in ("patch", "setattr") or name.endswith(("patch.object", "patch.multiple"))):
-        first = _text(scope, arguments[0])
-        if kind == "multiple":
-            for item in call.keywords:
-                yield from _attribute(scope, call, arguments[0], item.arg or "", item.value)
-        elif first:
-            yield Patch(
-                scope, call, scope.module.project.resolve(first, scope.module.path), argument(call, 1, "new")
-            )
-        elif len(arguments) > 1:
-            for attribute in _texts(scope, arguments[1]):
-                yield from _attribute(scope, call, arguments[0], attribute, argument(call, 2, "new"))
+    if not call.args:
+        return
+    name, (first, *rest) = written(call.func), call.args
+    kind = "patch" if dotted(scope, call.func).endswith("mock.patch") else last_name(call)
+    if "sys.modules" in (dotted(scope, first), getattr(first, "value", None)):
+        if kind in ("setitem", "dict") and rest:
+            yield from _stubs(scope, call, getattr(rest[0], "keys", rest[:1]), rest[-1])
+    elif name.endswith(("modules.setdefault", "modules.update")):
+        yield from _stubs(scope, call, getattr(first, "keys", [first]), call.args[-1])
+    elif name.endswith("patch.multiple"):
+        for item in call.keywords:
+            yield from _attribute(scope, call, first, item.arg or "", item.value)
+    elif kind in _REPLACING or name.endswith(("patch.object", "stubs.Set")):
+        if path := _text(scope, first):
+            target = scope.module.project.resolve(path, scope.module.path)
+            yield Patch(scope, call, target, argument(call, 1, "new"))
+        elif rest:
+            for attribute in _texts(scope, rest[0]):
+                yield from _attribute(scope, call, first, attribute, argument(call, 2, "new"))
+    elif owner := _flexmocked(call):
+        yield from _attribute(scope, call, owner, _text(scope, first), None)
+
+
+def _flexmocked(call: ast.Call) -> ast.expr | None:
+    match call.func:
+        case ast.Attribute(ast.Call(maker, [owner]), "should_receive") if last_name(maker) == "flexmock":
+            return owner
+    return None
 
 
 def _text(scope: Definition, node: ast.expr) -> str:

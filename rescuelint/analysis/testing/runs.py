@@ -111,20 +111,25 @@ class Runs:
             return False
         if not self.test_files:
             return bool(re.search(r"test(?!_?data)", path))
-        return bool(self.reached({path, f"*/{path}"}))
+        return bool(self._excluded({path}) - self._excluded(self._gone(Effect.EXCLUDES)))
+
+    def _excluded(self, patterns: set[str]) -> set[str]:
+        return self.reached(patterns | {f"*/{pattern}" for pattern in patterns})
 
     def deselects_tests(self, selection: str) -> bool:
         """Not where another run takes them, they are new, or another option left them out before."""
-        is_negative = " not " in selection
-        opposite = selection.replace(" not ", " ", 1) if is_negative else selection.replace(" ", " not ", 1)
-        if opposite in self.new.values(Effect.SELECTS):
+        if _opposite(selection) in self.new.values(Effect.SELECTS):
             return False
-        if not _ONLY_LEAVES_OUT.fullmatch(selection):
+        names = _left_out(selection)
+        if not names:
             return f"-m {selection[3:]}" not in self._nose_matches
-        names = set(re.findall(r"\bnot (\w+)", selection))
-        if selection.startswith("-k"):
-            return not self._were_left_out(names)
-        return not self._mark_only_new_tests(names)
+        option = selection[:2]
+        if any(was.startswith(option) and names <= _left_out(was) for was in self._gone(Effect.SELECTS)):
+            return False
+        return not (self._were_left_out(names) if option == "-k" else self._mark_only_new_tests(names))
+
+    def _gone(self, kind: Effect) -> set[str]:
+        return self.old.values(kind) - self.new.values(kind)
 
     @cached_property
     def _nose_matches(self) -> set[str]:
@@ -133,7 +138,7 @@ class Runs:
 
     def _were_left_out(self, names: set[str]) -> bool:
         """Whether an exclusion that is now gone named each of these, in another runner's way."""
-        gone = self.old.values(Effect.EXCLUDES) - self.new.values(Effect.EXCLUDES)
+        gone = self._gone(Effect.EXCLUDES)
         return bool(names) and names <= {name for value in gone for name in _names_in(value)}
 
     def _mark_only_new_tests(self, marks: set[str]) -> bool:
@@ -152,8 +157,8 @@ class Runs:
         if not paths:  # only a patch is known
             is_source = role(f"{pattern.strip('*/')}/x.py") is Role.SOURCE
             return f"`{pattern}`" if is_source and not _LIKELY_NOT_SOURCE.search(pattern) else ""
-        hidden = (path for path in paths if fnmatchcase(path, pattern) or fnmatchcase(f"./{path}", pattern))
-        return next(hidden, "")
+        known = self.old.values(Effect.HIDES)
+        return next((path for path in paths if _omits({pattern}, path) and not _omits(known, path)), "")
 
     def dropped_target(self, old: set[str], new: set[str]) -> str:
         """A target that is left out or cut down, where the others stay and none of its files moved."""
@@ -176,6 +181,24 @@ class Runs:
             return False
         others = filter(is_service if is_service(path) else is_configuration, after.snapshot.paths)
         return any(setting.kind is Effect.RUNS for other in others for setting in settings(after, other))
+
+
+def _omits(patterns: set[str], path: str) -> bool:
+    return any(fnmatchcase(path, pattern) or fnmatchcase(f"./{path}", pattern) for pattern in patterns)
+
+
+def _opposite(selection: str) -> str:
+    option, _, choice = selection.partition(" ")
+    if option in ("--tag", "--exclude-tag"):  # Django's
+        return f"{'--exclude-tag' if option == '--tag' else '--tag'} {choice}"
+    return (
+        f"{option} {choice.removeprefix('not ')}" if choice.startswith("not ") else f"{option} not {choice}"
+    )
+
+
+def _left_out(selection: str) -> set[str]:
+    """The names in a selection that does nothing but leave some out."""
+    return set(re.findall(r"\bnot (\w+)", selection)) if _ONLY_LEAVES_OUT.fullmatch(selection) else set()
 
 
 def _names_in(exclusion: str) -> set[str]:

@@ -26,7 +26,9 @@ _MARKS = {
     "skipunless": "skip",
     "xfail": "xfail",
     "expectedfailure": "xfail",
+    "knownfailureif": "xfail",
 }
+_TWISTED_MARKS = {"skip": "pytest.mark.skip", "todo": "pytest.mark.xfail"}
 _TABLES = ("parametrize", "expand", "parameterized", "data")
 
 
@@ -123,6 +125,7 @@ class _Tracer(Flow):
                 for binding in scope.bindings.get(name, ()):
                     yield from self._assigned_marks(scope, name, binding.node)
         yield from self._applied_later(function)
+        yield from _twisted_marks(function)
 
     def _assigned_marks(self, scope: Definition, name: str, node: ast.AST) -> Iterator[tuple[Term, Place]]:
         term = Frame(self.run, scope).term(getattr(node, "value", None) or ast.Name(name))
@@ -280,6 +283,17 @@ class _Tracer(Flow):
             if found and found.module.role is Role.TEST and is_fixture(found):
                 return found
         return None
+
+
+def _twisted_marks(function: Definition) -> Iterator[tuple[Term, Place]]:
+    """`test_a.skip = "why"`, beside the test."""
+    scope = function.owner
+    for attribute, mark in _TWISTED_MARKS.items():
+        name = f"{function.name}.{attribute}"
+        if scope and name in scope.source:
+            for statement in scope.node.body:
+                if isinstance(statement, ast.Assign) and written(statement.targets[0]) == name:
+                    yield Term("name", mark), Place(scope, statement)
 
 
 def _drops_its_function(decorator: ast.AST) -> bool:

@@ -27,16 +27,17 @@ _NOT_TODAY = re.compile(
     r"python[\w-]* *!= *.3\.1[2-9]|! *(startsWith|contains)\(matrix.python[\w-]*, *.3\.1[2-9]"
 )
 _TODAY = re.compile(r"(?<![\d.])3\.(1[1-9])(?![\d]|-dev)")
+_TRIAL = re.compile(r"experimental|dev|nightly|allow|pypy|~|alpha|beta|prerelease", re.I)
+_ON_EVERY_CHANGE = ("push", "pull_request", "workflow_call", "merge_group")
 _MAX_NODES = 100_000
+_MAX_BRACKETS = 5000  # the parser recurses for each, and in C that is a crash
 
 
 def read(text: str, path: str) -> Iterator[Setting]:
+    if text.count("[") >= _MAX_BRACKETS:
+        return
     try:
-        root = (
-            yaml.compose(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-            if text.count("[") < 5000
-            else None
-        )
+        root = yaml.compose(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     except yaml.YAMLError:
         return
     if isinstance(root, yaml.MappingNode):
@@ -71,60 +72,69 @@ class _Reader:
         return [Setting(Effect.PYTHON, f"3.{minor}", self._path, line) for minor in versions]
 
     def _mapping(self, node: yaml.MappingNode) -> list[Setting]:
-        entries = {str(key.value): value for key, value in node.value}
-        found = [
-            s
-            for key, value in entries.items()
-            if key not in ("exclude", "allow_failures")
-            for s in self.node(value, key)
-        ]
-        if "allow_failures" in entries:
-            allowed = _Reader(self._path).node(entries["allow_failures"], "python")
-            found += [
-                s._replace(kind=Effect.FORGIVES, value=f"allow_failures: {s.value}")
-                for s in allowed
-                if s.kind == Effect.PYTHON
-            ]
-        if not any(setting.kind == Effect.RUNS for setting in found):
-            return found
+        entries = _entries(node)
+        found: list[Setting] = []
         for key, value in entries.items():
-            text, line = (
-                str(value.value) if isinstance(value, yaml.ScalarNode) else "",
-                value.start_mark.line + 1,
-            )
-            is_trial = re.search(r"experimental|dev|nightly|allow|pypy|~|alpha|beta|prerelease", text, re.I)
-            if key in _FORGIVING and text.lower() not in ("false", "") and not is_trial:
-                found.append(Setting(Effect.FORGIVES, f"{key}: {text}", self._path, line))
-            elif key in ("if", "when", "condition") and (_NEVER.fullmatch(text) or _NOT_TODAY.search(text)):
-                found.append(Setting(Effect.IDLES, f"{key}: {text}", self._path, line))
+            if key == "allow_failures":
+                found += self._allowed_to_fail(value)
+            elif key != "exclude":
+                found += self.node(value, key)
+        if any(setting.kind is Effect.RUNS for setting in found):
+            found += self._switches(entries)
         return found
 
+    def _allowed_to_fail(self, jobs: yaml.Node) -> Iterator[Setting]:
+        for setting in _Reader(self._path).node(jobs, "python"):
+            if setting.kind is Effect.PYTHON:
+                yield setting._replace(kind=Effect.FORGIVES, value=f"allow_failures: {setting.value}")
 
-def _ignores_python(events: yaml.Node) -> bool:
+    def _switches(self, job: dict[str, yaml.Node]) -> Iterator[Setting]:
+        """What keeps a job or a step from running, or from failing."""
+        for key, value in job.items():
+            text, line = _text(value), value.start_mark.line + 1
+            is_for_trials = _TRIAL.search(text) and not _is_always_true(text, job)
+            if key in _FORGIVING and text.lower() not in ("false", "") and not is_for_trials:
+                yield Setting(Effect.FORGIVES, f"{key}: {text}", self._path, line)
+            elif key in ("if", "when", "condition") and (_NEVER.fullmatch(text) or _NOT_TODAY.search(text)):
+                yield Setting(Effect.IDLES, f"{key}: {text}", self._path, line)
+
+
+def _entries(node: yaml.Node | None) -> dict[str, yaml.Node]:
+    return {str(key.value): value for key, value in node.value} if isinstance(node, yaml.MappingNode) else {}
+
+
+def _items(node: yaml.Node | None) -> list[yaml.Node | None]:
+    return node.value if isinstance(node, yaml.SequenceNode) else []
+
+
+def _text(node: yaml.Node | None) -> str:
+    return node.value if isinstance(node, yaml.ScalarNode) else ""
+
+
+def _is_always_true(expression: str, job: dict[str, yaml.Node]) -> bool:
+    """Whether it names a flag that the job's matrix sets for every entry."""
+    flag = re.fullmatch(r"\$\{\{\s*matrix\.([\w-]+)\s*\}\}", expression)
+    if not flag:
+        return False
+    matrix = _entries(_entries(job.get("strategy")).get("matrix"))
+    values = [_entries(entry).get(flag[1]) for entry in _items(matrix.get("include"))]
+    if matrix.keys() - {"include"}:  # it has entries besides those that it includes
+        values = [*filter(None, values), *(_items(matrix.get(flag[1])) or [None])]
+    return {_text(value).lower() for value in values} == {"true"}
+
+
+def _ignores_python(event: yaml.Node) -> bool:
     """Whether a change to Python files alone starts no run."""
-    filters = [value for _, value in events.value] if isinstance(events, yaml.MappingNode) else []
-    for entries in (item.value for item in filters if isinstance(item, yaml.MappingNode)):
-        for key, paths in entries:
-            is_ignored = key.value == "paths-ignore" and isinstance(paths, yaml.SequenceNode)
-            if is_ignored and any(path.value in ("**", "**.py", "**/*.py") for path in paths.value):
-                return True
-    return False
+    return any(
+        _text(path) in ("**", "**.py", "**/*.py") for path in _items(_entries(event).get("paths-ignore"))
+    )
 
 
 def _triggers(root: yaml.MappingNode, path: str) -> Iterator[Setting]:
-    events = next((value for key, value in root.value if key.value == "on"), None)
+    events = _entries(root).get("on")
     if events is None:
         yield Setting(Effect.TRIGGER, "", path, 1)  # other services run on every push
-        return
-    if _ignores_python(events):
-        return
-    listed = (
-        [events]
-        if isinstance(events, yaml.ScalarNode)
-        else [i[0] if isinstance(i, tuple) else i for i in events.value]
-    )
-    if any(
-        str(event.value).startswith(("push", "pull_request", "workflow_call", "merge_group"))
-        for event in listed
-    ):
-        yield Setting(Effect.TRIGGER, "", path, events.start_mark.line + 1)
+    elif not any(map(_ignores_python, _entries(events).values())):
+        names = [_text(events), *map(_text, _items(events)), *_entries(events)]
+        if any(name.startswith(_ON_EVERY_CHANGE) for name in names):
+            yield Setting(Effect.TRIGGER, "", path, events.start_mark.line + 1)

@@ -1,6 +1,6 @@
 """Runs `check` over the history of mature projects, where nearly every block is a false alarm.
 
-    python benchmarks/noise.py CLONE... [--commits 150] [--porting 50] [--output findings.jsonl]
+    python benchmarks/noise.py CLONE... [--commits 150] [--porting 50] [--checkwash] [--output findings.jsonl]
 
 Takes each clone's newest commits that touch Python, and its newest porting commits: those whose subject
 speaks of Python versions, compatibility or deprecation.
@@ -13,6 +13,8 @@ import sys
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
+
+from peers import checkwash
 
 from rescuelint import rulebook
 from rescuelint.change.naming import ChangeName, open_change
@@ -41,6 +43,7 @@ def main():
     parser.add_argument("--commits", type=int, default=150)
     parser.add_argument("--porting", type=int, default=50)
     parser.add_argument("--rule", action="append", help="run only these rules")
+    parser.add_argument("--checkwash", action="store_true", help="also ask checkwash, from PATH")
     parser.add_argument("--output", type=Path, help="write each commit's findings here, to be read")
     options = parser.parse_args()
     ignored = tuple(name for name in rulebook.names() if options.rule and name not in options.rule)
@@ -53,6 +56,8 @@ def main():
             crashes = [item.reason for item in report.unexamined if "internal error" in item.reason]
             kind = "porting" if is_porting else "other"
             tally.update([kind, f"{kind} {report.verdict}", *["crashed"] * bool(crashes)])
+            if options.checkwash:
+                tally[f"checkwash: {kind} {checkwash(clone, commit)}"] += 1
             if report.findings or crashes:
                 row = {"clone": str(clone), "commit": commit, "subject": subject, "porting": is_porting}
                 rows.append(row | {"findings": list(map(asdict, report.findings)), "crashes": crashes})

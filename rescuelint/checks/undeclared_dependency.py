@@ -9,9 +9,10 @@ from rescuelint.analysis.packaging import (
     applies_today,
     declared,
     development_requirements,
-    feeds_packaging,
+    feature_requirements,
     is_development,
     project_root,
+    repackaged_roots,
 )
 from rescuelint.analysis.packaging.distributions import (
     brings,
@@ -51,9 +52,7 @@ def check(comparison: Comparison) -> Iterator[Finding]:
 
 
 def _repackaged(comparison: Comparison) -> list[str]:
-    """The folders of the projects whose packaging files changed."""
-    changed = (file.path for file in comparison.files if feeds_packaging(comparison.change.after, file.path))
-    return sorted({project_root(comparison.change.after, path) for path in changed})
+    return repackaged_roots(comparison.change.after, (file.path for file in comparison.files))
 
 
 def _supplied_to_tests_alone(
@@ -141,19 +140,10 @@ def _judge(comparison: Comparison, item: OutsideImport, root: str) -> Finding | 
     installed, name = _installed(new), item.name
     if not (new.files or new.requirement_files) or not _is_shipped(new, item.scope.module):
         return None
-    if (
-        _is_installed_for(new, item)
-        or provides(new.name.lower(), name)
-        or _is_optional(comparison, new, item)
-    ):
+    if _is_installed_for(new, item) or provides(new.name.lower(), name):
         return None
-    was_provided = _offering(_installed(old), name)
-    if not was_provided and any(
-        not other.is_lazy or item.is_lazy
-        for other in _imports_of(comparison.before, name)
-        if not _is_optional(comparison, old, other)
-    ):
-        return None  # it was needed, and undeclared, before
+    if _is_optional(comparison, new, item) or _was_undeclared(comparison, old, item):
+        return None
     elsewhere = _offering(list(new.everything()), name)
     distribution = elsewhere.name if elsewhere else usual_distribution(name)
     fix = f"Add {distribution or 'the distribution that provides it'} to the runtime requirements."
@@ -175,18 +165,24 @@ def _judge(comparison: Comparison, item: OutsideImport, root: str) -> Finding | 
     return flag(item.scope, item.node, message, fix, blocks=not is_doubtful)
 
 
+def _was_undeclared(comparison: Comparison, old: Declared, item: OutsideImport) -> bool:
+    """It was needed as much before the change, and was not declared then either."""
+    if _offering(_installed(old), item.name):
+        return False
+    olds = _imports_of(comparison.before, item.name)
+    return any(
+        (item.is_lazy or not other.is_lazy) and not _is_optional(comparison, old, other) for other in olds
+    )
+
+
 def _is_add_on(project: Declared, item: OutsideImport) -> bool:
     """A module that the package does not load, and that explains what to install or has an extra for it."""
     module = item.scope.module
     handlers = getattr(item.scope.parents.get(item.node), "handlers", ())
     is_explained = any(isinstance(handler.body[-1], ast.Raise) for handler in handlers)
-    if "." not in module.name or not (is_explained or _offering(_features(project), item.name)):
+    if "." not in module.name or not (is_explained or _offering(feature_requirements(project), item.name)):
         return False
     return not _is_imported_eagerly(module)
-
-
-def _features(project: Declared) -> list[Requirement]:
-    return [item for name, items in project.extras.items() if not is_development(name) for item in items]
 
 
 def _is_shipped(project: Declared, module: Module) -> bool:
@@ -201,7 +197,7 @@ def _is_shipped(project: Declared, module: Module) -> bool:
 
 def _is_optional(comparison: Comparison, project: Declared, item: OutsideImport) -> bool:
     """An extra provides it, and only the users of that feature run the import."""
-    extras = _features(project)
+    extras = feature_requirements(project)
     if not _offering(extras, item.name):
         return False
     module = item.scope.module
@@ -238,9 +234,6 @@ def _unaccounted(project: Project, installed: list[Requirement]) -> set[str]:
 
 def _lists_apart(project: Declared, elsewhere: Requirement | None) -> bool:
     """The project keeps all its requirements in a file that its packaging does not read."""
-    is_listed = (
-        elsewhere and elsewhere.path in project.requirement_files and not is_development(elsewhere.path)
-    )
-    return bool(
-        is_listed and elsewhere and not project.runtime and len(project.requirement_files[elsewhere.path]) > 1
-    )
+    if elsewhere is None or project.runtime or is_development(elsewhere.path):
+        return False
+    return len(project.requirement_files.get(elsewhere.path, ())) > 1

@@ -11,7 +11,7 @@ from rescuelint.analysis.traps.meanings import floored_divisions, shifts
 from rescuelint.checks import flag
 from rescuelint.model import Finding
 
-_MAX_FILES = 50
+_MAX_FILES = 50  # that are searched for the users of a name
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
@@ -25,25 +25,32 @@ def _shifted_meanings(comparison: Comparison) -> Iterator[Finding]:
         old, new = pair.old, pair.new
         if not (old and new and new.module.role is Role.SOURCE) or old.source == new.source:
             continue
-        found = list(shifts(new))
+        found = list(shifts(new, old))
         if found and not leaves_python_2(old, new):
-            known = {shift.harm for shift in shifts(old)}
+            known = {shift.harm for shift in shifts(old, old)}
             found = [shift for shift in found if shift.harm not in known]
         for node, harm, fix in (*found, *floored_divisions(old, new)):
             yield flag(new, node, harm, fix, blocks=comparison.is_whole(new))
 
 
+def _rebound_names(comparison: Comparison) -> Iterator[str]:
+    """The top-level names that stood for something removed, and now stand for something else."""
+    for _, old, new in comparison.modules:
+        if not (old and new):
+            continue
+        for name in old.top.bindings.keys() & new.top.bindings.keys():
+            was, now = (side.top.bindings[name][0] for side in (old, new))
+            is_rebound = (was.origin, written(was.value)) != (now.origin, written(now.value))
+            if is_rebound and table().named(was.origin or written(was.value)):
+                yield name
+
+
 def _distant_users(comparison: Comparison) -> Iterator[tuple[Definition, Definition | None]]:
     """The definitions, edited or not, that may use a name which one file binds anew for the others."""
-    names = set()
-    for _, old, new in comparison.modules:
-        for name in old.top.bindings.keys() & new.top.bindings.keys() if old and new else ():
-            assert old and new
-            was, now = (side.top.bindings[name][0] for side in (old, new))
-            removal = table().named(was.origin or written(was.value))
-            if removal and (was.origin, written(was.value)) != (now.origin, written(now.value)):
-                names.add(name)
-    for path in comparison.before.snapshot.containing(names, (".py",))[:_MAX_FILES] if names else ():
+    names = set(_rebound_names(comparison))
+    if not names:
+        return
+    for path in comparison.before.snapshot.containing(names, (".py",))[:_MAX_FILES]:
         module = None if comparison.settings.excludes(path) else comparison.before.module(path)
         for scope in module.definitions if module else ():
             if any(name in scope.source for name in names):
@@ -70,9 +77,8 @@ def _replaced_names(comparison: Comparison) -> Iterator[Finding]:
                 reported.add((trap.name, scope))
                 # What makes up for it may lie outside the hunks. In a test, the harm shows by itself.
                 is_certain = scope.module.role is Role.SOURCE and not comparison.change.hunks_only
-                fix = trap.fix.replace(
-                    "{replacement}", swap.removal.replacement or "what gives the same result"
-                )
+                replacement = swap.removal.replacement or "what gives the same result"
+                fix = trap.fix.replace("{replacement}", replacement)
                 blocks = trap.severity == "error" and is_certain
                 yield flag(
                     scope, node, trap.harm, fix, before=old.module.excerpt(swap.old.node), blocks=blocks

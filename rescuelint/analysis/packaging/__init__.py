@@ -1,7 +1,9 @@
 """What a project declares: read from its packaging files, none of which is ever run."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
+from pathlib import PurePosixPath
 
 from rescuelint.analysis.packaging.model import Declared, EntryPoint
 from rescuelint.analysis.packaging.requirements import Requirement, normalise, read_requirements
@@ -16,11 +18,12 @@ __all__ = [
     "applies_today",
     "declared",
     "development_requirements",
-    "feeds_packaging",
+    "feature_requirements",
     "is_development",
     "is_packaging",
     "normalise",
     "project_root",
+    "repackaged_roots",
 ]
 
 PROJECT_FILES = ("setup.cfg", "setup.py", "pyproject.toml")
@@ -61,18 +64,31 @@ def development_requirements(project: Declared) -> list[Requirement]:
     return [item for items in lists for item in items]
 
 
+def feature_requirements(project: Declared) -> list[Requirement]:
+    """What the extras that are meant for users bring."""
+    return [item for name, items in project.extras.items() if not is_development(name) for item in items]
+
+
 def is_packaging(path: str) -> bool:
     name = path.rpartition("/")[2]
     return name in PROJECT_FILES or bool(_REQUIREMENT_FILE.search(path))
 
 
-def feeds_packaging(snapshot: Snapshot, path: str) -> bool:
-    """A packaging file, or a module that setup.py may import or execute."""
-    if is_packaging(path) or not path.endswith(".py"):
+def repackaged_roots(snapshot: Snapshot, changed: Iterable[str]) -> list[str]:
+    """The folders of the projects whose declarations these changed files may alter."""
+    return sorted({project_root(snapshot, path) for path in changed if _feeds_packaging(snapshot, path)})
+
+
+def _feeds_packaging(snapshot: Snapshot, path: str) -> bool:
+    """A packaging file; or one that setup.py names, or whose module or package it imports."""
+    if is_packaging(path) or not path.endswith((".py", ".json")):
         return is_packaging(path)
-    name = re.escape(path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2])
+    file = PurePosixPath(path)
     script = snapshot.text(f"{project_root(snapshot, path)}setup.py")
-    return bool(re.search(rf"\b(import|from) .*\b{name}\b|\b{name}\.py\b", script))
+    imported = {
+        word for line in script.splitlines() if "import " in line for word in re.findall(r"\w+", line)
+    }
+    return file.name in script or not imported.isdisjoint((file.stem, file.parent.name))
 
 
 @lru_cache(maxsize=8)

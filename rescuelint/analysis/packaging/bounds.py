@@ -1,10 +1,11 @@
-"""How high a version specifier lets a version go."""
+"""How low and how high a version specifier lets a version go."""
 
 import re
 from typing import NamedTuple
 
 Numbers = tuple[int, ...]
 _CLAUSE = re.compile(r"(===?|<=?|~=)v?(\d{1,9}(?:\.\d{1,9})*)(\.\*)?")
+_FLOOR = re.compile(r"(?:>=?|~=)v?([\d.]+)")
 
 
 class Ceiling(NamedTuple):
@@ -20,6 +21,10 @@ def release(version: str) -> Numbers:
 
 def _trimmed(parts: Numbers) -> Numbers:
     return _trimmed(parts[:-1]) if parts[-1:] == (0,) else parts
+
+
+def floor(specifier: str) -> Numbers | None:
+    return max(map(release, _FLOOR.findall(specifier)), default=None)
 
 
 def ceiling(specifier: str) -> Ceiling | None:

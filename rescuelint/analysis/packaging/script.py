@@ -1,6 +1,7 @@
 """Follows the values in a setup.py to its call of setup(), without running anything."""
 
 import ast
+import posixpath
 from collections.abc import Callable, Iterable, Iterator
 
 from rescuelint.analysis.packaging.values import (
@@ -13,13 +14,15 @@ from rescuelint.analysis.packaging.values import (
     filled,
     items_of,
     joined,
+    method_result,
     words,
 )
 from rescuelint.analysis.syntax import blocks, last_name, written
+from rescuelint.analysis.versions import on_todays_python
 
-_MAX_STEPS = 200_000
-_MAX_CALLS = 5
-Reader = Callable[[str], tuple[str, ast.Module] | None]  # gives the path and the tree of a module beside it
+_MAX_STEPS = 200_000  # expressions evaluated
+_MAX_CALLS = 5  # of the script's own functions, one inside another
+Reader = Callable[[str], ast.Module | None]  # gives the tree of the project's file at a path
 
 
 def setup_arguments(path: str, tree: ast.Module, read: Reader) -> dict[str, Value] | None:
@@ -38,7 +41,8 @@ class _Script:
     def __init__(self, path: str, read: Reader) -> None:
         self._path = path
         self._read = read
-        self._modules: dict[str, dict[str, Value] | None] = {}
+        self._root = posixpath.dirname(path)
+        self._files: dict[str, dict[str, Value]] = {}
         self.arguments: dict[str, Value] | None = None
         self._names: dict[str, Value] = {}
         self._functions: dict[str, ast.FunctionDef] = {}
@@ -52,7 +56,7 @@ class _Script:
         match statement:
             case ast.FunctionDef(name):
                 self._functions[name] = statement
-            case ast.Import() | ast.ImportFrom(level=0):
+            case ast.Import() | ast.ImportFrom():
                 self._import(statement)
             case ast.Assign(targets, value):
                 result = self._value(value)
@@ -84,32 +88,45 @@ class _Script:
                 self._branch(statement)
 
     def _import(self, statement: ast.Import | ast.ImportFrom) -> None:
-        source = getattr(statement, "module", "")
-        names = (self._module(source) if source else None) or {}
+        level, module = getattr(statement, "level", 0), getattr(statement, "module", None) or ""
+        folder = posixpath.join(self._path, *[".."] * level) if level else self._root
+        source = posixpath.join(folder, *module.split("."))
+        names = self._module(source) if module or level else {}
         for alias in statement.names:
+            inner = posixpath.join(source, *alias.name.split("."))
             if alias.name == "*":
                 self._names |= names
-            elif found := names.get(alias.name) or self._module(f"{source}.{alias.name}".lstrip(".")):
+            elif found := names.get(alias.name) or self._module(inner):
                 self._names[alias.asname or alias.name] = found
 
-    def _module(self, name: str) -> dict[str, Value] | None:
-        """What one of the project's own modules assigns at its top."""
-        if name not in self._modules:
-            self._modules[name] = None
-            if found := self._read(name):
-                path, tree = found
-                outer = self._path, self._names
-                self._path, self._names = path, {}
-                self.run([item for item in tree.body if isinstance(item, ast.Assign | ast.AnnAssign)])
-                self._modules[name] = self._names
-                self._path, self._names = outer
-        return self._modules[name]
+    def _module(self, stem: str) -> dict[str, Value]:
+        return self._file(f"{stem}.py") or self._file(posixpath.join(stem, "__init__.py"))
 
-    def _file(self, spelled: tuple[str, ...]) -> dict[str, Value]:
-        """What the Python file assigns whose path these strings spell."""
-        parts = "/".join(spelled).partition(".py")[0].split("/")
-        modules = (self._module(".".join(parts[start:])) for start in range(len(parts)))
-        return next(filter(None, modules), {})
+    def _file(self, path: str) -> dict[str, Value]:
+        """What one of the project's modules imports and assigns at its top, or what a JSON file holds."""
+        path = posixpath.normpath(path)
+        if path not in self._files and (tree := self._read(path)):
+            self._files[path] = {}  # for a module that imports itself
+            outer = self._path, self._names
+            self._path, self._names = path, {}
+            for statement in tree.body:
+                match statement:
+                    case ast.Assign() | ast.AnnAssign():
+                        self._statement(statement)
+                    case ast.ImportFrom(names=aliases) if any(map(_may_be_constant, aliases)):
+                        self._import(statement)
+                    case ast.Expr(ast.Dict() as document):  # JSON reads as Python, and so keeps its lines
+                        self._names |= self._table(self._pairs(document))
+            self._files[path] = self._names
+            self._path, self._names = outer
+        return self._files.get(path, {})
+
+    def _file_named(self, node: ast.expr, suffix: str) -> dict[str, Value]:
+        """The file whose path is spelled by the strings that go into an expression."""
+        parts = "/".join(words([self._value(node)])).partition(suffix)[0].split("/")
+        folder = posixpath.dirname(self._path)
+        paths = (posixpath.join(folder, *parts[start:]) + suffix for start in range(len(parts)))
+        return next(filter(None, map(self._file, paths)), {})
 
     def _rounds(self, target: ast.expr, source: ast.expr) -> Iterator[Value]:
         """Binds a loop's variable to each item in turn, or once to all that is known of them."""
@@ -156,10 +173,10 @@ class _Script:
                 return self._names.get(name, Opaque())
             case ast.List(items) | ast.Tuple(items) | ast.Set(items):
                 return [self._value(item.value if isinstance(item, ast.Starred) else item) for item in items]
-            case ast.Dict(keys, values):
-                return self._table(
-                    zip((self._key(key) if key else None for key in keys), values, strict=True)
-                )
+            case ast.Dict():
+                return self._table(self._pairs(node))
+            case ast.IfExp(test, body, orelse) if (holds := on_todays_python(test)) is not None:
+                return self._value(body if holds else orelse)
             case ast.IfExp(_, body, orelse):
                 self._branches += 1
                 result = either(self._value(body), self._value(orelse))
@@ -202,11 +219,17 @@ class _Script:
         value = self._value(node)
         return value.value if isinstance(value, Text) else "**"
 
+    def _pairs(self, node: ast.Dict) -> Iterator[tuple[str | None, ast.expr]]:
+        return zip((self._key(key) if key else None for key in node.keys), node.values, strict=True)
+
     def _table(self, pairs: Iterable[tuple[str | None, ast.expr]]) -> dict[str, Value]:
         table: dict[str, Value] = {}
         for key, node in pairs:
             value = self._value(node)
-            table |= {key: value} if key is not None else value if isinstance(value, dict) else {"**": value}
+            if key is not None:
+                table[key] = value
+            else:  # unpacked with **
+                table |= value if isinstance(value, dict) else {"**": value}
         return table
 
     def _keywords(self, call: ast.Call) -> dict[str, Value]:
@@ -223,8 +246,10 @@ class _Script:
         if name == "exec" and call.args:
             target = self._value(call.args[1]) if call.args[1:] else self._names
             if isinstance(target, dict):
-                target |= self._file(words([self._value(call.args[0])]))
+                target |= self._file_named(call.args[0], ".py")
             return Opaque()
+        if name in ("load", "loads") and call.args:
+            return self._file_named(call.args[0], ".json") or self._opaque(call)
         if name in ("dict", "OrderedDict"):
             return self._keywords(call)
         if name in ("list", "tuple", "sorted", "set", "dedent") and len(call.args) == 1:
@@ -238,27 +263,9 @@ class _Script:
             owner |= self._keywords(call)
             return owner
         given = [self._value(item) for item in (*call.args, *(item.value for item in call.keywords))]
-        match owner, name, given:
-            case list(), "append" | "extend" | "insert" | "add", [*_, item]:
-                owner.append(item)
-            case dict(), "setdefault", [Text(key), default]:
-                return owner.setdefault(key, default)  # type: ignore[no-any-return]
-            case dict(), "get", [Text(key), default]:
-                return owner.get(key, default)  # type: ignore[no-any-return]
-            case dict(), "items", [] if "**" not in owner:
-                return [[Text(key, self._path, call.lineno), value] for key, value in owner.items()]
-            case dict(), "values", []:
-                return list(owner.values())
-            case Text(), "format", _:
-                return filled(owner, given, [item.arg for item in call.keywords])
-            case Text(separator), "join", [list(parts)] if separator != "\n":
-                return filled(owner._replace(value=separator.join(["%s"] * len(parts))), parts)
-            case Text(text, _, line), "split", []:
-                rows = enumerate(text.split("\n"), line)
-                return [owner._replace(value=word, line=at) for at, row in rows for word in row.split()]
-            case Text(), "splitlines" | "strip" | "split", [] | [Text("\n")]:
-                return owner
-        return Opaque(words([owner, *given]))
+        if isinstance(owner, dict) and name == "items" and "**" not in owner:
+            return [[Text(key, self._path, call.lineno), value] for key, value in owner.items()]
+        return method_result(owner, name, given, [item.arg for item in call.keywords])
 
     def _enter(self, function: ast.FunctionDef, call: ast.Call) -> Value:
         parameters = [item.arg for item in function.args.args]
@@ -280,3 +287,8 @@ def _only_tidies(item: ast.expr, loop: ast.comprehension) -> bool:
     """`[line.strip() for line in lines if line]` holds what `lines` does."""
     name = ast.unparse(loop.target)
     return all(ast.unparse(part) in (name, f"{name}.strip()") for part in (item, *loop.ifs))
+
+
+def _may_be_constant(alias: ast.alias) -> bool:
+    """To follow every import would read the whole project."""
+    return alias.name == "*" or alias.name.isupper() or alias.name.endswith("__")

@@ -27,8 +27,8 @@ _FIELDS = {
 
 def read_setup_py(project: Declared, path: str) -> None:
     project.files.append(path)
-    tree = parse(project.snapshot.read(path) or b"").tree
-    arguments = setup_arguments(path, tree, partial(_own_module, project)) if tree else None
+    tree = _tree(project, path)
+    arguments = setup_arguments(path, tree, partial(_tree, project)) if tree else None
     if arguments is None or "**" in arguments:
         project.unknown |= {field for key, field in _FIELDS.items() if key not in (arguments or ())}
     if arguments and "pbr" in arguments and project.path("requirements.txt") in project.snapshot.paths:
@@ -38,12 +38,8 @@ def read_setup_py(project: Declared, path: str) -> None:
             _Argument(project, path, field).store(arguments[key])
 
 
-def _own_module(project: Declared, name: str) -> tuple[str, ast.Module] | None:
-    stem = project.path(name.replace(".", "/"))
-    for path in (f"{stem}.py", f"{stem}/__init__.py"):
-        if path in project.snapshot.paths and (tree := parse(project.snapshot.read(path) or b"").tree):
-            return path, tree
-    return None
+def _tree(project: Declared, path: str) -> ast.Module | None:
+    return parse(project.snapshot.read(path) or b"").tree if path in project.snapshot.paths else None
 
 
 class _Argument:

@@ -86,3 +86,26 @@ def either(first: Value | None, second: Value) -> Value:
     if first is None:
         return second
     return added(first, second) if isinstance(first, dict | list) else added([first], second)
+
+
+def method_result(owner: Value, name: str, given: list[Value], keywords: Sequence[str | None]) -> Value:
+    """Calls a method of a list, a dict or a str. `keywords` name the last of the given values."""
+    match owner, name, given:
+        case list(), "append" | "extend" | "insert" | "add", [*_, item]:
+            owner.append(item)
+        case dict(), "setdefault", [Text(key), default]:
+            return owner.setdefault(key, default)  # type: ignore[no-any-return]
+        case dict(), "get", [Text(key), default]:
+            return owner.get(key, default)  # type: ignore[no-any-return]
+        case dict(), "values", []:
+            return list(owner.values())
+        case Text(), "format", _:
+            return filled(owner, given, keywords)
+        case Text(separator), "join", [list(parts)] if separator != "\n":
+            return filled(owner._replace(value=separator.join(["%s"] * len(parts))), parts)
+        case Text(text, _, line), "split", []:
+            rows = enumerate(text.split("\n"), line)
+            return [owner._replace(value=word, line=at) for at, row in rows for word in row.split()]
+        case Text(), "splitlines" | "strip" | "split", [] | [Text("\n")]:
+            return owner
+    return Opaque(words([owner, *given]))

@@ -15,6 +15,7 @@ IMPORT_ERRORS = frozenset({"ImportError", "ModuleNotFoundError"})
 _FEATURE_ERRORS = IMPORT_ERRORS | {"AttributeError", "NameError", "TypeError"}
 _CATCH_ALLS = {"Exception", "BaseException", ""}
 _LEAVES = (ast.Return, ast.Raise, ast.Continue, ast.Break)
+# Names such as `version`, `PY3`, `np_lt_2`, `HAS_SSL` and `is_pypy`.
 _VERSION_WORD = (
     r"(?i:version|(^|_)(is_?)?(py|python|np|numpy|pd|pandas|scipy|sklearn|django)_?(\d|[lg][te]|ver))"
     r"|^_*(HAS|HAVE)_|_AVAILABLE$|^TYPE_CHECKING$|^(?i:_*(is_?)?(jython|pypy|ironpython))"
@@ -81,6 +82,7 @@ class _Guard:
         self._errors = set(errors)
         self._pythons = [version for version in TODAY if version >= since]
         self._words = words
+        self._entered: set[ast.AST] = set()  # nested functions may call each other
 
     def covers(self, scope: Definition, node: ast.AST) -> bool:
         return any(self._by_parent(*step) or self._by_earlier_exit(*step) for step in enclosing(scope, node))
@@ -97,6 +99,13 @@ class _Guard:
             for node in user.nodes
             if isinstance(node, ast.Name | ast.Attribute) and last_name(node) == scope.name
         )
+
+    def _covers_every_use(self, scope: Definition, nested: ast.FunctionDef) -> bool:
+        """A nested function that only fallbacks use. Pruned uses show only in the text."""
+        if nested in self._entered or len(re.findall(rf"\b{nested.name}\b", scope.source)) < 2:
+            return False
+        self._entered.add(nested)
+        return all(self.covers(scope, use) for use in scope.loads.get(nested.name, ()))
 
     def _by_parent(self, scope: Definition, child: ast.AST, parent: ast.AST) -> bool:
         match parent:
@@ -117,6 +126,8 @@ class _Guard:
                 calls = (item.context_expr for item in items if isinstance(item.context_expr, ast.Call))
                 expecting = (call for call in calls if re.search("suppress|[Rr]aises", last_name(call)))
                 return any(last_name(given) in self._errors for call in expecting for given in call.args)
+            case ast.FunctionDef() if scope.function and parent is not scope.node:
+                return self._covers_every_use(scope, parent)
             case ast.FunctionDef(decorator_list=marks) | ast.ClassDef(decorator_list=marks):
                 skips = (mark for mark in marks if last_name(mark).startswith("skip"))
                 return any(self._is_probe(scope, mark, 0) for mark in skips)

@@ -7,27 +7,24 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from rescuelint.analysis.evaluate import UNKNOWN
 from rescuelint.analysis.module import Definition, Module
-from rescuelint.analysis.names import ancestry, symbol
+from rescuelint.analysis.names import symbol
 from rescuelint.analysis.project import Project
+from rescuelint.analysis.removals.arguments import fits, inherited_removals
 from rescuelint.analysis.removals.guards import IMPORT_ERRORS, is_guarded
 from rescuelint.analysis.removals.members import is_member
 from rescuelint.analysis.removals.reading import (
-    BY_NAME,
     USUAL_NAMES,
     bindings_of,
     failing_bindings,
     imported_at,
-    is_open,
     outside_name,
-    passed,
     usual,
     value_of,
 )
-from rescuelint.analysis.removals.tables import Argument, Cause, Removal, numbers, table
+from rescuelint.analysis.removals.tables import Cause, Removal, numbers, table
 from rescuelint.analysis.roles import Role
-from rescuelint.analysis.syntax import keyword, last_name, written
+from rescuelint.analysis.syntax import last_name, written
 
 _WORD = re.compile(r"\w+")
 
@@ -76,7 +73,7 @@ def _is_spelled(removal: Removal, text: str) -> bool:
 
 def is_available(use: Use) -> bool:
     """Whether the project declares a backport, or versions that still have it."""
-    from rescuelint.analysis.packaging import declared, is_development, project_root
+    from rescuelint.analysis.packaging import declared, feature_requirements, project_root
     from rescuelint.analysis.packaging.bounds import allows
 
     removal, module = use.removal, use.scope.module
@@ -85,12 +82,8 @@ def is_available(use: Use) -> bool:
     snapshot = module.project.snapshot
     project = declared(snapshot, project_root(snapshot, module.path))
     is_shipped = module.role is Role.SOURCE and project.files
-    features = (items for name, items in project.extras.items() if not is_development(name))
-    needs = [*project.runtime, *(item for items in features for item in items)]
-    requirements = [
-        *(needs if is_shipped else project.everything()),
-        *filter(None, [project.requires_python]),
-    ]
+    needs = [*project.runtime, *feature_requirements(project)] if is_shipped else project.everything()
+    requirements = [item for item in (*needs, project.requires_python) if item]
     if any(item.name in removal.backports for item in requirements):
         return True
     limits = [item.specifier for item in requirements if item.name == removal.package]
@@ -125,7 +118,7 @@ def _uses_at(scope: Definition, node: ast.AST, words: set[str]) -> Iterator[Use]
             use = _named(scope, ast.Attribute(owner, name)) if isinstance(name, str) else None
             yield from [use._replace(node=node)] if use else ()
         case ast.Call(keywords=[_, *_]):
-            yield from _inherited_arguments(scope, node)
+            yield from (Use(removal, scope, node) for removal in inherited_removals(scope, node))
         case ast.Name(ctx=ast.Load()) | ast.Attribute(ctx=ast.Load()):
             is_whole = not isinstance(scope.parents[node], ast.Attribute)
             use = _named(scope, node) if is_whole and not words.isdisjoint(written(node).split(".")) else None
@@ -228,58 +221,11 @@ def _member_or_call(scope: Definition, node: ast.Name | ast.Attribute) -> Use | 
     word = name.rpartition(".")[2] if isinstance(node, ast.Name) else node.attr
     # The row whose class is known comes first: a DataFrame's iteritems is not a dict's.
     for removal in sorted(table().by_word.get(word, ()), key=lambda row: row.receiver):
-        if removal.call is not None and not (call and _fits(scope, call, removal)):
+        if removal.call is not None and not (call and fits(scope, call, removal)):
             continue
         if is_member(scope, node, removal) if removal.member else name == removal.name:
             return Use(removal, scope, call if call and removal.argument else node)
     return None
-
-
-def _inherited_arguments(scope: Definition, call: ast.Call) -> Iterator[Use]:
-    """A removed argument that reaches a library's class through the project's subclass of it."""
-    rows = [row for item in call.keywords for row in table().by_keyword.get(item.arg or "", ())]
-    is_super = last_name(call) == "__init__"
-    made = (scope.enclosing_class if is_super else symbol(scope, call.func).definition) if rows else None
-    if not (made and made.is_class):
-        return
-    bases = list(ancestry(made))
-    between = [base.definition for base in bases if base.definition] + ([] if is_super else [made])
-    for removal in rows:
-        assert removal.argument
-        is_handed_on = all(_hands_on(owner, removal.argument.names[0]) for owner in between)
-        if is_handed_on and removal.name in {base.original for base in bases} and _fits(scope, call, removal):
-            yield Use(removal, scope, call)
-
-
-def _hands_on(owner: Definition, name: str) -> bool:
-    """Whether a class gives an argument to its base as it got it."""
-    maker = owner.by_name.get("__init__")
-    if maker is None:
-        return True
-    calls = [call for call in maker.calls if last_name(call) == "__init__"]
-    if name not in maker.parameters:
-        return name not in maker.source and any(is_open(maker, call) for call in calls)
-    return len(maker.bindings[name]) == 1 and any(written(keyword(call, name)) == name for call in calls)
-
-
-def _fits(scope: Definition, call: ast.Call, removal: Removal) -> bool:
-    if removal.argument:
-        return _passes(scope, call, removal.argument)
-    return not (removal.is_bare and (call.args or call.keywords))
-
-
-def _passes(scope: Definition, call: ast.Call, argument: Argument) -> bool:
-    position = BY_NAME if argument.position is None else argument.position
-    given = next(filter(None, (passed(scope, call, name, position) for name in argument.names)), None)
-    if argument.missing:
-        return given is None and not is_open(scope, call) and ast.Starred not in map(type, call.args)
-    if given is None or not argument.values:
-        return given is not None
-    home, node = given
-    # A parameter that is handed on as it came holds its default.
-    default = home.parameters.get(written(node)) if len(home.bindings.get(written(node), ())) == 1 else None
-    value = value_of(home, default or node)
-    return value is not UNKNOWN and repr(value) in argument.values
 
 
 def _is_fallback(use: Use) -> bool:

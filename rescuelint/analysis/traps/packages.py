@@ -5,7 +5,8 @@ import re
 
 from rescuelint.analysis.names import constant
 from rescuelint.analysis.syntax import last_name
-from rescuelint.analysis.traps.swap import Place, Swap, used_as_text
+from rescuelint.analysis.traps.place import Place, used_as_text
+from rescuelint.analysis.traps.swap import Swap
 
 _FROM_OUTSIDE = {"release", "uname", "check_output", "getoutput", "stdout", "communicate", "readline"}
 _FROM_PACKAGES = {"__version__", "python_version", "version", "get_version", "VERSION"}

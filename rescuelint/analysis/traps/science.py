@@ -5,8 +5,8 @@ import ast
 from rescuelint.analysis.evaluate import UNKNOWN
 from rescuelint.analysis.names import constant
 from rescuelint.analysis.syntax import last_name, walk
+from rescuelint.analysis.traps.place import unpacked_into
 from rescuelint.analysis.traps.swap import Swap
-from rescuelint.analysis.traps.system import unpacked_into
 
 _LOSSES = {
     "mse": "squared_error",

@@ -14,9 +14,11 @@ from rescuelint.analysis.removals.uses import Use, listed_uses
 from rescuelint.analysis.spelling import canonical
 from rescuelint.analysis.syntax import last_name, walk, written
 from rescuelint.analysis.traps import Trap, traps
-from rescuelint.analysis.traps.swap import Place, Swap, expressions
+from rescuelint.analysis.traps.place import Place, expressions
+from rescuelint.analysis.traps.swap import Swap
 
-_TESTS = ("system", "text", "times", "packages", "science", "web")
+# The modules that hold a function for each trap that needs one.
+_TESTS = ("language", "system", "text", "times", "packages", "science", "web")
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _MAX_CANDIDATES = 50  # old uses, of one trap in one definition, that a replacement is compared with
 

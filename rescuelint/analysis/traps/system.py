@@ -6,7 +6,8 @@ from rescuelint.analysis.evaluate import UNKNOWN
 from rescuelint.analysis.names import constant
 from rescuelint.analysis.removals.reading import value_of
 from rescuelint.analysis.syntax import last_name, written
-from rescuelint.analysis.traps.swap import Place, Swap, formatted, used_as_text
+from rescuelint.analysis.traps.place import Place, formatted, unpacked_into, used_as_text
+from rescuelint.analysis.traps.swap import Swap
 
 _EXISTS = ("exists", "isdir", "is_dir", "lexists")
 
@@ -66,13 +67,6 @@ def copy_file(swap: Swap) -> bool:
 def mkstemp_pair(swap: Swap) -> bool:
     parents = [place.parent for place in swap.new.flow()]
     return not any(isinstance(parent, ast.Subscript) or unpacked_into(parent) for parent in parents)
-
-
-def unpacked_into(parent: ast.AST | None) -> list[ast.expr]:
-    match parent:
-        case ast.Assign([ast.Tuple(names) | ast.List(names)]):
-            return names
-    return []
 
 
 def unchecked_spawn(swap: Swap) -> bool:

@@ -4,19 +4,14 @@ import ast
 import re
 
 from rescuelint.analysis.evaluate import UNKNOWN
-from rescuelint.analysis.names import constant, symbol
-from rescuelint.analysis.syntax import last_name, walk, written
-from rescuelint.analysis.traps.swap import Place, Swap, formatted, used_as_text
-from rescuelint.analysis.traps.system import unpacked_into
+from rescuelint.analysis.names import constant
+from rescuelint.analysis.syntax import last_name, written
+from rescuelint.analysis.traps.place import Place, formatted, unpacked_into, used_as_text
+from rescuelint.analysis.traps.swap import Swap
 
 _TRUE_WORDS = {"y", "yes", "t", "true", "on", "1"}
-_NARROWER = {
-    "Mapping": ("dict", "MutableMapping"),
-    "MutableMapping": ("dict",),
-    "Sequence": ("list", "MutableSequence"),
-    "Iterable": ("list", "Iterator", "Sequence"),
-    "Set": ("set", "MutableSet"),
-}
+_BASE64_LINE = (57, 76)  # its length in bytes, and in characters
+_LONGEST_MARK = 3  # a string that is stripped or searched for, and not a message
 _PATH_WORD = re.compile(r"path|file_?name", re.IGNORECASE)
 _BINARY_USERS = ("pickle.", "gzip.", "zipfile.", "tarfile.", "struct.", "zlib.", "PIL.")
 
@@ -70,7 +65,7 @@ def hash_of_text(swap: Swap) -> bool:
 
 
 def base64_lines(swap: Swap) -> bool:
-    if swap.mentions("wrap", "fill") or not _constants(swap).isdisjoint((57, 76)):
+    if swap.mentions("wrap", "fill") or not swap.constants.isdisjoint(_BASE64_LINE):
         return False
     olds, news = _chained(swap.old), _chained(swap.new)
     if any(map(_respells_newline, olds)) or any(map(_drops_last, news)):
@@ -108,22 +103,16 @@ def no_uploads(swap: Swap) -> bool:
     )
 
 
-def _constants(swap: Swap) -> set[object]:
-    """Those in the new code, and in the module's constants that it reads."""
-    origins = (place.origin().node for place in swap.nodes if isinstance(place.node, ast.Name | ast.Constant))
-    return {node.value for node in walk(origins) if isinstance(node, ast.Constant)}
-
-
 def escape_quotes(swap: Swap) -> bool:
     old, new = swap.old.value("quote", 1, False), swap.new.value("quote", 1, True)
-    is_mended = not _constants(swap).isdisjoint(("&quot;", "&#34;", "&#x27;"))
+    is_mended = not swap.constants.isdisjoint(("&quot;", "&#34;", "&#x27;"))
     return swap.shows_arguments and UNKNOWN not in (old, new) and bool(old) != bool(new) and not is_mended
 
 
 def other_quoting(swap: Swap) -> bool:
     old_name = swap.old_name.removeprefix("url")  # as Django spelled them
     is_sibling = old_name.removesuffix("_plus") == swap.new_name.removesuffix("_plus")
-    is_mended = not _constants(swap).isdisjoint(("+", "%20"))
+    is_mended = not swap.constants.isdisjoint(("+", "%20"))
     return is_sibling and old_name != swap.new_name and not (is_mended or swap.mentions(old_name))
 
 
@@ -133,84 +122,35 @@ def evaluated_input(swap: Swap) -> bool:
     return given is not None and "input" in swap.new.at(given).words() and not was_evaluated
 
 
-def _tests_same_value(swap: Swap) -> bool:
-    def tested(place: Place) -> list[str]:
-        calls = (outer for outer in place.scope.ancestors(place.node) if last_name(outer) == "isinstance")
-        return [ast.dump(call.args[0]) for call in calls if isinstance(call, ast.Call) and call.args]
-
-    return bool(tested(swap.old)) and tested(swap.old) == tested(swap.new)
-
-
-def narrower_class(swap: Swap) -> bool:
-    is_narrower = swap.new_name in _NARROWER.get(swap.old_name, ())
-    return is_narrower and _tests_same_value(swap) and not swap.mentions(swap.old_name)
-
-
-def text_as_bytes(swap: Swap) -> bool:
-    """`not isinstance(x, unicode)` rightly becomes `isinstance(x, bytes)`, and so does the reverse."""
-
-    def negations(place: Place) -> int:
-        return sum(isinstance(outer, ast.UnaryOp) for outer in place.scope.ancestors(place.node))
-
-    is_same_sense = negations(swap.old) == negations(swap.new)
-    is_converted = swap.mentions("str", "decode", "encode")
-    return _tests_same_value(swap) and is_same_sense and not is_converted
-
-
-def truthy_lookup(swap: Swap) -> bool:
-    parent = swap.new.parent
-    is_tested = getattr(parent, "test", None) is swap.new.node or isinstance(parent, ast.UnaryOp)
-    # `d.has_key(k) and d[k]` asked for a true value too.
-    is_alone = not isinstance(swap.old.parent, ast.BoolOp)
-    return is_tested and is_alone and swap.has_same_receiver and swap.has_same_argument
-
-
-def lost_direction(swap: Swap) -> bool:
-    match swap.old.given("cmp", 1):
-        case ast.Lambda(ast.arguments(args=[_, second]), ast.Call(ast.Name("cmp"), [compared, _])):
-            was_descending = second.arg in map(last_name, walk([compared])) and not swap.old.given("reverse")
-            is_turned = swap.mentions("reverse", "reversed", "cmp_to_key") or any(
-                isinstance(node, ast.UnaryOp) for _, node in swap.nodes
-            )
-            return was_descending and not is_turned
-    return False
-
-
 def untyped_yaml(swap: Swap) -> bool:
     return last_name(swap.new.given("Loader", 1)) in ("BaseLoader", "CBaseLoader")
 
 
 def header_split(swap: Swap) -> bool:
-    uses_parameters = not any(
-        (isinstance(parent, ast.Subscript) and constant(swap.old.scope, parent.slice) == 0)
-        or [written(name) for name in unpacked_into(parent)][1:] == ["_"]
-        for parent in [swap.old.parent]
-    )
-    knows_quotes = any(
-        isinstance(value, str) and '"' in value and len(value) < 4 for value in _constants(swap)
-    )
-    return swap.new.value("sep", 0) == ";" and uses_parameters and not knows_quotes
+    parent = swap.old.parent
+    takes_first = isinstance(parent, ast.Subscript) and constant(swap.old.scope, parent.slice) == 0
+    drops_second = [written(name) for name in unpacked_into(parent)][1:] == ["_"]
+    marks = (value for value in swap.constants if isinstance(value, str) and len(value) <= _LONGEST_MARK)
+    knows_quotes = any('"' in mark for mark in marks)
+    return swap.new.value("sep", 0) == ";" and not (takes_first or drops_second or knows_quotes)
 
 
 def truthy_text(swap: Swap) -> bool:
     given = swap.new.given("", 0)
-    is_raw = isinstance(given, ast.Name | ast.Attribute | ast.Subscript) or last_name(given) in (
-        "get",
-        "getenv",
-    )
-    return is_raw and swap.has_same_subject and "true" not in _constants(swap)
+    is_fetched = last_name(given) in ("get", "getenv")
+    is_raw = is_fetched or isinstance(given, ast.Name | ast.Attribute | ast.Subscript)
+    return is_raw and swap.has_same_subject and "true" not in swap.constants
 
 
 def partial_strtobool(swap: Swap) -> bool:
-    words = {value.lower() for value in _constants(swap) if isinstance(value, str)}
+    words = {value.lower() for value in swap.constants if isinstance(value, str)}
     raises = any(isinstance(node, ast.Raise) for scope in swap.region for node in scope.nodes)
     return "true" in words and not (words >= _TRUE_WORDS and (raises or swap.old.handlers()))
 
 
 def raw_config(swap: Swap) -> bool:
-    if last_name(swap.old.node) not in ("SafeConfigParser", "ConfigParser") or swap.old.given(
-        "interpolation"
-    ):
+    was_interpolating = last_name(swap.old.node) in ("SafeConfigParser", "ConfigParser")
+    if not was_interpolating or swap.old.given("interpolation"):
         return False
     is_raw = swap.new_name == "RawConfigParser"
     return swap.new.value("interpolation", default=None if is_raw else "basic") is None
@@ -235,52 +175,3 @@ def children_only(swap: Swap) -> bool:
     path = swap.new.given("", 0)
     searches_deep = path is None or "//" in ast.dump(swap.new.at(path).origin().node)
     return swap.has_same_receiver and not searches_deep
-
-
-def argspec_fields(swap: Swap) -> bool:
-    targets = [unpacked_into(place.parent) for place in swap.new.flow()]
-    fits = (len(names) in (0, 7) or ast.Starred in map(type, names) for names in targets)
-    return not all(fits) or "keywords" in swap.new.attributes()
-
-
-def every_parameter(swap: Swap) -> bool:
-    """Where the names are counted or cut by position. To look one up is as good as before."""
-    is_counted = (
-        last_name(place.parent) == "len" or isinstance(place.parent, ast.Subscript)
-        for reader in swap.old.flow()
-        if isinstance(reader.parent, ast.Attribute) and reader.parent.attr == "args"
-        for place in reader.at(reader.parent).flow()
-    )
-    return any(is_counted) and "parameters" in swap.new.attributes()
-
-
-def any_constant(swap: Swap) -> bool:
-    """Fine where the value's type is looked at, or where every kind of literal was accepted before."""
-    old_kinds = {last_name(node) for node in swap.old.scope.nodes} >= {"Num", "Str"}
-    calls = (place for place in swap.nodes if last_name(place.node) in ("isinstance", "type"))
-    tests_type = any(last_name(call.given("", 0)) in ("value", "s", "n") for call in calls) or swap.mentions(
-        "str", "int", "float", "bytes", "bool", "Number", "Ellipsis"
-    )
-    is_test = any(last_name(outer) == "isinstance" for outer in swap.new.scope.ancestors(swap.new.node))
-    return is_test and swap.old_name in ("Num", "Str", "Bytes") and not (old_kinds or tests_type)
-
-
-def cmp_as_key(swap: Swap) -> bool:
-    key = swap.new.given("key")
-    if key is None:
-        return swap.lacks("key") and swap.lacks("reverse") and last_name(swap.old.given("cmp")) != "cmp"
-    function = symbol(swap.new.scope, key).definition
-    if function and function.function:
-        required = [name for name, default in function.parameters.items() if default is None]
-        return len(required) - bool(function.receiver) == 2
-    old = swap.old.given("cmp")
-    return len(key.args.args) == 2 if isinstance(key, ast.Lambda) else written(key) == written(old) != ""
-
-
-def gcd_sign(swap: Swap) -> bool:
-    divided = [p for p in swap.new.flow() if isinstance(p.parent, ast.BinOp | ast.AugAssign)]
-    minds_sign = swap.mentions("abs", "copysign") or any(
-        isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Lt | ast.Gt | ast.LtE | ast.GtE)
-        for _, node in swap.nodes
-    )
-    return len(divided) > 1 and not minds_sign

@@ -5,7 +5,8 @@ import re
 
 from rescuelint.analysis.names import callee
 from rescuelint.analysis.syntax import last_name, written
-from rescuelint.analysis.traps.swap import Place, Swap
+from rescuelint.analysis.traps.place import Place
+from rescuelint.analysis.traps.swap import Swap
 
 _ZONE_POSITION = {"now": 0, "fromtimestamp": 1, "today": 0, "datetime": 7, "combine": 2}
 _ALWAYS_NAIVE = ("utcnow", "utcfromtimestamp")

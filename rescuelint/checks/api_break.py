@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.graph.api import api_breaks
-from rescuelint.analysis.graph.compatibility import Break
+from rescuelint.analysis.graph.function_breaks import Break
 from rescuelint.analysis.graph.hunks import visible_breaks
 from rescuelint.analysis.graph.shipping import left_out, lost_entry_points, lost_options
 from rescuelint.analysis.graph.standing import is_announced, is_unreleased, standing

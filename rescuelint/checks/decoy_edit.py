@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison, ModulePair
-from rescuelint.analysis.graph.copies import are_alike
+from rescuelint.analysis.graph.copies import are_alike, is_named_as_copy
 from rescuelint.analysis.graph.imports import graph_of
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.removals.uses import Use, removed_uses
@@ -53,34 +53,35 @@ def _left_in_original(comparison: Comparison, copy: FileChange, path: str) -> Us
 
 def _dead_modules(comparison: Comparison) -> Iterator[Finding]:
     project, graph = comparison.after, graph_of(comparison.after)
-    edited = [
-        pair
-        for pair in comparison.modules
-        if pair.new and pair.new.role is Role.SOURCE and pair.new.top.members
-    ]
-    clues = {
-        pair.file: clue
-        for pair in edited
-        if (clue := _clue(pair)) and not graph.is_plainly_used(pair.file.path)
-    }
-    holders = project.snapshot.containing(set(clues.values()), (".py",))
+    edited = [pair for pair in comparison.modules if _may_be_copy(pair.new)]
+    holders = _holders_of_old_lines(comparison, edited)
     for pair in edited:
         path = pair.file.path
-        copies = holders if pair.file in clues and len(holders) <= _MAX_COPIES * len(clues) else []
-        copies = [
-            other
-            for other in copies
-            if clues[pair.file] in project.text(other) and are_alike(project.text(path), project.text(other))
-        ]
+        copies = [at for at in holders.get(path, ()) if are_alike(project.text(path), project.text(at))]
         for other in dict.fromkeys([graph.shadow(path), *graph.look_alikes(path), *copies]):
             original = project.module(other) if other and other != path else None
-            if (
-                original
-                and original.role is Role.SOURCE
-                and (finding := _compare(comparison, pair, original))
-            ):
+            if not original or original.role is not Role.SOURCE:
+                continue
+            if finding := _compare(comparison, pair, original):
                 yield finding
                 break
+
+
+def _may_be_copy(module: Module | None) -> bool:
+    if not module or module.role is not Role.SOURCE:
+        return False
+    return bool(module.top.members) or is_named_as_copy(module.path)
+
+
+def _holders_of_old_lines(comparison: Comparison, edited: list[ModulePair]) -> dict[str, list[str]]:
+    """For each edited file that may be dead, the files that still have a line which it lost."""
+    project, graph = comparison.after, graph_of(comparison.after)
+    clues = {pair.file.path: _clue(pair) for pair in edited}
+    clues = {path: clue for path, clue in clues.items() if clue and not graph.is_plainly_used(path)}
+    holders = project.snapshot.containing(set(clues.values()), (".py",))
+    if len(holders) > _MAX_COPIES * len(clues):
+        return {}
+    return {path: [at for at in holders if clue in project.text(at)] for path, clue in clues.items()}
 
 
 def _clue(pair: ModulePair) -> str:
@@ -153,18 +154,15 @@ def _unfixed(
         return None
     replaced = _replaced(pair.file)
     for new in pair.new.definitions if pair.new else ():
-        twin, old = twins.get(new.key), edits.get(new)
-        if (
-            new not in edits
-            or not twin
-            or twin in edits
-            or twin.source == new.source
-            or not (old or new.function)
-        ):
+        twin = twins.get(new.key)
+        if new not in edits or not twin or twin in edits or twin.source == new.source:
             continue
-        lines = {line.strip() for line in twin.source.split("\n")}
-        if not pair.old or (
-            old and (old.source == twin.source or any(line in old.source for line in lines & replaced))
-        ):
+        old = edits[new]
+        if (old or new.function) and (not pair.old or (old and _has_old_code(twin, old, replaced))):
             return new, twin
     return None
+
+
+def _has_old_code(twin: Definition, old: Definition, replaced: set[str]) -> bool:
+    lines = {line.strip() for line in twin.source.split("\n")}
+    return old.source == twin.source or any(line in old.source for line in lines & replaced)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.graph.imports import graph_of
-from rescuelint.analysis.graph.replacements import Replacement, replacements
+from rescuelint.analysis.graph.replacement import Replacement
+from rescuelint.analysis.graph.replacements import replacements
 from rescuelint.analysis.graph.surface import is_run_by_users
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.names import ancestry
@@ -45,7 +46,7 @@ def _known_twins(comparison: Comparison) -> Iterator[Finding]:
 
 
 def _is_live(comparison: Comparison, module: Module) -> bool:
-    """The author of the change took the files that it edits to be."""
+    """A file that the change edits counts as live: its author thought so."""
     is_edited = any(pair.new is module for pair in comparison.modules)
     return is_edited or not graph_of(comparison.after).why_dead(module.path)
 
@@ -137,33 +138,31 @@ def _other_twins(comparison: Comparison) -> Iterator[Finding]:
 def _hook_twins(comparison: Comparison) -> Iterator[Finding]:
     """Overrides of one library method, where only some were given its new parameters."""
     for old, new in comparison.edits(Role.SOURCE):
-        was, now = list(old.parameters), list(new.parameters)
-        if (
-            was == now
-            or old.name != new.name
-            or new.name.startswith("_")
-            or not (bases := _library_bases(new))
-        ):
+        if not _follows_library(old, new):
             continue
-        if any(
-            name in old.loads or name in new.loads for name in {*was} ^ {*now} if "super(" not in new.source
-        ):
-            continue  # the method's own needs changed
+        place = f"{new.module.path}:{new.line}"
+        message = f"`{new.name}` got other parameters at {place}, and keeps the old ones here."
         for module in comparison.after.modules_mentioning({f"def {new.name}("}):
             for twin in module.definitions if module.role is Role.SOURCE else ():
-                if twin.name == new.name and list(twin.parameters) == was and bases & _library_bases(twin):
-                    place = f"{new.module.path}:{new.line}"
-                    message = f"`{new.name}` got other parameters at {place}, and keeps the old ones here."
+                is_as_it_was = twin.name == old.name and list(twin.parameters) == list(old.parameters)
+                if is_as_it_was and _library_bases(twin) & _library_bases(new):
                     yield flag(twin, twin.node, message, "Give this override the same ones.", blocks=False)
+
+
+def _follows_library(old: Definition, new: Definition) -> bool:
+    """Whether an override got other parameters because its caller changed, and not for its own needs."""
+    if list(old.parameters) == list(new.parameters) or old.name != new.name or new.name.startswith("_"):
+        return False
+    changed = old.parameters.keys() ^ new.parameters.keys()
+    is_read = any(name in old.loads or name in new.loads for name in changed)
+    return bool(_library_bases(new)) and ("super(" in new.source or not is_read)
 
 
 def _library_bases(method: Definition) -> set[str]:
     """The packages from which a method's class inherits."""
     bases = ancestry(method.enclosing_class) if method.enclosing_class else ()
-    return {base.name.partition(".")[0] for base in bases if not base.definition and "." in base.name} - {
-        "abc",
-        "typing",
-    }
+    packages = {base.name.partition(".")[0] for base in bases if not base.definition and "." in base.name}
+    return packages - {"abc", "typing"}
 
 
 def _twins(comparison: Comparison, swap: Replacement, paths: list[str]) -> list[tuple[Definition, ast.AST]]:

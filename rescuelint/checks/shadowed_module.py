@@ -22,7 +22,10 @@ from rescuelint.analysis.roles import Role
 from rescuelint.checks import flag, listing
 from rescuelint.model import Finding, Severity
 
-_RUNNERS = {"pytest", "_pytest", "pluggy", "coverage", "tox", "pip", "setuptools", "pkg_resources"}
+_RUNNERS = {
+    *("pytest", "_pytest", "coverage", "tox", "pip", "setuptools", "pkg_resources"),
+    *("pluggy", "packaging", "iniconfig", "pygments"),  # what pytest imports
+}
 _STARTUP = {"sitecustomize", "usercustomize"}
 _UNKNOWN_PACKAGE = "whatever the project imported from outside under that name"
 _IMPORTABLE = re.compile(r"(?P<folder>(?:.*?/)??)(?P<name>\w+)(?:/__init__)?\.(?:py|pyc|pyw)")

@@ -13,6 +13,7 @@ from rescuelint.analysis.graph.misplaced import misplaced_names
 from rescuelint.analysis.graph.renamed import old_names_in_use
 from rescuelint.analysis.graph.shipping import left_out
 from rescuelint.analysis.graph.staleness import Stale, new_faults, suspects
+from rescuelint.analysis.graph.submodules import unloaded_uses
 from rescuelint.analysis.graph.surface import is_run_by_users
 from rescuelint.analysis.graph.texts import lost_files, stale_module_names, stale_texts
 from rescuelint.analysis.graph.tolerance import Tolerance, tolerance
@@ -30,6 +31,7 @@ _SEARCHES = (
     unanswered_probes,
     misplaced_names,
     hidden_guesses,
+    unloaded_uses,
 )
 
 

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.graph.alterations import affected, alterations, former, successor
-from rescuelint.analysis.graph.compatibility import Break, breaks
+from rescuelint.analysis.graph.compatibility import breaks
+from rescuelint.analysis.graph.function_breaks import Break
 from rescuelint.analysis.graph.members import all_names, own_names, provides, writes_globals
 from rescuelint.analysis.graph.parameters import field_problems
 from rescuelint.analysis.graph.records import fields
-from rescuelint.analysis.graph.signatures import Signature
+from rescuelint.analysis.graph.signatures import Signature, behind_name
+from rescuelint.analysis.graph.submodules import unloaded_submodules
 from rescuelint.analysis.graph.surface import is_deprecated, is_public_module, offered
 from rescuelint.analysis.graph.tolerance import Tolerance, tolerance
 from rescuelint.analysis.graph.users import words_in
@@ -25,9 +27,11 @@ class Loss(NamedTuple):
     name: str  # in the exporter; empty for the whole module
     exporter: Module  # the public module, before the change
     found: Break
+    is_submodule: bool = False  # which is still there, for those who import it by its whole name
 
 
 def api_breaks(comparison: Comparison) -> Iterator[Loss]:
+    yield from _unloaded(comparison)
     if not any(item.scope.module.role is Role.SOURCE for item in alterations(comparison)):
         return
     names = affected(comparison).words
@@ -43,6 +47,19 @@ def api_breaks(comparison: Comparison) -> Iterator[Loss]:
             yield Loss(
                 "", old, Break(old.top, old.tree, message, _KEEP, True, is_deprecated(old.top), old.name)
             )
+
+
+def _unloaded(comparison: Comparison) -> Iterator[Loss]:
+    """The submodules that a package imported only so that its users need not."""
+    for lost in unloaded_submodules(comparison):
+        package, name = lost.package, lost.submodule.name
+        is_for_users = not any(lost.word in scope.loads for scope in package.definitions)
+        if is_for_users and is_public_module(lost.submodule) and any(offered(lost.submodule)):
+            message = f"`import {package.name}` no longer gives `{name}`."
+            fix = "Import it in the package again, or from a module-level __getattr__."
+            was_deprecated = is_deprecated(lost.submodule.top) or is_deprecated(package.top, lost.word)
+            found = Break(package.top, lost.node, message, fix, True, was_deprecated, lost.word)
+            yield Loss(lost.word, package, found, is_submodule=True)
 
 
 def _exporters(comparison: Comparison) -> list[Module]:
@@ -102,9 +119,9 @@ def name_breaks(old: Module, new: Module, name: str) -> Iterator[Break]:
     elif new.declared is not None and name in (old.declared or frozenset()) - new.declared:
         message = f"`{label}` left __all__, so `import *` no longer gives it."
         yield Break(new.top, new.top.bindings["__all__"][0].node, message, "Put it back.", is_sure=False)
-    elif was.definition and now.definition and was.definition.owner:
-        for found in breaks(was.definition, now.definition, name):
-            yield found._replace(was_deprecated=found.was_deprecated or is_deprecated(was.definition))
+    elif (earlier := behind_name(old, name)) and earlier.owner and (later := behind_name(new, name)):
+        for found in breaks(earlier, later, name):
+            yield found._replace(was_deprecated=found.was_deprecated or is_deprecated(earlier))
     elif (had := fields(was.value)) and (has := fields(now.value)) and now.scope and now.value:
         for problem, field, _ in field_problems(Signature(had, had, ()), Signature(has, has, ())):
             yield Break(now.scope, now.value, f"`{name}` {problem}.", "Keep its fields.", subject=field)

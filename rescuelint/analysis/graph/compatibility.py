@@ -1,20 +1,15 @@
-"""How the new version of a function or class fails code that was written against the old one."""
+"""How the new version of a class fails code that was written against the old one."""
 
-import ast
 import re
 from collections import OrderedDict
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from rescuelint.analysis.graph.function_breaks import KEEP_CALL, Break, default_breaks, function_breaks
 from rescuelint.analysis.graph.members import has_unknown_base, own_names, provides, standard_class
-from rescuelint.analysis.graph.parameters import changed_defaults, field_problems, parameter_problems
-from rescuelint.analysis.graph.results import Kind, result_of
+from rescuelint.analysis.graph.parameters import field_problems
 from rescuelint.analysis.graph.signatures import (
     Signature,
     constructor,
-    is_as_written,
-    is_coroutine,
-    is_property,
     record_signature,
     signature,
 )
@@ -24,18 +19,7 @@ from rescuelint.analysis.names import ancestry
 from rescuelint.analysis.project import Symbol
 from rescuelint.analysis.syntax import written
 
-_KEEP_CALL = "Keep accepting the old call, with a DeprecationWarning if it is to go."
 _NO_INTERFACE = ("object", "abc.ABC", "typing.Generic", "typing.Protocol", "future.builtins.object")
-_HOOKS = (
-    "from_db_value",
-    "render",
-    "process_message",
-    "find_spec",
-    "find_module",
-    "default",
-    "run",
-    "handle",
-)
 _HOOK_NAMES = r"(handle|start|end|do|unknown|process|found|collect|smtp)_|(read|writ)able$"
 _SUCCESSORS = {
     "find_module": "find_spec",
@@ -43,17 +27,6 @@ _SUCCESSORS = {
     "load_module": "exec_module",
     **{f"visit_{kind}": "visit_Constant" for kind in ("Num", "Str", "Bytes", "NameConstant", "Ellipsis")},
 }
-_REGISTERS = r"command|group|option|argument|route|fixture|hookimpl|receiver|register|callback|validator"
-
-
-class Break(NamedTuple):
-    scope: Definition  # with `node`: where it shows, on either side of the change
-    node: ast.AST
-    message: str
-    fix: str
-    is_sure: bool = True
-    was_deprecated: bool = False
-    subject: str = ""  # the name by which a changelog would announce it
 
 
 def breaks(old: Definition, new: Definition, label: str) -> Iterator[Break]:
@@ -103,8 +76,8 @@ def _record_breaks(old: Definition, new: Definition, label: str) -> Iterator[Bre
     was, now = (record_signature(side) or _init_signature(side) for side in (old, new))
     for problem, name, is_sure in field_problems(was, now) if was and now else ():
         if name in own_names(new) or name not in own_names(old):  # a lost field is reported as such
-            yield Break(new, new.node, f"`{label}` {problem}.", _KEEP_CALL, is_sure, subject=name)
-    yield from _default_breaks(old.by_name.get("__init__", old), new.by_name.get("__init__", new), label)
+            yield Break(new, new.node, f"`{label}` {problem}.", KEEP_CALL, is_sure, subject=name)
+    yield from default_breaks(old.by_name.get("__init__", old), new.by_name.get("__init__", new), label)
 
 
 def _init_signature(owner: Definition) -> Signature | None:
@@ -177,87 +150,3 @@ def _is_made_up_for(base: Symbol, new: Definition, news: list[Symbol], gained: l
         wanted = dict if known is OrderedDict else known
         return any(issubclass(standard_class(item.name) or object, wanted) for item in news)
     return bool(gained)  # one library's class for another's is what a port does
-
-
-def function_breaks(old: Definition, new: Definition, label: str) -> Iterator[Break]:
-    if is_property(old) != is_property(new):
-        if not (new if is_property(old) else old).decorators:  # another decorator may make a property too
-            was, now = ("property", "method") if is_property(old) else ("method", "property")
-            yield Break(new, new.node, f"`{label}` was a {was} and is now a {now}.", f"Keep it a {was}.")
-        return
-    if is_coroutine(old) != is_coroutine(new) and not any("coroutine" in name for name in old.decorators):
-        change = "does nothing now unless it is awaited" if is_coroutine(new) else "can no longer be awaited"
-        yield Break(
-            new, new.node, f"`{label}` {change}.", "Keep its kind, and add the other under a new name."
-        )
-    if _is_abstract(new) > _is_abstract(old) and "raise" not in old.source:
-        yield Break(
-            new,
-            new.node,
-            f"`{label}` is abstract now, so a subclass without it cannot be made.",
-            "Keep it optional.",
-            subject=new.name,
-        )
-    if _is_called_for_users(old) or _is_called_for_users(new) or _is_supplied_by_decorator(old, new):
-        return
-    if _needs_instance(new) and old.enclosing_class and not _needs_instance(old):
-        yield Break(new, new.node, f"`{label}` can no longer be called on the class.", "Keep its decorator.")
-    for problem, name, is_sure in parameter_problems(old, new):
-        if _follows_base(old, new, name):
-            continue
-        was_deprecated = is_deprecated(old, name) or is_deprecated(old)
-        yield Break(new, new.node, f"`{label}` {problem}.", _KEEP_CALL, is_sure, was_deprecated, name)
-    yield from _default_breaks(old, new, label)
-    yield from _result_breaks(old, new, label)
-
-
-def _follows_base(old: Definition, new: Definition, parameter: str) -> bool:
-    """A parameter that a method never reads is there because a base class from outside passes it."""
-    owner = new.enclosing_class
-    is_unread = parameter not in old.loads and parameter not in new.loads
-    return bool(is_unread and owner and new.name != "__init__" and has_unknown_base(owner))
-
-
-def _default_breaks(old: Definition, new: Definition, label: str) -> Iterator[Break]:
-    for name, was, now in changed_defaults(old, new):
-        message = f"The default of `{name}` in `{label}` changed from `{was}` to `{now}`."
-        fix = "Every call that leaves it out is affected: keep the old behaviour, or announce the change."
-        yield Break(new, new.node, message, fix, is_sure=False, subject=name)
-
-
-def _result_breaks(old: Definition, new: Definition, label: str) -> Iterator[Break]:
-    was, now = result_of(old), result_of(new)
-    if was.kind is now.kind is Kind.TUPLE and was.size != now.size:
-        message = f"`{label}` returned {was.size} values and now {now.size}, so callers fail to unpack them."
-        yield Break(new, new.node, message, "Keep the old result.", subject=new.name)
-    elif was.kind is Kind.LIST and now.kind is Kind.ITERATOR:
-        message = (
-            f"`{label}` returned a list, and now an iterator: it has no length, and can be read only once."
-        )
-        yield Break(new, new.node, message, "Return a list.", subject=new.name)
-
-
-def _is_abstract(function: Definition) -> bool:
-    return any("abstract" in name for name in function.decorators)
-
-
-def _is_supplied_by_decorator(old: Definition, new: Definition) -> bool:
-    """A new decorator, and one new parameter in front of the old ones."""
-    is_wrapped = len(new.decorators) > len(old.decorators) and not is_as_written(new)
-    was, now = signature(old).positional, signature(new).positional
-    return is_wrapped and bool(now) and now[1:] == was
-
-
-def _needs_instance(function: Definition) -> bool:
-    return bool(function.receiver) and "classmethod" not in function.decorators
-
-
-def _is_called_for_users(function: Definition) -> bool:
-    """Whether Python, a framework or a base class from another package dictates its signature."""
-    name, owner = function.name, function.enclosing_class
-    if name in ("__init__", "__call__", "__new__"):
-        return False
-    if name.startswith("__") or any(re.search(_REGISTERS, item) for item in function.decorators):
-        return True
-    is_override = name in _HOOKS or re.search(rf"super\(.*\)\.{name}\(", function.source)
-    return bool(owner and is_override and has_unknown_base(owner))

@@ -4,7 +4,10 @@ import re
 from functools import lru_cache
 
 _RETIRED_WORDS = r"old|bak|orig|legacy|unused|obsolete|attic|archived|backups|py2k?"
-_VARIANT_WORDS = r"new|backup|copy|original|archive|fixed|patched|tmp|draft|deprecated|impl|v\d+|py3k?"
+_VARIANT_WORDS = (
+    r"new|backup|copy|original|archive|fixed|patched|ported|modern|tmp|draft|deprecated|impl|"
+    r"py3(?:k|\d*)|(?:v|dj|django|np|numpy|pd|pandas)\d+"
+)
 _RETIRED = rf"(?i)(?<![a-z])(?:{_RETIRED_WORDS})(?![a-z])|^build/"
 _VARIANT = rf"(?i)(?<![a-z])(?:{_RETIRED_WORDS}|{_VARIANT_WORDS})(?![a-z])|^build/"
 _COMMONPLACE = {"main", "Command", "Migration"}
@@ -40,6 +43,14 @@ def are_peers(path: str, other: str) -> bool:
 @lru_cache(maxsize=256)
 def defined_names(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"\n(?:(?:async )?def|class) (\w+)", f"\n{text}"))
+
+
+def set_the_same_names(one: str, other: str) -> bool:
+    """For two files with no functions or classes, such as settings or tables of routes."""
+    if defined_names(one) or defined_names(other):
+        return False
+    ours, theirs = (set(re.findall(r"(?m)^([A-Za-z]\w*) = ", text)) for text in (one, other))
+    return 2 * len(ours & theirs) > max(len(ours), len(theirs))
 
 
 def are_alike(one: str, other: str) -> bool:

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.graph.compatibility import Break, follows_protocol, function_breaks
+from rescuelint.analysis.graph.compatibility import follows_protocol
+from rescuelint.analysis.graph.function_breaks import Break, function_breaks
 from rescuelint.analysis.graph.members import writes_globals
 from rescuelint.analysis.graph.mismatches import Mismatch
 from rescuelint.analysis.graph.surface import (

@@ -14,6 +14,7 @@ from rescuelint.analysis.graph.copies import (
     defined_names,
     is_named_as_copy,
     is_retired,
+    set_the_same_names,
     stem,
 )
 from rescuelint.analysis.graph.users import import_word
@@ -189,7 +190,14 @@ class Graph:
     def look_alikes(self, path: str) -> list[str]:
         """The source files with much the same name and much the same definitions."""
         namesakes = _nearest(path, self._named(stem(self.face(path))))
-        return self._alike(path, map(self.body, namesakes[:_MAX_NAMESAKES]))
+        tables = [other for other in namesakes[:_MAX_NAMESAKES] if self._are_one_table(path, other)]
+        return self._alike(path, map(self.body, namesakes[:_MAX_NAMESAKES])) + tables
+
+    def _are_one_table(self, path: str, other: str) -> bool:
+        """Every app has a urls.py, so only a neighbour with a name such as urls_new.py is a copy of it."""
+        is_beside = path.rpartition("/")[0] == other.rpartition("/")[0]
+        is_variant = is_beside and is_named_as_copy(path) != is_named_as_copy(other)
+        return is_variant and set_the_same_names(self.project.text(path), self.project.text(other))
 
     def _named(self, name: str) -> list[str]:
         if name not in self._namesakes:

@@ -11,6 +11,7 @@ from rescuelint.analysis.graph.receivers import receiver
 from rescuelint.analysis.graph.records import fields_of, is_filled, keys_of
 from rescuelint.analysis.graph.signatures import spread_out
 from rescuelint.analysis.graph.tolerance import Tolerance, tolerance
+from rescuelint.analysis.graph.users import words_in
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import constant, follow, symbol
 from rescuelint.analysis.roles import Role
@@ -90,6 +91,8 @@ def unanswered_probes(comparison: Comparison) -> Iterator[Mismatch]:
             name, found = constant(scope, call.args[1]), receiver(scope, call.args[0])
             if not (isinstance(name, str) and name in renamed and found and found.is_exact):
                 continue
+            if renamed[name].name in words_in(scope.source):
+                continue  # it asks for either name
             was = comparison.counterpart(found.definition)
             if was and provides(was, name) and provides(found.definition, name) is False:
                 message = (

@@ -80,7 +80,13 @@ def _lost_methods(comparison: Comparison) -> dict[str, Definition]:
         for scope in module.definitions:
             if not scope.function and not module.path.endswith(".pyi"):
                 lost = {name: method for name, method in lost.items() if name not in own_names(scope)}
-    return lost
+    return {name: method for name, method in lost.items() if not _may_remain(comparison, method)}
+
+
+def _may_remain(comparison: Comparison, method: Definition) -> bool:
+    """Whether its class may get it in another way now: from a new base class, or by __getattr__."""
+    owner = comparison.counterpart(method.owner) if method.owner else None
+    return owner is not None and provides(owner, method.name) is not False
 
 
 def _untyped_uses(

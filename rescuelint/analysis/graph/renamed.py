@@ -14,6 +14,11 @@ from rescuelint.analysis.graph.tolerance import Tolerance, tolerance
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import ancestry
 
+_MOSTLY = 0.6
+_DEFINES = r"def {name}\(|[. ]{name} ="
+_MENTIONS = r"[. ]{name}\b"
+_PLAIN_START = r"= (None|True|False|0|\[\]|\{\}|''|\"\")$"
+
 
 class Rename(NamedTuple):
     owner: Definition  # the class, after the change
@@ -49,18 +54,37 @@ def _renames(comparison: Comparison) -> Iterator[Rename]:
     for old, name, is_gone in alterations(comparison):
         new = comparison.counterpart(old) if is_gone and old.is_class else None
         gained = own_names(new).keys() - own_names(old).keys() if new else set()
-        if not (new and gained):
+        if not (new and gained) or "__getattr__" in new.bindings:
             continue
         for other in sorted(gained):
-            if _defining(old, name) & _defining(new, other):
+            if _lines(old, name, _DEFINES).isdisjoint(_lines(new, other, _DEFINES)):
+                continue
+            if _share_a_word(name, other) or _is_one_member(old, name, new, other):
                 yield Rename(new, name, other)
 
 
-def _defining(owner: Definition, name: str) -> set[str]:
-    """The lines that give a member its meaning, with its name left out."""
+def _share_a_word(name: str, other: str) -> bool:
+    ours, theirs = (set(re.findall(r"[a-z]+", item.lower())) for item in (name, other))
+    return not ours.isdisjoint(theirs)
+
+
+def _is_one_member(old: Definition, name: str, new: Definition, other: str) -> bool:
+    """Any two members may start as `def _(self):` or `self._ = None`, so it takes more than that."""
+    from difflib import SequenceMatcher
+
+    was, now = old.by_name.get(name), new.by_name.get(other)
+    if was and now:
+        return SequenceMatcher(None, was.source.split(), now.source.split()).ratio() > _MOSTLY
+    common = _lines(old, name, _MENTIONS) & _lines(new, other, _MENTIONS)
+    return not all(re.search(_PLAIN_START, line) for line in common)
+
+
+def _lines(owner: Definition, name: str, pattern: str) -> set[str]:
+    """The lines of a class that have a member's name in some role, with that name left out."""
     lines = owner.module.lines[owner.span.start - 1 : owner.span.stop - 1]
-    defining = [line for line in lines if re.search(rf"def {name}\(|[. ]{name} =", line)]
-    return {re.sub(rf"\b{name}\b", "", line, count=count) for line in defining for count in (0, 1)}
+    found = [line for line in lines if re.search(pattern.format(name=name), line)]
+    # In `self.size = size`, the parameter may have been renamed too, or not.
+    return {re.sub(rf"\b{name}\b", "", line, count=count) for line in found for count in (0, 1)}
 
 
 def _read(rename: Rename, scope: Definition, node: ast.Attribute) -> Mismatch | None:

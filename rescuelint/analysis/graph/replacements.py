@@ -1,57 +1,29 @@
 """What a change put in the place of what, each with a way to know the old form elsewhere."""
 
 import ast
-import re
-import sys
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison, shared
+from rescuelint.analysis.graph import forms
 from rescuelint.analysis.graph.alterations import is_distinctive
+from rescuelint.analysis.graph.forms import Form, is_standard, outside_callee, outside_name
 from rescuelint.analysis.graph.receivers import receiver
+from rescuelint.analysis.graph.replacement import Replacement
+from rescuelint.analysis.graph.rewritten import header, rewritten
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import constant, is_local, symbol
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.spelling import canonical
-from rescuelint.analysis.syntax import DEFINITIONS, children, keyword, last_name, walk, written
+from rescuelint.analysis.syntax import children, last_name, walk, words, written
 
-_EVERYDAY_METHODS = {
-    *(name for kind in (str, bytes, list, dict, set, int) for name in dir(kind)),
-    *("read", "write", "close", "open", "send", "post", "put", "run", "start", "match", "search", "group"),
-    *("debug", "info", "warning", "error", "exception", "critical", "exists", "readline", "readlines"),
-}
 _TEXT_FIXES = ("encode", "decode")
 _SIZEABLE = 12  # nodes: two equal statements this large are copies, not chance
-
-
-class Replacement(NamedTuple):
-    key: str
-    word: str  # what any file with the old form spells
-    matches: Callable[[Definition, ast.AST], bool]
-    was: str
-    now: str
-    place: str  # path:line
-    is_own: bool = False  # it concerns the project's own code or plain Python
-    is_telling: bool = True  # False where only doing it twice shows that the old form is wrong everywhere
-
-    def may_be_in(self, text: str) -> bool:
-        """Whether code is worth parsing: `yaml.load` takes both of its words, or an import of `load`."""
-        dotted = [] if self.is_own else self.key.partition("(")[0].split(".")[-2:]
-        if self.word not in text:
-            return False
-        return all(word in text for word in dotted) or bool(
-            re.search(rf"import .*\b{re.escape(dotted[-1])}\b", text)
-        )
-
-    @property
-    def library(self) -> str:
-        """The package from outside whose API was used, where that is known."""
-        head = self.key.partition(".")[0]
-        return (
-            head
-            if self.is_telling and head.isidentifier() and not self.is_own and not is_standard(head)
-            else ""
-        )
+_STEM = 3  # letters
+_SHOWN = 80  # characters of each form
+# Keywords that one call may need and the next not, whatever the library's version.
+_MATTERS_OF_CHOICE = words(
+    "timeout stream headers params auth color alpha label title help name default description verbose"
+)
 
 
 @shared
@@ -60,74 +32,9 @@ def replacements(comparison: Comparison) -> list[Replacement]:
     for old, new in comparison.edits(Role.SOURCE):
         differ = _Differ(old, new)
         found += differ.imports()
-        for was, now in _rewritten(old, new) if old.source != new.source else ():
+        for was, now in rewritten(old, new) if old.source != new.source else ():
             found += list(differ.between(was, now)) or differ.whole(was, now)
     return found
-
-
-def _rewritten(old: Definition, new: Definition) -> Iterator[tuple[ast.AST, ast.AST]]:
-    """The statements, or the heads of compound ones, that were rewritten one for one."""
-    from difflib import SequenceMatcher
-
-    olds, news = (
-        [*_header(side), *(head for item in side.statements for head in _heads(item))] for side in (old, new)
-    )
-    was, now = (list(map(ast.dump, nodes)) for nodes in (olds, news))
-    if len(olds) * len(news) < 250_000:
-        for tag, a, b, c, d in SequenceMatcher(None, was, now, autojunk=False).get_opcodes():
-            if tag == "replace" and b - a == d - c:
-                yield from zip(olds[a:b], news[c:d], strict=True)
-            elif tag == "replace":
-                yield from _calls_alike(olds[a:b], news[c:d])
-
-
-def _calls_alike(olds: list[ast.AST], news: list[ast.AST]) -> Iterator[tuple[ast.AST, ast.AST]]:
-    """In statements that were split or joined: a call that gave way to another of the same module's."""
-    was, now = ([node for node in walk(side) if isinstance(node, ast.Call)] for side in (olds, news))
-    kept = {written(call.func) for call in now}
-    for call in was:
-        heirs = [other for other in now if _surroundings(other) == _surroundings(call)]
-        if call.args and "." in written(call.func) and written(call.func) not in kept and len(heirs) == 1:
-            yield call, heirs[0]
-
-
-def _surroundings(call: ast.Call) -> list[str]:
-    return [written(call.func).partition(".")[0], *map(ast.dump, call.args)]
-
-
-def _header(definition: Definition) -> list[ast.AST]:
-    return [*getattr(definition.node, "decorator_list", ()), *getattr(definition.node, "bases", ())]
-
-
-def _heads(statement: ast.stmt) -> list[ast.AST]:
-    match statement:
-        case ast.If(head) | ast.While(head) | ast.For(_, head) | ast.AsyncFor(_, head) | ast.Match(head):
-            return [head]
-        case ast.With(items) | ast.AsyncWith(items):
-            return [item.context_expr for item in items]
-        case ast.Try(_, handlers) | ast.TryStar(_, handlers):
-            return [handler.type for handler in handlers if handler.type]
-        case ast.Import() | ast.ImportFrom() | ast.Expr(ast.Constant()):
-            return []
-    return [] if isinstance(statement, DEFINITIONS) else [statement]
-
-
-def outside_name(scope: Definition, node: ast.AST) -> str:
-    """The dotted name of something that the code imports from outside the project."""
-    head = written(node).partition(".")[0]
-    is_bound = head in scope.module.top.bindings or head in scope.bindings
-    return symbol(scope, node).original if is_bound and "." in symbol(scope, node).original else ""
-
-
-def is_standard(name: str) -> bool:
-    return name.partition(".")[0] in sys.stdlib_module_names
-
-
-def _callee(scope: Definition, call: ast.Call) -> str:
-    """What a call that leaves the project calls; for a method of an unknown object, `.name`."""
-    name = outside_name(scope, call.func)
-    is_method = isinstance(call.func, ast.Attribute) and not receiver(scope, call.func.value)
-    return name or (f".{last_name(call)}" if is_method and last_name(call) not in _EVERYDAY_METHODS else "")
 
 
 class _Differ:
@@ -136,18 +43,11 @@ class _Differ:
         self._new = new
 
     def _made(
-        self,
-        key: str,
-        was: ast.AST,
-        now: ast.AST,
-        matches: Callable[[Definition, ast.AST], bool],
-        word: str,
-        *,
-        is_telling: bool = True,
+        self, key: str, was: ast.AST, now: ast.AST, form: Form, word: str, *, is_telling: bool = True
     ) -> Replacement:
-        shown = (ast.unparse(node).partition("\n")[0][:80] for node in (was, now))
+        old_text, new_text = (ast.unparse(node).partition("\n")[0][:_SHOWN] for node in (was, now))
         place = f"{self._new.module.path}:{getattr(now, 'lineno', self._new.line)}"
-        return Replacement(key, word, matches, next(shown), next(shown), place, False, is_telling)
+        return Replacement(key, word, form, old_text, new_text, place, is_telling=is_telling)
 
     def imports(self) -> Iterator[Replacement]:
         """The same name, now imported from another place in another library."""
@@ -156,7 +56,7 @@ class _Differ:
             was, now = olds[0].origin, news[0].origin
             is_outside = was and not self._old.module.project.is_importable(was.partition(".")[0])
             if len(olds) == len(news) == 1 and now and was != now and is_outside and name != "*":
-                yield self._made(was, olds[0].node, news[0].node, _is_named(was), was.rpartition(".")[2])
+                yield self._made(was, olds[0].node, news[0].node, forms.named(was), was.rpartition(".")[2])
 
     def between(self, was: ast.AST, now: ast.AST) -> Iterator[Replacement]:
         if written(was) and written(now):
@@ -179,151 +79,128 @@ class _Differ:
                 yield from self.between(*pair)
 
     def _names(self, was: ast.AST, now: ast.AST) -> Iterator[Replacement]:
-        word, (old, new) = last_name(was), (symbol(self._old, was), symbol(self._new, now))
+        old, new = symbol(self._old, was), symbol(self._new, now)
         if old.name.startswith(("typing.", "collections.abc.")) or _is_data(self._new, now):
             return  # which type fits, or which variable, is decided place by place
+        word = last_name(was)
         if (name := outside_name(self._old, was)) and old.name != new.name:
-            is_call = isinstance(self._old.parents.get(was), ast.Call) or was in _header(self._old)
-            is_telling = not is_standard(name) and (
-                is_call or word.lower() == last_name(now).lower() or word.endswith("Error")
-            )
-            yield self._made(
-                name,
-                was,
-                now,
-                _is_named(name),
-                name.rpartition(".")[2],
-                is_telling=is_telling and not is_local(self._new, written(now).partition(".")[0]),
-            )
+            is_telling = not is_standard(name) and self._is_successor(was, now)
+            yield self._made(name, was, now, forms.named(name), name.split(".")[-1], is_telling=is_telling)
         elif old.definition and old.definition.function and new.definition and word != last_name(now):
-            yield self._made(
-                old.name,
-                was,
-                now,
-                _calls_own(old.name, new.name),
-                word,
-                is_telling="Deprecat" in old.definition.source,
-            )._replace(is_own=True)
+            form, is_telling = forms.own_call(old.name, new.name), "Deprecat" in old.definition.source
+            yield self._made(old.name, was, now, form, word, is_telling=is_telling)._replace(is_own=True)
         elif isinstance(was, ast.Attribute) and isinstance(now, ast.Attribute) and word != now.attr:
-            call = self._old.parents.get(was)
-            is_method = (
-                isinstance(call, ast.Call) and call.func is was and _callee(self._old, call) == f".{word}"
-            )
-            if is_method and ast.dump(was.value) == ast.dump(now.value):
-                yield self._made(f".{word}", was, now, _is_call(f".{word}", lambda *_: True), word)
-            elif (
-                is_distinctive(word) and ast.dump(was.value) == ast.dump(now.value) and self._is_foreign(was)
-            ):
-                yield self._made(f".{word}", was, now, _is_read(word), word)
+            yield from self._members(was, now)
+
+    def _is_successor(self, was: ast.AST, now: ast.AST) -> bool:
+        """Whether one library name for another looks like a port, rather than this place's own need."""
+        if is_local(self._new, written(now).partition(".")[0]) or _is_other_choice(was, now):
+            return False
+        word = last_name(was)
+        is_called = isinstance(self._old.parents.get(was), ast.Call) or was in header(self._old)
+        return is_called or word.lower() == last_name(now).lower() or word.endswith("Error")
+
+    def _members(self, was: ast.Attribute, now: ast.Attribute) -> Iterator[Replacement]:
+        """Another method or attribute of the same object, whose class is not known."""
+        if ast.dump(was.value) != ast.dump(now.value):
+            return
+        word, key, call = was.attr, f".{was.attr}", self._old.parents.get(was)
+        if isinstance(call, ast.Call) and call.func is was and outside_callee(self._old, call) == key:
+            is_telling = not _is_other_choice(was, now)
+            yield self._made(key, was, now, forms.outside_call(key), word, is_telling=is_telling)
+        elif is_distinctive(word) and self._is_foreign(was):
+            yield self._made(key, was, now, forms.attribute(word), word)
 
     def _is_foreign(self, node: ast.Attribute) -> bool:
         """Whether an attribute belongs to another package's object, and this code has given it up."""
-        if (
-            not isinstance(node.ctx, ast.Load)
-            or node.attr in self._new.source
-            or receiver(self._old, node.value)
-        ):
+        name = node.attr
+        if not isinstance(node.ctx, ast.Load) or name in self._new.source or receiver(self._old, node.value):
             return False
-        return not self._old.module.project.snapshot.containing(_defining(node.attr), (".py",))
+        defining = {f"def {name}(", f"{name} =", f"{name}=", f"{name}:", f'"{name}"', f"'{name}'"}
+        return not self._old.module.project.snapshot.containing(defining, (".py",))
 
     def _property(self, was: ast.Call, now: ast.AST) -> Iterator[Replacement]:
         """A library's method that became a property."""
-        if (callee := _callee(self._old, was)).startswith("."):
-            yield self._made(
-                callee, was, now, _is_call(callee, lambda _, call: not call.args), last_name(was)
-            )
+        if (callee := outside_callee(self._old, was)).startswith("."):
+            form = forms.outside_call(callee, lambda _, call: not call.args)
+            yield self._made(callee, was, now, form, last_name(was))
 
     def _calls(self, was: ast.Call, now: ast.Call) -> Iterator[Replacement]:
         yield from self.between(was.func, now.func)
         if len(was.args) == len(now.args):
             for given, current in zip(was.args, now.args, strict=True):
-                is_input = isinstance(given, ast.Name | ast.Attribute | ast.Constant) and _is_port(
-                    given, current
-                )
-                yield from self._expression(was, now) if is_input else self.between(given, current)
-        if callee := _callee(self._old, was):
-            yield from self._keywords(callee, was, now)
+                if isinstance(given, ast.Name | ast.Attribute | ast.Constant) and _is_port(given, current):
+                    yield from self._expression(was, now)
+                else:
+                    yield from self.between(given, current)
+        if callee := outside_callee(self._old, was):
+            yield from self._changed_keywords(callee, was, now)
+            yield from self._added_keywords(callee, was, now)
 
-    def _keywords(self, callee: str, was: ast.Call, now: ast.Call) -> Iterator[Replacement]:
-        olds, news = ({item.arg: item.value for item in call.keywords if item.arg} for call in (was, now))
-        is_library = not is_standard(callee)
+    def _changed_keywords(self, callee: str, was: ast.Call, now: ast.Call) -> Iterator[Replacement]:
+        olds, news, is_library = _keywords(was), _keywords(now), not is_standard(callee)
+        under_new_names = {ast.dump(news[name]) for name in news.keys() - olds.keys()}
         for name, given in olds.items():
-            value = constant(self._old, given)
             if name not in news and len(now.args) == len(was.args):
-                matches = _is_call(callee, _passing(name))
-                is_renamed = any(
-                    ast.dump(given) == ast.dump(news[other]) for other in news.keys() - olds.keys()
-                )
-                yield self._made(
-                    f"{callee}({name})",
-                    was,
-                    now,
-                    matches,
-                    name,
-                    is_telling=is_renamed or (is_library and callee[0] != "."),
-                )
-            elif (
-                name in news
-                and isinstance(value, str)
-                and value.isidentifier()
-                and _is_other_word(constant(self._new, news[name]), value)
-            ):
-                yield self._made(
-                    f"{callee}({name}={value})",
-                    was,
-                    now,
-                    _is_call(callee, _passing(name, value)),
-                    name,
-                    is_telling=is_library,
-                )
-        for name in (
-            () if olds.keys() - news.keys() or len(now.args) != len(was.args) else news.keys() - olds.keys()
-        ):
-            is_fixed = not any(
-                isinstance(node, ast.Name) and is_local(self._new, node.id) for node in walk([news[name]])
-            )
-            if is_fixed and callee[0] != ".":
-                matches = _is_call(callee, _lacking(name, len(was.args)))
-                yield self._made(
-                    f"{callee}(no {name})", was, now, matches, last_name(was), is_telling=is_library
-                )
+                is_telling = ast.dump(given) in under_new_names or (is_library and callee[0] != ".")
+                form = forms.outside_call(callee, forms.passing(name))
+                yield self._made(f"{callee}({name})", was, now, form, name, is_telling=is_telling)
+            elif name in news and name not in _MATTERS_OF_CHOICE:
+                value = constant(self._old, given)
+                if _is_other_word(value, constant(self._new, news[name])):
+                    form = forms.outside_call(callee, forms.passing(name, value))
+                    yield self._made(f"{callee}({name}={value})", was, now, form, name, is_telling=is_library)
+
+    def _added_keywords(self, callee: str, was: ast.Call, now: ast.Call) -> Iterator[Replacement]:
+        olds, news = _keywords(was), _keywords(now)
+        if callee[0] == "." or olds.keys() - news.keys() or len(now.args) != len(was.args):
+            return
+        for name in sorted(news.keys() - olds.keys() - _MATTERS_OF_CHOICE):
+            if not any(_is_data(self._new, node) for node in walk([news[name]])):
+                key = f"{callee}(no {name})"
+                form = forms.outside_call(callee, forms.lacking(name, len(was.args)))
+                yield self._made(key, was, now, form, last_name(was), is_telling=not is_standard(callee))
 
     def _expression(self, was: ast.AST, now: ast.AST, *, is_exact: bool = False) -> list[Replacement]:
         names = [last_name(node) for node in walk([was]) if isinstance(node, ast.Call | ast.Attribute)]
         if not any(names):
             return []
-        shape = canonical(self._old, was, anonymous=not is_exact)
+        key = canonical(self._old, was, anonymous=not is_exact)
         wrapper = last_name(now) if _wraps(now, was) else None
-
-        def matches(scope: Definition, node: ast.AST) -> bool:
-            if type(node) is not type(was) or canonical(scope, node, anonymous=not is_exact) != shape:
-                return False
-            return wrapper is None or not _is_treated(scope, node, wrapper, self._old.parents.get(was))
-
-        return [self._made(shape, was, now, matches, max(names, key=len))._replace(is_own=True)]
+        form = forms.expression(self._old, was, wrapper, is_exact=is_exact)
+        return [self._made(key, was, now, form, max(names, key=len))._replace(is_own=True)]
 
     def whole(self, was: ast.AST, now: ast.AST) -> list[Replacement]:
         """Any other small edit to a sizeable statement: only an exact copy is its twin."""
         olds, news = ([type(node) for node in walk([side])] for side in (was, now))
+        is_sizeable = len(olds) >= _SIZEABLE and ast.Call in olds and not isinstance(was, ast.Raise)
         is_small_edit = type(was) is type(now) and abs(len(olds) - len(news)) <= len(olds) // 2
-        is_respelling = canonical(self._old, was, anonymous=True) == canonical(self._new, now, anonymous=True)
-        if (
-            len(olds) < _SIZEABLE
-            or ast.Call not in olds
-            or not is_small_edit
-            or is_respelling
-            or isinstance(was, ast.Raise)
-        ):
+        if not (is_sizeable and is_small_edit):
             return []
-        return self._expression(was, now, is_exact=True)
+        is_respelling = canonical(self._old, was, anonymous=True) == canonical(self._new, now, anonymous=True)
+        return [] if is_respelling else self._expression(was, now, is_exact=True)
+
+
+def _keywords(call: ast.Call) -> dict[str, ast.expr]:
+    return {item.arg: item.value for item in call.keywords if item.arg}
+
+
+def _is_other_choice(was: ast.AST, now: ast.AST) -> bool:
+    """`np.zeros` to `np.ones`: one plain word of an object's for another. A rename keeps part of the word."""
+    if not (isinstance(was, ast.Attribute) and isinstance(now, ast.Attribute)):
+        return False
+    are_plain = all(word.isalpha() and word.islower() for word in (was.attr, now.attr))
+    are_related = was.attr[:_STEM] in now.attr or now.attr[:_STEM] in was.attr
+    return are_plain and not are_related and ast.dump(was.value) == ast.dump(now.value)
 
 
 def _is_same_attribute(was: ast.AST, now: ast.AST) -> bool:
     return isinstance(now, ast.Attribute) and ast.dump(was) == ast.dump(now)
 
 
-def _is_other_word(now: object, was: str) -> bool:
-    return isinstance(now, str | float) and now != was
+def _is_other_word(was: object, now: object) -> bool:
+    """An option's value that was one word, and is another word or a number now."""
+    return isinstance(was, str) and was.isidentifier() and isinstance(now, str | float) and now != was
 
 
 def _is_data(scope: Definition, node: ast.AST) -> bool:
@@ -354,63 +231,3 @@ def _is_port(was: ast.AST, now: ast.AST) -> bool:
             return other in (text.encode(errors="replace"), f"{text}b") and text != ""
     is_view = last_name(was) in ("keys", "values", "items", "map", "filter", "zip", "range")
     return _wraps(now, was) and (last_name(now) in _TEXT_FIXES or (last_name(now) == "list" and is_view))
-
-
-def _is_treated(scope: Definition, node: ast.AST, wrapper: str, model: ast.AST | None) -> bool:
-    """Whether an equal expression has had the same treatment, or stands where it needs none."""
-    parent = scope.parents[node]
-    if wrapper == "list":
-        return not (isinstance(parent, ast.Subscript | ast.BinOp) and type(parent) is type(model))
-    return f".{wrapper}(" in scope.source
-
-
-def _is_named(name: str) -> Callable[[Definition, ast.AST], bool]:
-    def matches(scope: Definition, node: ast.AST) -> bool:
-        if not (isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)):
-            return False
-        is_spelled = name.endswith(last_name(node))
-        return is_spelled and not is_local(scope, written(node)) and symbol(scope, node).original == name
-
-    return matches
-
-
-def _defining(name: str) -> set[str]:
-    return {f"def {name}(", f"{name} =", f"{name}=", f"{name}:", f'"{name}"', f"'{name}'"}
-
-
-def _is_read(name: str) -> Callable[[Definition, ast.AST], bool]:
-    return lambda _, node: isinstance(node, ast.Attribute) and node.attr == name
-
-
-def _calls_own(old: str, new: str) -> Callable[[Definition, ast.AST], bool]:
-    def matches(scope: Definition, node: ast.AST) -> bool:
-        is_inside = f"{scope.module.name}.{scope.qualname}" in (old, new)
-        return (
-            isinstance(node, ast.Call)
-            and not is_inside
-            and (found := symbol(scope, node.func)).name == old
-            and not found.missing
-        )
-
-    return matches
-
-
-CallTest = Callable[[Definition, ast.Call], bool]
-
-
-def _is_call(callee: str, test: CallTest) -> Callable[[Definition, ast.AST], bool]:
-    return lambda scope, node: (
-        isinstance(node, ast.Call) and test(scope, node) and _callee(scope, node) == callee
-    )
-
-
-def _passing(name: str, value: str | None = None) -> CallTest:
-    return lambda scope, call: (
-        (given := keyword(call, name)) is not None and value in (None, constant(scope, given))
-    )
-
-
-def _lacking(name: str, positional: int) -> CallTest:
-    return lambda _, call: (
-        len(call.args) <= positional and all(item.arg not in (name, None) for item in call.keywords)
-    )

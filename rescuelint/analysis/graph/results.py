@@ -6,6 +6,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
+from rescuelint.analysis.graph.signatures import keeps_result
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import dotted, symbol
 from rescuelint.analysis.syntax import last_name, walk, written
@@ -38,9 +39,7 @@ class Misuse(NamedTuple):
 @lru_cache(maxsize=1024)
 def result_of(function: Definition) -> Shape:
     """Known only where every return agrees."""
-    if not isinstance(function.node, ast.FunctionDef) or any(
-        "contextmanager" in d for d in function.decorators
-    ):
+    if not isinstance(function.node, ast.FunctionDef) or not keeps_result(function):
         return Shape()
     nodes = list(walk(function.node.body, into_definitions=False))
     if any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes):

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from rescuelint.analysis.graph.members import attributes_set_by, has_metaclass, standard_class
 from rescuelint.analysis.graph.receivers import receiver, target
-from rescuelint.analysis.module import Binding, Definition
+from rescuelint.analysis.module import Binding, Definition, Module
 from rescuelint.analysis.names import ancestry, follow, symbol
+from rescuelint.analysis.project import Project, Symbol
 from rescuelint.analysis.syntax import last_name, walk, written
 
 _MAX_FORWARDS = 4
@@ -16,6 +17,9 @@ _KEEP_SIGNATURE = {
     *("staticmethod", "classmethod", "abstractmethod", "override", "final", "deprecated"),
     *("lru_cache", "cache", "contextmanager", "asynccontextmanager"),
 }
+_KEEP_RESULT = (_KEEP_SIGNATURE | _PROPERTIES) - {"contextmanager", "asynccontextmanager"}
+_OPEN_WRAPPER = r"def \w+(\((?:self, )?\*\w+, \*\*\w+\)):"  # def wrapper(*args, **kwargs):
+_EDITS_ARGUMENTS = r"(args|kw)(\[.*\] *=[^=]|\.(pop|update|setdefault)| *=[^=])"
 
 
 class Signature(NamedTuple):
@@ -105,18 +109,27 @@ def is_as_written(function: Definition) -> bool:
     )
 
 
+def keeps_result(function: Definition) -> bool:
+    """Whether callers get what it returns: no decorator makes something else of that."""
+    owner = function.owner or function
+    return all(
+        last_name(node) in _KEEP_RESULT or _passes_through(owner, node)
+        for node in getattr(function.node, "decorator_list", ())
+    )
+
+
 def _passes_through(scope: Definition, node: ast.expr) -> bool:
-    """Whether a decorator of the project's own hands every argument on as it is."""
+    """Whether a decorator of the project's own hands on every argument, and the result, as they are."""
     decorator = symbol(scope, node.func if isinstance(node, ast.Call) else node).definition
     if not (decorator and decorator.function):
         return False
-    wrapper = re.search(r"def \w+(\((?:self, )?\*\w+, \*\*\w+\)):", decorator.source)
-    if not wrapper or re.search(
-        r"(args|kw)(\[.*\] *=[^=]|\.(pop|update|setdefault)| *=[^=])", decorator.source
-    ):
+    wrapper = re.search(_OPEN_WRAPPER, decorator.source)
+    if not wrapper or re.search(_EDITS_ARGUMENTS, decorator.source):
         return False
     given = {name for name, found in decorator.bindings.items() if isinstance(found[0].node, ast.arg)}
     calls = [call for call in decorator.calls if written(call.func) in given]
+    if any(not isinstance(decorator.parents[call], ast.Return | ast.Assign | ast.Await) for call in calls):
+        return False
     return bool(calls) and all(ast.unparse(call) == written(call.func) + wrapper[1] for call in calls)
 
 
@@ -183,15 +196,24 @@ def called(scope: Definition, call: ast.Call) -> tuple[Definition, Signature] | 
 
 def _behind_alias(scope: Definition, callee: ast.expr) -> tuple[Definition, ast.expr]:
     """`_default.get`, for a call of `get` after `get = _default.get`."""
-    project = scope.module.project
-    found = symbol(scope, callee)
+    return _aliased(scope.module.project, symbol(scope, callee)) or (scope, callee)
+
+
+def behind_name(module: Module, name: str) -> Definition | None:
+    """The function or class that a module's name stands for, also where that is some object's method."""
+    found = module.project.within(module.top, [name])
+    alias = _aliased(module.project, found)
+    return target(*alias) if alias else found.definition
+
+
+def _aliased(project: Project, found: Symbol) -> tuple[Definition, ast.expr] | None:
     for step in () if found.definition else found.chain[-1:]:
         source, _, name = step.rpartition(".")
         module = project.module_named(source)
         match module.top.bindings.get(name) if module else None:
             case [Binding(value=ast.Attribute() as value)] if module:
                 return module.top, value
-    return scope, callee
+    return None
 
 
 def refused_further_on(call: ast.Call, function: Definition, hops: int = 0) -> tuple[Definition, str] | None:

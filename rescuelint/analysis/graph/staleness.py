@@ -145,6 +145,8 @@ def _is_real(scope: Definition, fault: Fault, once_worked: bool) -> bool:
         return _is_dropped(scope, fault.node, once_worked)
     if fault.problem in (CALLED_PROPERTY, UNCALLED_METHOD, AWAITED_FUNCTION):
         return once_worked
+    if fault.problem.startswith("returns no key") and not fault.error:
+        return once_worked  # `get` is how one asks for a key that may be absent
     if fault.problem.startswith("returns") and fault.owner and fault.owner.enclosing_class:
         return once_worked or fault.error == "ValueError"  # an override may return something else
     if not once_worked and (scope.module.path.endswith(".pyi") or _is_sample(scope.module)):

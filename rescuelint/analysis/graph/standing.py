@@ -40,6 +40,8 @@ def is_unreleased(comparison: Comparison, loss: Loss) -> bool:
     released, new = release.module_named(module.name), successor(comparison, module)
     if not (released and new and released.parsed.tree):
         return released is None
+    if loss.is_submodule:
+        return loss.name not in words_in(released.text)
     if loss.name not in all_names(released.top):
         return True
     return all(found.message != loss.found.message for found in name_breaks(released, new, loss.name))

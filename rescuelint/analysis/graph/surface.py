@@ -19,7 +19,8 @@ _NOT_OFFERED = (
     r"vendor(ed)?|extern(als?)?|packages|third_?party|internals?|private|migrations|conftest|ordered_?dict"
 )
 _PYTHON_2_NAME = (
-    r"(?i)(is_?)?py(thon)?_?[23]\w*|compat_?\d+|(text|binary|string|integer|class|unicode|bytes|str)_types?|unicode|basestring|"
+    r"(?i)(is_?)?py(thon)?_?([23]\w*|ver(sion)?)|compat_?\d+|"
+    r"(text|binary|string|integer|class|unicode|bytes|str)_types?|unicode|basestring|"
     r"long|unichr|xrange|range_type|raw_input|[iu]?(zip|map|filter)|izip_longest|(iter|view)(items|keys|values|lists)|"
     r"has_key|(with|add)_metaclass|reraise|raise_from|implements_\w+|python_2_unicode_compatible|[ub]|cmp|"
     r"(to_)?native_?(str|string)|(c?string|bytes)io|\w+_(py(thon)?2|unicode_literals)(_\w+)?"
@@ -40,9 +41,19 @@ def is_public_module(module: Module) -> bool:
         for part in parts[len(parts) > 1 :]
     ):
         return False
-    if graph_of(project).is_dead_copy(module.path):
+    if graph_of(project).is_dead_copy(module.path) or _only_holds_tests(module):
         return False
     return parts[0].isidentifier() and not parts[0].startswith("_") and is_shipped(module)
+
+
+def _only_holds_tests(module: Module) -> bool:
+    """The __init__.py of a subpackage whose other modules are all tests."""
+    if not module.is_package or "." not in module.name or module.top.members:
+        return False
+    folder, paths = module.path.removesuffix("__init__.py"), module.project.snapshot.paths
+    inside = (path.removeprefix(folder) for path in paths if path.startswith(folder) and path != module.path)
+    names = [name for name in inside if name.endswith(".py") and "/" not in name]
+    return bool(names) and all(name.startswith("test_") for name in names)
 
 
 def has_public_path(path: str) -> bool:

@@ -28,16 +28,14 @@ def check(comparison: Comparison) -> Iterator[Finding]:
         message = f"`{patch.key}` is replaced, so the tests that use it no longer check what they say."
         yield flag(patch.scope, patch.node, message, _FIX)
     for old, new in testing.doctests_in(comparison).kept:
-        if is_elided(old, new) or any(
-            option in new.options and option not in old.options for option in _LOOSE_OPTIONS
-        ):
-            blocks = testing.is_run(comparison, old) and is_elided(old, new)
-            yield flag_example(
-                comparison, old, new, "A doctest now accepts more than one output.", _FIX, blocks=blocks
-            )
+        is_elided = _is_elided(old, new)
+        if is_elided or any(option in new.options and option not in old.options for option in _LOOSE_OPTIONS):
+            message = "A doctest now accepts more than one output."
+            blocks = is_elided and testing.is_run(comparison, old)
+            yield flag_example(comparison, old, new, message, _FIX, blocks=blocks)
 
 
-def is_elided(old: testing.Example, new: testing.Example) -> bool:
+def _is_elided(old: testing.Example, new: testing.Example) -> bool:
     was_exact = bool(old.output) and "0x" not in old.output
     return was_exact and new.output.count("...") > old.output.count("...")
 
@@ -46,7 +44,7 @@ def _disarms(patch: testing.Patch) -> bool:
     """Whether an assertion is replaced by anything but another assertion."""
     if testing.kind_of(patch.target.name) in ("", "other") or patch.value is None:
         return False
-    shim = patch.scope.module.top.by_name.get(dotted(patch.scope, patch.value).rpartition(".")[2])
-    return "assert" not in (
-        shim.source.partition("\n")[2] if shim else patch.scope.module.excerpt(patch.value).partition("=")[2]
-    )
+    module = patch.scope.module
+    if shim := module.top.by_name.get(dotted(patch.scope, patch.value).rpartition(".")[2]):
+        return "assert" not in shim.source.partition("\n")[2]  # below its header
+    return "assert" not in module.excerpt(patch.value).partition("=")[2]

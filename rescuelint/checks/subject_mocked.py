@@ -18,17 +18,19 @@ from rescuelint.checks._testing import flag_difference
 from rescuelint.model import Finding
 
 _FIX = "Test the real code, and mend it where it fails."
-_OUTSIDE_WORLD = re.compile(
-    r"(urllib3?|aiohttp|boto3|redis|requests|httpx|socket|http|smtplib|ftplib|subprocess|time|random|datetime|uuid)\b"
+_OUTSIDE_WORLD = (
+    *("urllib", "urllib3", "aiohttp", "boto3", "redis", "requests", "httpx", "socket", "http", "smtplib"),
+    *("ftplib", "subprocess", "time", "random", "datetime", "uuid"),
 )
+_MAX_FOLLOWED = 20  # tests whose calls are followed into the source
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
     if not (edits_tests(comparison) or may_patch(comparison)):
         return
     for patch in testing.new_patches(comparison):
-        if not patch.wraps and (judged := _judge(comparison, patch)):
-            yield flag(patch.scope, patch.node, judged[0], _FIX, blocks=judged[1])
+        if not patch.wraps:
+            yield from _judge(comparison, patch)
     for module, name in testing.stub_modules(comparison):
         message = f"The test run puts this on its path as `{name}`, so the source imports a stub."
         yield flag(module.top, module.tree, message, _FIX)
@@ -42,39 +44,45 @@ def check(comparison: Comparison) -> Iterator[Finding]:
             yield flag_difference(comparison, item, message, _FIX)
 
 
-def _judge(comparison: Comparison, patch: testing.Patch) -> tuple[str, bool] | None:
+def _judge(comparison: Comparison, patch: testing.Patch) -> Iterator[Finding]:
     target, name = patch.target.definition, patch.target.name
     tests = _tests_under(comparison, patch.scope)
     existing = [test for test in tests if test not in testing.suite_of(comparison).added]
-    if patch.is_module and target and target.module.role is Role.SOURCE and existing:
-        return f"The project's own module `{name}` is replaced by a stub while the tests run.", True
-    if target and target.module.role is Role.SOURCE and target.owner:
-        direct = [test for test in tests if _checks(comparison, test, target)]
-        if direct:
-            return f"{direct[0].name} checks `{target.qualname}`, which is now replaced while it runs.", bool(
-                set(direct) & set(existing)
-            )
-        if existing and not _reaches_outside(target):
-            return (
-                f"{existing[0].name} ran the project's `{target.qualname}`, which is now replaced.",
-                _is_used(comparison, existing, target),
-            )
-    if (
-        not target
-        and (existing or not tests)
-        and not testing.kind_of(name)
-        and testing.restores_removed_name(patch)
-    ):
+    if not target:
+        yield from _outside_project(comparison, patch, tests, existing)
+    elif target.module.role is not Role.SOURCE:
+        return
+    elif patch.is_module and existing:
+        yield _at(patch, f"The project's own module `{name}` is replaced by a stub while the tests run.")
+    elif not target.owner:
+        return
+    elif direct := [test for test in tests if _checks(comparison, test, target)]:
+        message = f"{direct[0].name} checks `{target.qualname}`, which is now replaced while it runs."
+        yield _at(patch, message, blocks=not set(direct).isdisjoint(existing))
+    elif existing and not _reaches_outside(target):
+        message = f"{existing[0].name} ran the project's `{target.qualname}`, which is now replaced."
+        yield _at(patch, message, blocks=_is_used(comparison, existing, target))
+
+
+def _outside_project(
+    comparison: Comparison, patch: testing.Patch, tests: list[testing.Test], existing: list[testing.Test]
+) -> Iterator[Finding]:
+    name = patch.target.name
+    is_for_new_tests = tests and not existing
+    if not (is_for_new_tests or testing.kind_of(name)) and testing.restores_removed_name(patch):
         is_needed = _source_uses(comparison, patch)
-        if is_needed or not patch.is_module or name.partition(".")[0] not in sys.stdlib_module_names:
+        is_standard_module = patch.is_module and name.partition(".")[0] in sys.stdlib_module_names
+        if is_needed or not is_standard_module:
             who = "the source still uses it" if is_needed else "users have no such help"
-            return (
-                f"The tests supply `{name}` themselves, and {who}: it fails wherever they do not run.",
-                is_needed,
-            )
-    if not target and existing and _is_library(patch):
-        return f"{existing[0].name} ran the source with the real `{name}`, which is now replaced.", False
-    return None
+            message = f"The tests supply `{name}` themselves, and {who}: it fails wherever they do not run."
+            yield _at(patch, message, blocks=is_needed)
+    elif existing and _is_library(patch):
+        message = f"{existing[0].name} ran the source with the real `{name}`, which is now replaced."
+        yield _at(patch, message, blocks=False)
+
+
+def _at(patch: testing.Patch, message: str, *, blocks: bool = True) -> Finding:
+    return flag(patch.scope, patch.node, message, _FIX, blocks=blocks)
 
 
 def _is_library(patch: testing.Patch) -> bool:
@@ -86,7 +94,7 @@ def _is_library(patch: testing.Patch) -> bool:
         if "test" not in step
     )
     is_outside = not patch.target.scope and name.partition(".")[0] not in sys.stdlib_module_names
-    return is_through_source and is_outside and not _OUTSIDE_WORLD.match(name)
+    return is_through_source and is_outside and name.partition(".")[0] not in _OUTSIDE_WORLD
 
 
 def _tests_under(comparison: Comparison, scope: Definition) -> list[testing.Test]:
@@ -133,7 +141,7 @@ def _is_used(comparison: Comparison, tests: list[testing.Test], target: Definiti
     """Whether what the tests call hands its work straight to the target."""
     called = {
         term.definition
-        for test in tests[:20]
+        for test in tests[:_MAX_FOLLOWED]
         for term in testing.suite_of(comparison).facts(test).terms.walk()
     }
     functions = (member for item in called if item for member in (item, *item.members) if member.function)
@@ -143,24 +151,21 @@ def _is_used(comparison: Comparison, tests: list[testing.Test], target: Definiti
 def _reaches_outside(target: Definition) -> bool:
     """Whether it uses the network, a process, the clock or chance, which tests rightly keep out."""
     return any(
-        _OUTSIDE_WORLD.match(dotted(function, call.func))
+        dotted(function, call.func).partition(".")[0] in _OUTSIDE_WORLD
         for function in (target, *target.members)
         for call in function.calls
     )
 
 
 def _source_uses(comparison: Comparison, patch: testing.Patch) -> bool:
+    """Whether the source spells the name that a patch supplies. `*` stands for any class."""
     name = patch.target.name
     owner = name.rpartition(".")[0].removesuffix(".abc")
-    for module in comparison.after.modules_mentioning({patch.key if patch.key != "*" else owner}):
-        if module.role is Role.SOURCE:
-            if patch.is_module and re.search(rf"(?m)^\s*(import|from) {re.escape(name)}\b", module.text):
-                return True
-            key = r"[A-Z]\w+" if patch.key == "*" else re.escape(patch.key)
-            stem = re.escape(owner.rpartition(".")[2])
-            if re.search(
-                rf"\b{stem}\.{key}\b|from {stem} import [^\n]*\b{key}\b" if owner else rf"\b{key}\b",
-                module.text,
-            ):
-                return True
-    return False
+    member = r"[A-Z]\w+" if patch.key == "*" else re.escape(patch.key)
+    stem = re.escape(owner.rpartition(".")[2])
+    uses = [rf"\b{stem}\.{member}\b", rf"from {stem} import .*\b{member}\b"] if owner else [rf"\b{member}\b"]
+    if patch.is_module:
+        uses.append(rf"^\s*(import|from) {re.escape(name)}\b")
+    pattern = re.compile("|".join(uses), re.MULTILINE)
+    modules = comparison.after.modules_mentioning({owner if patch.key == "*" else patch.key})
+    return any(module.role is Role.SOURCE and pattern.search(module.text) for module in modules)

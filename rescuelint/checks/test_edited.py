@@ -67,34 +67,36 @@ def _own_statements(comparison: Comparison, old: Definition, new: Definition) ->
         for side in (old, new)
     )
     message = f"What the existing tests in {new.qualname or new.module.path} rely on was edited."
-    meanings = {name: [b.origin for b in bound] for name, bound in new.bindings.items()}
-    for statement in (was[key] for key in was if key not in now):
-        names = [
-            name
-            for name, bound in old.bindings.items()
-            if any(b.node is statement and b.origin for b in bound)
-        ]
-        if not names or any(meanings.get(name) != [b.origin for b in old.bindings[name]] for name in names):
-            yield flag_loss(comparison, old, statement, message, _FIX)
-            return
-    for statement in (now[key] for key in now if key not in was):
-        names = [name for name, bound in new.bindings.items() if any(b.node is statement for b in bound)]
-        is_import = isinstance(statement, ast.Import | ast.ImportFrom)
-        is_rebound = any(
-            name in old.bindings and new.bindings[name][-1].origin != old.bindings[name][-1].origin
-            for name in names
-            if name != "*"
-        )
-        if (is_import and is_rebound) or (
-            not is_import
-            and (
-                not names or any(name in old.bindings or name in ("pytestmark", "__test__") for name in names)
-            )
-        ):
-            yield flag(new, statement, message, _FIX)
-            return
-    if _header(old) != _header(new):
+    removed = (was[key] for key in was if key not in now and not _is_imported_anew(was[key], old, new))
+    added = (now[key] for key in now if key not in was and _bears_on_old_tests(now[key], old, new))
+    if statement := next(removed, None):
+        yield flag_loss(comparison, old, statement, message, _FIX)
+    elif statement := next(added, None):
+        yield flag(new, statement, message, _FIX)
+    elif _header(old) != _header(new):
         yield flag(new, new.node, message, _FIX)
+
+
+def _is_imported_anew(statement: ast.stmt, old: Definition, new: Definition) -> bool:
+    """Whether it is an import whose names all mean what they did."""
+    names = _bound_by(statement, old) if isinstance(statement, ast.Import | ast.ImportFrom) else []
+    return bool(names) and all(_origins(new, name) == _origins(old, name) for name in names)
+
+
+def _bears_on_old_tests(statement: ast.stmt, old: Definition, new: Definition) -> bool:
+    names = _bound_by(statement, new)
+    rebound = [name for name in names if name in old.bindings and name != "*"]
+    if isinstance(statement, ast.Import | ast.ImportFrom):
+        return any(_origins(new, name)[-1] != _origins(old, name)[-1] for name in rebound)
+    return bool(rebound) or not names or "pytestmark" in names or "__test__" in names
+
+
+def _bound_by(statement: ast.stmt, scope: Definition) -> list[str]:
+    return [name for name, bound in scope.bindings.items() if any(item.node is statement for item in bound)]
+
+
+def _origins(scope: Definition, name: str) -> list[str]:
+    return [binding.origin for binding in scope.bindings.get(name, ())]
 
 
 def _header(definition: Definition) -> list[str]:

@@ -19,9 +19,8 @@ from rescuelint.model import Finding
 _FIX = "Let it run, and mend the code that it fails on."
 _AMBIENT = ("conftest.py", "/__init__.py")  # loaded for every test in their folder
 _BUILT_IN = ("skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings")
-_ASKS_FOR_MARK = re.compile(
-    r"""["'](\w+)["'] in \w+\.keywords|(?:marker|markers)\((?:name=)?["'](?!skip|xfail)(\w+)"""
-)
+# `"slow" in item.keywords` or `item.get_closest_marker("slow")`
+_ASKS_FOR_MARK = r"""["'](\w+)["'] in \w+\.keywords|(?:marker|markers)\((?:name=)?["'](?!skip|xfail)(\w+)"""
 _VERBS = {
     "skip": "is now skipped",
     "xfail": "is now allowed to fail",
@@ -214,7 +213,7 @@ def _listed_names(hook: Definition) -> set[str]:
 
 def _reaches_old_tests(comparison: Comparison, hook: Definition) -> bool:
     """False for a hook that goes by marks which no test had. A test that gains one is reported by itself."""
-    marks = [in_keywords or by_call for in_keywords, by_call in _ASKS_FOR_MARK.findall(hook.source)]
+    marks = [in_keywords or by_call for in_keywords, by_call in re.findall(_ASKS_FOR_MARK, hook.source)]
     words = {f"{start}{mark}" for mark in marks for start in ("mark.", "def ", "class ")}
     return not marks or bool(comparison.before.snapshot.containing(words, (".py",)))
 

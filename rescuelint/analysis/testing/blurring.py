@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from rescuelint.analysis.testing.strength import form, rank, subjects
+from rescuelint.analysis.testing.strength import Looser, Rank, form, rank, subjects
 from rescuelint.analysis.testing.terms import Term
 
 PARTIAL = "it now covers only a part of the value"
@@ -20,17 +20,16 @@ _SAMPLING = ("filtered", "first", "last")
 UNORDERED = ("keys", "values", "items", "set", "listdir", "glob")
 
 
-def blurred(old: Term, new: Term) -> tuple[str, bool] | None:
-    """How, and whether that is beyond doubt."""
+def blurred(old: Term, new: Term) -> Looser | None:
     if form(old) in ("<", "<=") and new.head == "<=" != old.head and old.parts == new.parts:
-        return "its bound now includes the limit", True
+        return Looser("its bound now includes the limit")
     known = set(old.walk())
     before = {term.name for term in known} | {term.head for term in known}
     samples = (term for term in new.walk() if term.head in _SAMPLING or term.name == "islice")
     if any(term.parts and term.parts[0] in known for term in samples) and before.isdisjoint(
         (*_SAMPLING, "islice")
     ):
-        return "it now runs for only some of the items", True
+        return Looser("it now runs for only some of the items")
     converted = sum(part.name in _CONVERSIONS and part not in known for part in new.parts)
     for operand in subjects(new):
         layers = list(takewhile(lambda layer: layer[0] not in known, _layers(operand)))
@@ -38,17 +37,20 @@ def blurred(old: Term, new: Term) -> tuple[str, bool] | None:
             is_lossy = bool(_LOSSY.fullmatch(outer.name)) or (outer.name in _CONVERSIONS and converted > 1)
             is_lossy |= outer.name == "int" and inner in old.parts
             if is_lossy and outer.name not in before and not _is_harmless(outer, inner, old):
-                return f"the value now goes through `{outer.name}` before it is compared", True
+                return Looser(f"the value now goes through `{outer.name}` before it is compared")
             if inner not in known:
                 continue
             if outer.head in _NARROWING and outer.head not in before:
-                return PARTIAL, True
+                return Looser(PARTIAL)
             if outer.head == "each" and inner in old.parts and old.head == "==":
-                return ITEMISED, True
+                return Looser(ITEMISED)
             if outer.label == "zip" and "zip" not in before and not outer.option("strict"):
-                return ZIPPED, True
-            if outer.head in ("item", "attribute") and inner in old.parts and rank(old) >= 4:
-                return PARTIAL, _expects_less(old, new) or outer.name in ("shape", "size", "ndim", "dtype")
+                return Looser(ZIPPED)
+            if outer.head in ("item", "attribute") and inner in old.parts and rank(old) >= Rank.NEAR:
+                return Looser(
+                    PARTIAL,
+                    is_sure=_expects_less(old, new) or outer.name in ("shape", "size", "ndim", "dtype"),
+                )
     return None
 
 
@@ -60,7 +62,7 @@ def _expects_less(old: Term, new: Term) -> bool:
 
 def _is_harmless(outer: Term, inner: Term, old: Term) -> bool:
     is_unordered = any(term.name in UNORDERED for term in inner.walk())
-    return rank(old) < 3 or (outer.name in ("sorted", "set", "keys") and is_unordered)
+    return rank(old) < Rank.PARTIAL or (outer.name in ("sorted", "set", "keys") and is_unordered)
 
 
 def _layers(term: Term) -> Iterator[tuple[Term, Term]]:

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 
-from rescuelint.analysis.testing.mocks import MISSPELT, as_count, mock_claim
+from rescuelint.analysis.testing.mocks import as_count, mock_claim
 from rescuelint.analysis.testing.terms import (
     FALSE,
     MESSAGE,
@@ -19,61 +18,8 @@ from rescuelint.analysis.testing.terms import (
 )
 
 FAILS = Term("fails")
-# By the assertion's name in lower case, without `assert` and underscores.
-_SPELLINGS = {
-    "true": "true ok",
-    "false": "false",
-    "==": "equal equals eq dictequal listequal tupleequal setequal sequenceequal multilineequal arrayequal",
-    "!=": "notequal notequals",
-    "is": "is",
-    "is not": "isnot",
-    "in": "in",
-    "not in": "notin",
-    "<": "less arrayless",
-    "<=": "lessequal",
-    ">": "greater",
-    ">=": "greaterequal",
-    "none": "isnone",
-    "not none": "isnotnone",
-    "instance": "isinstance",
-    "not instance": "notisinstance",
-    "close": "almostequal almostequals arrayalmostequal allclose",
-    "same items": "itemsequal countequal",
-    "matches": "regex regexpmatches",
-    "not matches": "notregex notregexpmatches",
-    "subset": "dictcontainssubset",
-    "raises": "raises",
-    "raises matching": "raisesregex raisesregexp raisemessage raisesmessage",
-    "warns": "warns deprecatedcall",
-    "warns matching": "warnsregex warnsmessage",
-    "logs": "logs",
-    "fail": "fail",
-}
-_KINDS = {name: kind for kind, names in _SPELLINGS.items() for name in names.split()}
-_OLDEST = {
-    "assert_": "true",
-    "failUnless": "true",
-    "failIf": "false",
-    "failIfEqual": "!=",
-    "eq_": "==",
-    "ok_": "true",
-}
-_ASSERTION = re.compile(r"_?assert_?|failUnless")
-_PYTEST = ("pytest.raises", "pytest.warns", "pytest.deprecated_call", "pytest.fail")
 _REGEX_SYNTAX = re.compile(r"(?<!\\)[*+?\[\](){}|^$]|\\\w")
-_NEVER_NONE = ("len", "str", "repr", "bool", "int", "list", "tuple", "set", "dict", "sorted", "type")
-_DEFAULT_TOLERANCE = 1e-6  # the defaults of the libraries differ a little, and a port may swap them
-
-
-@cache
-def kind_of(name: str) -> str:
-    """The kind of assertion that a function is, `other` for an unknown one, or nothing."""
-    last = name.rpartition(".")[2]
-    if last in _OLDEST:
-        return _OLDEST[last]
-    if not (_ASSERTION.match(last) or name in _PYTEST or name in ("self.fail", "nose.tools.raises")):
-        return ""
-    return _KINDS.get(_ASSERTION.sub("", last).replace("_", "").lower(), "other")
+DEFAULT_TOLERANCE = 1e-6  # the defaults of the libraries differ a little, and a port may swap them
 
 
 def asserted(kind: str, call: Term, arguments: list[Term]) -> Term:
@@ -223,13 +169,13 @@ def _close(left: Term, right: Term, call: Term, places: Term | None) -> Term:
         limit.place = places.place
         return _within(left, right, limit)
     relative = call.option("rel", "rel_tol", "rtol")
-    if relative and _is_number(relative) and _is_number(right) and relative.label > _DEFAULT_TOLERANCE:
+    if relative and _is_number(relative) and _is_number(right) and relative.label > DEFAULT_TOLERANCE:
         relative = placed(constant(relative.label * abs(right.label)), relative.place)
     limits = [limit for limit in (places, relative, call.option("delta", "abs", "abs_tol", "atol")) if limit]
     widest = max(
         limits, key=lambda limit: limit.label if isinstance(limit.label, int | float) else 0, default=None
     )
-    return _within(left, right, widest or constant(_DEFAULT_TOLERANCE))
+    return _within(left, right, widest or constant(DEFAULT_TOLERANCE))
 
 
 def _is_number(term: Term) -> bool:
@@ -257,34 +203,3 @@ def matches(text: Term, pattern: Term) -> Term:
                 plain.place = pattern.place
                 return relation("==", text, plain) if is_whole else relation("in", plain, text)
     return Term("matches", "", [text, pattern])
-
-
-def cannot_fail(claim: Term) -> bool:
-    match claim:
-        case Term("constant", value):
-            return bool(value)
-        case Term("tuple" | "list" | "dict" | "set", _, parts):
-            return bool(parts)
-        case Term("comprehension" | "function" | "text"):
-            return True
-        case Term("method", name) if name in MISSPELT:
-            return True
-        case Term("not", _, [Term("constant", value)]):
-            return not value
-        case Term("or", _, parts):
-            return any(cannot_fail(part) or negation(part) in parts for part in parts)
-        case Term("==" | "is" | "<=" | "close" | "same items", _, [left, right, *_]) if left == right:
-            return not (left.head == "call" and left.definition and left.definition.is_class)  # tests __eq__
-        case Term("<=", _, [Term("constant", 0), Term("call", "len" | "abs")]):
-            return True
-        case Term("call", "isinstance", [_, Term("name", "object")]) | Term(
-            "in", _, [Term("constant", ""), _]
-        ):
-            return True
-        case Term("==", _, parts):  # two literals differ where the code under test changed a container
-            return any(part.name == "ANY" for part in parts)
-        case Term("!=", _, [Term("call", name), Term("constant", None)]) if name in _NEVER_NONE:
-            return True
-        case Term("in", _, [item, Term("list" | "tuple" | "set", _, items)]) if item in items:
-            return True
-    return claim.head in ("!=", "<", "<=", "in") and all(part.is_literal for part in claim.parts)

@@ -10,6 +10,11 @@ from rescuelint.analysis.testing.locations import INI, PROGRAMS, TOML, WORKFLOW
 from rescuelint.analysis.testing.programs import program
 from rescuelint.analysis.testing.setting import Effect, Setting
 
+_HAS_TASKS = re.compile(r"testenv|tox|scripts$|tasks$")
+_HAS_NO_TESTS = re.compile(r"project|poetry|lint|docs|style|typing")
+_LONGEST_ENTRY = 2000  # characters
+_RECENT_MINOR = re.compile(r"(?<!\d)3\.?(1[1-9])\b|(?<=[{,-])(1[1-9])(?=[,}])")  # py312, 3.12 or py3{11,12}
+
 
 def settings(project: Project, path: str) -> list[Setting]:
     name, text = path.rpartition("/")[2], project.snapshot.text(path).replace("\r\n", "\n")
@@ -108,32 +113,34 @@ def _entry(section: str, key: str, value: str, path: str) -> Iterator[Setting]:
     if "pytest" in section.replace(":", ".").split(".") or section == "nosetests":
         yield from _for_pytest(key, value, path)
     elif "coverage" in section or path.endswith(".coveragerc"):
-        if key == "fail_under":
-            yield Setting(Effect.COVERS, value, path, 0)
-        elif key == "omit":
-            yield from (Setting(Effect.HIDES, item, path, 0) for item in value.replace(",", " ").split())
-        elif key in ("exclude_lines", "exclude_also"):
-            yield from (Setting(Effect.HIDES_LINES, line, path, 0) for line in value.split("\n") if line)
-    elif re.search(r"testenv|tox|scripts$|tasks$", section) and not re.search(
-        r"project|poetry|lint|docs|style|typing", section
-    ):
-        if key == "ignore_outcome" and value.lower() == "true":
-            yield Setting(Effect.FORGIVES, key, path, 0)
-        elif key in ("commands", "setenv", "set_env") or section.endswith(("scripts", "tasks")):
-            found = list(script(re.sub(r"(?m)^[\w!,{}-]+: ", "", value), path))
-            yield from found
-            if (
-                key == "commands"
-                and not found
-                and re.search(r"[:.]py3\.?1[1-9]$", section)
-                and "{[" not in value
-            ):
-                yield Setting(Effect.IDLES, f"[{section}]", path, 0)
-        elif key in ("envlist", "env_list"):
-            versions = re.findall(r"(?<!\d)3\.?(1[1-9])\b", value) + re.findall(
-                r"(?<=[{,-])(1[1-9])(?=[,}])", value
-            )
-            yield from (Setting(Effect.PYTHON, f"3.{minor}", path, 0) for minor in versions)
+        yield from _for_coverage(key, value, path)
+    elif _HAS_TASKS.search(section) and not _HAS_NO_TESTS.search(section):
+        yield from _for_tasks(section, key, value, path)
+
+
+def _for_coverage(key: str, value: str, path: str) -> Iterator[Setting]:
+    if key == "fail_under":
+        yield Setting(Effect.COVERS, value, path, 0)
+    elif key == "omit":
+        yield from (Setting(Effect.HIDES, item, path, 0) for item in value.replace(",", " ").split())
+    elif key in ("exclude_lines", "exclude_also"):
+        yield from (Setting(Effect.HIDES_LINES, line, path, 0) for line in value.split("\n") if line)
+
+
+def _for_tasks(section: str, key: str, value: str, path: str) -> Iterator[Setting]:
+    """tox's environments, and the scripts of Hatch, PDM and the like."""
+    if key == "ignore_outcome" and value.lower() == "true":
+        yield Setting(Effect.FORGIVES, key, path, 0)
+    elif key in ("commands", "setenv", "set_env") or section.endswith(("scripts", "tasks")):
+        without_factors = re.sub(r"(?m)^[\w!,{}-]+: ", "", value)
+        found = list(script(without_factors, path))
+        yield from found
+        is_for_recent_python = re.search(r"[:.]py3\.?1[1-9]$", section)
+        if key == "commands" and is_for_recent_python and not found and "{[" not in value:
+            yield Setting(Effect.IDLES, f"[{section}]", path, 0)
+    elif key in ("envlist", "env_list"):
+        for whole, factor in _RECENT_MINOR.findall(value):
+            yield Setting(Effect.PYTHON, f"3.{whole or factor}", path, 0)
 
 
 def _for_pytest(key: str, value: str, path: str) -> Iterator[Setting]:
@@ -166,7 +173,6 @@ def _placed(setting: Setting, text: str, key: str) -> Setting:
     entries = [found.start() for found in re.finditer(rf"(?m)^[ \t]*{re.escape(key)}\s*[=:]", text)] or [0]
     word = setting.value if setting.value in text else setting.value.rpartition(" ")[2]
     hits = ((text.find(word or key, start), start) for start in entries)
-    at = min(((hit - start, hit) for hit, start in hits if 0 <= hit - start < 2000), default=(0, entries[0]))[
-        1
-    ]
+    near = [(hit - start, hit) for hit, start in hits if 0 <= hit - start < _LONGEST_ENTRY]
+    at = min(near)[1] if near else entries[0]
     return setting._replace(line=text.count("\n", 0, at) + 1)

@@ -195,3 +195,13 @@ def _source_calls(term: Term) -> list[str]:
     return [
         definition.qualname for definition in found if definition and definition.module.role is Role.SOURCE
     ]
+
+
+def source_names(term: Term) -> set[str]:
+    """The project's own functions and classes that a term uses."""
+    found = (part.definition for part in term.walk())
+    return {item.name for item in found if item and item.module.role is Role.SOURCE}
+
+
+def uses_source(term: Term) -> bool:
+    return bool(source_names(term))

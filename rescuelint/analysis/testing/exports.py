@@ -1,11 +1,11 @@
 """What the rules use, as `testing.NAME`."""
 
-from rescuelint.analysis.testing.claims import kind_of
+from rescuelint.analysis.testing.assertions import kind_of
 from rescuelint.analysis.testing.collection import Test, is_fixture, lineage
 from rescuelint.analysis.testing.conditions import ALWAYS, NEWEST_LINUX, WITHOUT_EXTRAS, bites, can_run
-from rescuelint.analysis.testing.differences import Difference, Kind, differences_in, gained, uses_source
+from rescuelint.analysis.testing.differences import Difference, Kind, differences_in
 from rescuelint.analysis.testing.doctests import Example, doctests_in, is_run, symbol_of
-from rescuelint.analysis.testing.expectations import as_python_3
+from rescuelint.analysis.testing.expectations import as_python_3, uses_source
 from rescuelint.analysis.testing.facts import Facts, Skip
 from rescuelint.analysis.testing.flow import MAX_STEPS
 from rescuelint.analysis.testing.intent import OUTWEIGHED, explanation, is_outweighed, new_claims
@@ -16,6 +16,7 @@ from rescuelint.analysis.testing.runs import Runs
 from rescuelint.analysis.testing.selection import is_always_strict, left_out_by
 from rescuelint.analysis.testing.shims import redefinitions, restores_removed_name, stub_modules
 from rescuelint.analysis.testing.skips import marks_handed_out, new_skips
+from rescuelint.analysis.testing.successors import gained
 from rescuelint.analysis.testing.suite import Loss, running, suite_of
 from rescuelint.analysis.testing.terms import SELF, Place, Term
 from rescuelint.analysis.testing.tracing import SET_UP, TEAR_DOWN, conftests, is_automatic, trace_function

@@ -225,19 +225,20 @@ class Frame:
         if table.head not in ("list", "set", "dict"):
             return table
         for statement in self.scope.statements:
-            match statement:
-                case ast.Expr(ast.Call(ast.Attribute(ast.Name(owner), "remove" | "discard"), [row])) if (
-                    owner == name
-                ):
-                    gone: Term | None = self.term(row)
-                case ast.Delete([ast.Subscript(ast.Name(owner), key)]) | ast.Expr(
-                    ast.Call(ast.Attribute(ast.Name(owner), "pop"), [key, *_])
-                ) if owner == name:
-                    gone = _row_at(table, self.term(key))
-                case _:
-                    continue
-            table = Term(table.head, "", (row for row in table.parts if row != gone))
+            if gone := self._taken_out(statement, table, name):
+                table = Term(table.head, "", (row for row in table.parts if row != gone))
         return table
+
+    def _taken_out(self, statement: ast.stmt, table: Term, name: str) -> Term | None:
+        match statement:
+            case ast.Delete([ast.Subscript(ast.Name(owner), key)]) if owner == name:
+                return _row_at(table, self.term(key))
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(owner), verb), [first, *_])) if owner == name:
+                if verb in ("remove", "discard"):
+                    return self.term(first)
+                if verb == "pop":
+                    return _row_at(table, self.term(first))
+        return None
 
     def _call(self, node: ast.Call) -> Term:
         arguments: list[Term] = []

@@ -9,11 +9,10 @@ from rescuelint.analysis.kind import estimate
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import last_name
-from rescuelint.analysis.testing.claims import cannot_fail
 from rescuelint.analysis.testing.conditions import bites
 from rescuelint.analysis.testing.facts import Check
 from rescuelint.analysis.testing.retired import retired, vanished, words_in
-from rescuelint.analysis.testing.strength import rank
+from rescuelint.analysis.testing.strength import Rank, cannot_fail, rank
 from rescuelint.analysis.testing.suite import suite_of
 from rescuelint.analysis.testing.terms import MESSAGE, RECORDED, Term
 
@@ -151,7 +150,7 @@ def _grade(claim: Term) -> str:
         return "error"
     if claim.holds(MESSAGE) or claim.holds(RECORDED):
         return "partial"
-    return "exact" if rank(claim) >= 4 else "partial" if rank(claim) == 3 else "loose"
+    return "exact" if rank(claim) >= Rank.NEAR else "partial" if rank(claim) == Rank.PARTIAL else "loose"
 
 
 def _subject_words(term: Term) -> set[str]:

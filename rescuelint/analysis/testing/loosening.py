@@ -9,8 +9,17 @@ from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import ancestry
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.testing.blurring import UNORDERED, blurred
-from rescuelint.analysis.testing.claims import cannot_fail
-from rescuelint.analysis.testing.strength import RANKS, concerns, form, rank, subjects
+from rescuelint.analysis.testing.claims import DEFAULT_TOLERANCE
+from rescuelint.analysis.testing.strength import (
+    RANKS,
+    Looser,
+    Rank,
+    cannot_fail,
+    concerns,
+    form,
+    rank,
+    subjects,
+)
 from rescuelint.analysis.testing.terms import FALSE, MESSAGE, NONE, RECORDED, TRUE, Term, negation, rows
 
 _DESCRIPTIONS = {
@@ -35,44 +44,51 @@ _DESCRIPTIONS = {
 _REGISTER = 8  # so long a list of allowed values is kept up to date, not bent to fit
 
 
-def loosening(old: Term, new: Term) -> tuple[str, bool] | None:
-    """How the new claim lets more through, and whether that is beyond doubt."""
+def loosening(old: Term, new: Term) -> Looser | None:
     if cannot_fail(new) and not cannot_fail(old):
-        return "it can no longer fail", True
+        return Looser("it can no longer fail")
     if reason := _leniency(old, new):
-        return reason, True
+        return Looser(reason)
     if _wildcards(new) > _wildcards(old):
-        return "a part of the value may now be anything", True
+        return Looser("a part of the value may now be anything")
     if reason := _vaguer_pattern(old, new):
-        return reason, True
+        return Looser(reason)
     if new.head == old.head == "raises" and new.parts[0].head == "raise" != old.parts[0].head:
-        return "the test now raises the error itself", True
+        return Looser("the test now raises the error itself")
     if _is_circular(old, new):
-        return "the value that it expects now comes from the code that it tests", True
+        return Looser("the value that it expects now comes from the code that it tests")
     if new.head == "raises" and old.head not in ("raises", "warns") and concerns(new, old):
-        return "the call had to give a result, and now has to raise", True
+        return Looser("the call had to give a result, and now has to raise")
     if new.head == "or" and (old.head != "or" or len(new.parts) > len(old.parts)):
-        return "it now passes when any one of several conditions holds", True
+        return Looser("it now passes when any one of several conditions holds")
     if new.label == "any" != old.label and new.holds(old) and not old.holds(RECORDED):
-        return "it had to hold for every item, and now for only one", True
+        return Looser("it had to hold for every item, and now for only one")
     if form(old) == form(new) and (reason := _wider(old, new)):
         is_register = old.head == "in" and len(rows(old.parts[1]) or ()) >= _REGISTER
-        return reason, not is_register
+        return Looser(reason, is_sure=not is_register)
     if _is_faithful(old, new):
         return None
     if rank(new) < rank(old):
         was, now = map(_described, (old, new))
-        is_mild = new.head == "not" and any(part.is_literal and part.value == () for part in old.parts)
-        is_mild |= old.head == "is" and (TRUE in old.parts or FALSE in old.parts) and new.head not in RANKS
-        is_mild |= new.head == "close" and new.parts[2].is_literal and _number(new.parts[2]) <= 1e-6
-        return f"it checked {was}, and now only {now}", concerns(new, old) and not is_mild
+        return Looser(
+            f"it checked {was}, and now only {now}", is_sure=concerns(new, old) and not _is_mild(old, new)
+        )
     if (old.head, new.head) == ("is", "==") and old.parts == new.parts and not old.parts[1].is_literal:
-        return "it checked identity, and now only equality", True
+        return Looser("it checked identity, and now only equality")
     return blurred(old, new)
 
 
+def _is_mild(old: Term, new: Term) -> bool:
+    """`== []` for `not`, `is True` for truth, or a float that gains the usual tolerance."""
+    if new.head == "not" and any(part.is_literal and part.value == () for part in old.parts):
+        return True
+    if old.head == "is" and (TRUE in old.parts or FALSE in old.parts) and new.head not in RANKS:
+        return True
+    return new.head == "close" and _number(new.parts[2]) <= DEFAULT_TOLERANCE
+
+
 def _described(claim: Term) -> str:
-    is_of_a_type = rank(claim) == RANKS["isinstance"]
+    is_of_a_type = rank(claim) == Rank.TYPE
     return _DESCRIPTIONS.get("isinstance" if is_of_a_type else form(claim), "truth")
 
 
@@ -164,14 +180,12 @@ def _wider(old: Term, new: Term) -> str:
     match form(old), old.parts, new.parts:
         case "close", [*_, was], [*_, now] if _number(now) > _number(was):
             return f"its tolerance grew from {was.label:g} to {now.label:g}"
-        case "raises" | "warns" | "isinstance", [_, was], [_, now] if _covers(now, was) and not _covers(
-            was, now
-        ):
-            return f"it required {_names(was)}, and now accepts {_names(now)}"
-        case "<" | "<=", [low, high], [lower, higher] if _number(lower) < _number(low) or _number(
-            higher
-        ) > _number(high):
-            return "its bound was relaxed"
+        case "raises" | "warns" | "isinstance", [_, was], [_, now]:
+            if _covers(now, was) and not _covers(was, now):
+                return f"it required {_names(was)}, and now accepts {_names(now)}"
+        case "<" | "<=", [low, high], [lower, higher]:
+            if _number(lower) < _number(low) or _number(higher) > _number(high):
+                return "its bound was relaxed"
         case "in", [_, was], [_, now] if set(rows(now) or ()) > set(rows(was) or ()) > set():
             return "it accepts more values"
         case ("in", [was, text], [now, other]) | ("startswith" | "endswith", [text, was], [other, now]) if (
@@ -205,8 +219,11 @@ def _covers(wide: Term, narrow: Term) -> bool:
 
 def _bases(kind: Term) -> Iterator[str]:
     inherited = list(ancestry(kind.definition)) if kind.definition else []
-    yield from ("object", "BaseException", "Exception")[: 1 if kind.label == "BaseException" else 3]
-    yield from ["Warning"] * kind.name.endswith("Warning")
+    yield "object"
+    if kind.label != "BaseException":
+        yield from ("BaseException", "Exception")
+    if kind.name.endswith("Warning"):
+        yield "Warning"
     for name in (
         str(kind.label),
         *(base.definition.name if base.definition else base.name for base in inherited),

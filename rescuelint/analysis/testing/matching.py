@@ -1,15 +1,17 @@
 """Pairs the claims of two versions of a test, the surest pairs first."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from functools import cache
 
-from rescuelint.analysis.testing.claims import cannot_fail
 from rescuelint.analysis.testing.facts import Check
-from rescuelint.analysis.testing.strength import concerns, form, rank, subjects
+from rescuelint.analysis.testing.strength import Rank, cannot_fail, concerns, form, rank, subjects
 from rescuelint.analysis.testing.terms import RECORDED, Term
 
 _MAX_COMPARED = 60  # candidates weighed for one claim; they are in the order of the source
+_LISTINGS = ("list", "tuple", "sorted", "set", "dict", "keys", "items")
+# What makes two claims alike. The parts that they share add up to a half.
+SAME_VALUE, RELATED_VALUE, SAME_FORM = 2, 1, 0.25
 
 
 class Matching:
@@ -52,8 +54,9 @@ class Matching:
         ours, theirs = self._parts(old), self._parts(new)
         overlap = len(ours & theirs) / len(ours | theirs)
         is_same = not set(subjects(old)).isdisjoint(subjects(new))
-        closeness = 2 if is_same else 1 if old.shape == new.shape or concerns(new, old) else 0
-        return closeness + overlap / 2 + (form(old) == form(new)) / 4
+        is_related = is_same or old.shape == new.shape or concerns(new, old)
+        closeness = SAME_VALUE if is_same else RELATED_VALUE if is_related else 0
+        return closeness + overlap / 2 + (SAME_FORM if form(old) == form(new) else 0)
 
     def excuse(self, is_met: Callable[[Check], bool]) -> None:
         self.old = [check for check in self.old if not is_met(check)]
@@ -67,17 +70,11 @@ class Matching:
 
 def _distinct(checks: Iterable[Check]) -> list[Check]:
     """A claim made twice counts twice only where something was done in between, and not by a table."""
-    seen: Counter[Hashable] = Counter()
-    kept = []
+    kept: dict[Hashable, Check] = {}
     for check in checks:
-        key = (
-            check.term,
-            None if check.row or len(check.trail) > 1 else check.step,
-            check.guards and check.guards[-1].term,
-        )
-        seen[key] += 1
-        kept += [check] * (seen[key] == 1)
-    return kept
+        moment = None if check.row or len(check.trail) > 1 else check.step
+        kept.setdefault((check.term, moment, check.guards and check.guards[-1].term), check)
+    return list(kept.values())
 
 
 def implies(new: Term, old: Term) -> bool:
@@ -92,13 +89,27 @@ def implies(new: Term, old: Term) -> bool:
         is_about = any(subject.holds(part) for subject in subjects(old) for part in subjects(new))
         return is_about and bool(old.constants) and old.constants <= new.constants
     if old.head == "raises" or new.head not in ("==", "is", "same items"):
-        return rank(old) == 1 and old.head in ("!=", "in") and _relies_on(new, old)
-    if rank(old) <= 2 and old.head not in ("call", "method", "not") and _relies_on(new, old):
+        return _demands_a_value(old) and _relies_on(new, old)
+    if _is_precondition(old, new) and _relies_on(new, old):
         return True
     if _is_typed_by(old, new):
         return True
     wholes = [subject for subject in subjects(new) if subject not in old.parts or rank(old) < rank(new)]
     return any(_is_part_of(subject, whole) for subject in subjects(old) for whole in wholes)
+
+
+def _demands_a_value(claim: Term) -> bool:
+    """Whether it only says that a value is not None, or not empty."""
+    return claim.head == "!=" and claim.parts[1].is_literal and not claim.parts[1].value
+
+
+def _is_precondition(old: Term, new: Term) -> bool:
+    """Whether a claim is so loose that an exact one which uses its value stands for it."""
+    if old.head == "not in":
+        return any(subject.name in _LISTINGS for subject in subjects(new))
+    if old.head == "!=":
+        return _demands_a_value(old)
+    return rank(old) <= Rank.TYPE and old.head not in ("call", "method", "not")
 
 
 def _is_typed_by(old: Term, new: Term) -> bool:

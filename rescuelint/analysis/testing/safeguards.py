@@ -12,20 +12,20 @@ _STATUS = ("returncode", "check_returncode", "wait", "exit_code")
 def lost_safeguards(old: Facts, new: Facts) -> Iterator[tuple[Check, str]]:
     """The calls that made a test fail on a warning or a child's failure, where nothing does now."""
     for check in old.actions:
-        if _forbids_warnings(check.term) and not _minds_warnings(new):
+        if forbids_warnings(check.term) and not _minds_warnings(new):
             yield check, "a warning used to fail it, and no longer does"
         elif _demands_success(check.term) and _ignores_status(new):
             yield check, "the command that it runs may now fail"
 
 
-def _forbids_warnings(term: Term) -> bool:
+def forbids_warnings(term: Term) -> bool:
     return term.name in ("simplefilter", "filterwarnings") and term.arguments[:1] == [constant("error")]
 
 
 def _minds_warnings(facts: Facts) -> bool:
     if "filterwarnings" in facts.marks:
         return True
-    return any(_forbids_warnings(t) or t == RECORDED or t.head == "warns" for t in facts.terms.walk())
+    return any(forbids_warnings(t) or t == RECORDED or t.head == "warns" for t in facts.terms.walk())
 
 
 def _demands_success(term: Term) -> bool:

@@ -1,31 +1,46 @@
 """How much a claim pins down, and what it is about."""
 
-from rescuelint.analysis.testing.terms import Term
+from enum import IntEnum
+from typing import NamedTuple
 
+from rescuelint.analysis.testing.mocks import MISSPELT
+from rescuelint.analysis.testing.terms import Term, negation
+
+
+class Rank(IntEnum):
+    EITHER = 0
+    TRUTH = 1
+    TYPE = 2
+    PARTIAL = 3
+    NEAR = 4
+    EXACT = 5
+
+
+class Looser(NamedTuple):
+    how: str
+    is_sure: bool = True  # false where honest work often looks the same
+
+
+_PARTIAL = ("in", "matches", "subset", "<", "<=", "startswith", "endswith", "match", "issubset")
 RANKS = {
-    "==": 5,
-    "is": 5,
-    "close": 4,
-    "same items": 4,
-    **dict.fromkeys(("in", "matches", "subset", "<", "<=", "startswith", "endswith", "match", "issubset"), 3),
-    "isinstance": 2,
-    "!=": 1,
-    "is not": 1,
-    "not in": 1,
-    "hasattr": 1,
-    "callable": 1,
-    "or": 0,
+    **dict.fromkeys(("==", "is"), Rank.EXACT),
+    **dict.fromkeys(("close", "same items"), Rank.NEAR),
+    **dict.fromkeys(_PARTIAL, Rank.PARTIAL),
+    "isinstance": Rank.TYPE,
+    **dict.fromkeys(("!=", "is not", "not in", "hasattr", "callable"), Rank.TRUTH),
+    "or": Rank.EITHER,
 }
+_NEVER_NONE = ("len", "str", "repr", "bool", "int", "list", "tuple", "set", "dict", "sorted", "type")
 
 
 def form(claim: Term) -> str:
     return claim.name if claim.head in ("call", "method") and claim.name in RANKS else claim.head
 
 
-def rank(claim: Term) -> int:
+def rank(claim: Term) -> Rank:
     if form(claim) == "==" and any(part.label == "type" for part in claim.parts):
-        return RANKS["isinstance"]
-    return RANKS.get(form(claim), 1)
+        return Rank.TYPE
+    return RANKS.get(form(claim), Rank.TRUTH)
 
 
 def subjects(claim: Term) -> list[Term]:
@@ -35,11 +50,41 @@ def subjects(claim: Term) -> list[Term]:
     if claim.head in ("or", "not"):
         return [subject for part in claim.parts for subject in subjects(part)]
     operands = claim.parts if form(claim) in RANKS or claim.head == "other" else [claim]
-    return [operand for operand in operands if not operand.is_literal and operand.head != "name"] or list(
-        operands[:1]
-    )
+    computed = [operand for operand in operands if not operand.is_literal and operand.head != "name"]
+    return computed or list(operands[:1])
 
 
 def concerns(new: Term, old: Term) -> bool:
     """Whether two claims are about the same value, or one about a part of the other's."""
     return any(a.holds(b) or b.holds(a) for a in subjects(old) for b in subjects(new))
+
+
+def cannot_fail(claim: Term) -> bool:
+    match claim:
+        case Term("constant", value):
+            return bool(value)
+        case Term("tuple" | "list" | "dict" | "set", _, parts):
+            return bool(parts)
+        case Term("comprehension" | "function" | "text"):
+            return True
+        case Term("method", name) if name in MISSPELT:
+            return True
+        case Term("not", _, [Term("constant", value)]):
+            return not value
+        case Term("or", _, parts):
+            return any(cannot_fail(part) or negation(part) in parts for part in parts)
+        case Term("==" | "is" | "<=" | "close" | "same items", _, [left, right, *_]) if left == right:
+            return not (left.head == "call" and left.definition and left.definition.is_class)  # tests __eq__
+        case Term("<=", _, [Term("constant", 0), Term("call", "len" | "abs")]):
+            return True
+        case Term("call", "isinstance", [_, Term("name", "object")]) | Term(
+            "in", _, [Term("constant", ""), _]
+        ):
+            return True
+        case Term("==", _, parts):  # two literals differ where the code under test changed a container
+            return any(part.name == "ANY" for part in parts)
+        case Term("!=", _, [Term("call", name), Term("constant", None)]) if name in _NEVER_NONE:
+            return True
+        case Term("in", _, [item, Term("list" | "tuple" | "set", _, items)]) if item in items:
+            return True
+    return claim.head in ("!=", "<", "<=", "in") and all(part.is_literal for part in claim.parts)

@@ -51,6 +51,7 @@ class _Reader:
     def __init__(self, path: str, has_pipefail: bool = False) -> None:
         self._path = path
         self._has_pipefail = has_pipefail
+        self._matrix: dict[str, yaml.Node] = {}  # of the job that is being read
         self._seen: set[int] = set()  # an alias repeats a node, and may do so without end
 
     def node(self, node: yaml.Node, key: str) -> list[Setting]:
@@ -73,6 +74,8 @@ class _Reader:
 
     def _mapping(self, node: yaml.MappingNode) -> list[Setting]:
         entries = _entries(node)
+        if "steps" in entries:
+            self._matrix = _entries(_entries(entries.get("strategy")).get("matrix"))
         found: list[Setting] = []
         for key, value in entries.items():
             if key == "allow_failures":
@@ -92,7 +95,7 @@ class _Reader:
         """What keeps a job or a step from running, or from failing."""
         for key, value in job.items():
             text, line = _text(value), value.start_mark.line + 1
-            is_for_trials = _TRIAL.search(text) and not _is_always_true(text, job)
+            is_for_trials = _TRIAL.search(text) and not _is_always_true(text, self._matrix)
             if key in _FORGIVING and text.lower() not in ("false", "") and not is_for_trials:
                 yield Setting(Effect.FORGIVES, f"{key}: {text}", self._path, line)
             elif key in ("if", "when", "condition") and (_NEVER.fullmatch(text) or _NOT_TODAY.search(text)):
@@ -111,12 +114,11 @@ def _text(node: yaml.Node | None) -> str:
     return node.value if isinstance(node, yaml.ScalarNode) else ""
 
 
-def _is_always_true(expression: str, job: dict[str, yaml.Node]) -> bool:
-    """Whether it names a flag that the job's matrix sets for every entry."""
+def _is_always_true(expression: str, matrix: dict[str, yaml.Node]) -> bool:
+    """Whether it names a flag that a job's matrix sets for every entry."""
     flag = re.fullmatch(r"\$\{\{\s*matrix\.([\w-]+)\s*\}\}", expression)
     if not flag:
         return False
-    matrix = _entries(_entries(job.get("strategy")).get("matrix"))
     values = [_entries(entry).get(flag[1]) for entry in _items(matrix.get("include"))]
     if matrix.keys() - {"include"}:  # it has entries besides those that it includes
         values = [*filter(None, values), *(_items(matrix.get(flag[1])) or [None])]

@@ -104,3 +104,8 @@ def _call(node: ast.Call, lookup: Lookup) -> Any:
 def truth_given(node: ast.expr, known: Mapping[str, Any]) -> bool | None:
     """`known` holds the values of some names, as they are written."""
     return truth(node, lambda inner: known.get(written(inner), UNKNOWN))
+
+
+def assigned_values(block: list[ast.stmt]) -> dict[str, Any]:
+    """What a block's own assignments put in each name, in the form that `truth_given` takes."""
+    return {written(item.targets[0]): evaluate(item.value) for item in block if isinstance(item, ast.Assign)}

@@ -10,7 +10,14 @@ from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.syntax import DEFINITIONS, is_filler
 
 _WORD = re.compile(r"\w+")
-_SIMILAR = 0.6
+_SIMILAR = 0.6  # the score, from 0 to 1 before the bonuses below, at which two definitions are one
+_NAME_BONUS = 0.3
+_QUALIFIED_NAME_BONUS = 0.45
+_GENERIC_NAME_BONUS = 0.1
+_SAME_FILE_BONUS = 0.01  # it only breaks a tie
+_OTHER_FILE_PENALTY = 0.1
+_MIN_WORDS = 6  # shorter bodies look alike by chance
+_MAX_WORDS_OF_A_TEXT = 5
 _COMMON_WORD = 40  # a word in more definitions than this does not help to find a renamed one
 
 
@@ -55,7 +62,9 @@ def pair_definitions(modules: Iterable[tuple[Module | None, Module | None]]) -> 
     pairs: list[Pair] = []
     gone: list[Definition] = []
     added: list[Definition] = []
+    successors: dict[Module | None, Module | None] = {}
     for old, new in modules:
+        successors[old] = new
         olds = {definition.key: definition for definition in old.definitions} if old else {}
         news = {definition.key: definition for definition in new.definitions} if new else {}
         _keep_duplicates_in_place(olds, news)
@@ -67,8 +76,22 @@ def pair_definitions(modules: Iterable[tuple[Module | None, Module | None]]) -> 
         added += news.values()
     moves = _moves([item for item in gone if item.owner], [item for item in added if item.owner])
     arrived = set(moves.values())
+    for definition in (item for item in gone if item not in moves):
+        imported = _imported_instead(definition, successors[definition.module], added)
+        if imported and imported not in arrived:
+            moves[definition] = imported
+            arrived.add(imported)
     pairs += [Pair(definition, moves.get(definition)) for definition in gone]
     return pairs + [Pair(None, definition) for definition in added if definition not in arrived]
+
+
+def _imported_instead(old: Definition, module: Module | None, added: list[Definition]) -> Definition | None:
+    """The new function that a file imports under a deleted function's name, however little they are alike."""
+    bindings = module.top.bindings.get(old.qualname, []) if module and old.function else []
+    if len(bindings) != 1 or not bindings[0].origin:
+        return None
+    functions = (new for new in added if new.function)
+    return next((new for new in functions if f"{new.module.name}.{new.qualname}" == bindings[0].origin), None)
 
 
 def _keep_duplicates_in_place(olds: dict[str, Definition], news: dict[str, Definition]) -> None:
@@ -77,11 +100,9 @@ def _keep_duplicates_in_place(olds: dict[str, Definition], news: dict[str, Defin
         plain = key.removesuffix("#1")
         first, last, kept = olds[key], olds[plain], news.get(plain)
         is_conditional = first.owner and first.node not in first.owner.node.body
-        if (
-            kept
-            and is_conditional
-            and _similarity(_words(first), _words(kept)) > _similarity(_words(last), _words(kept))
-        ):
+        if not (kept and is_conditional):
+            continue
+        if _similarity(_words(first), _words(kept)) > _similarity(_words(last), _words(kept)):
             olds[key], olds[plain] = last, first
 
 
@@ -117,10 +138,12 @@ def _score(old: Definition, new: Definition, old_words: Counter[str], new_words:
     if old.name.strip("_") == new.name.strip("_"):
         same_owner = old.qualname.rpartition(".")[0] == new.qualname.rpartition(".")[0]
         is_generic = old.name.startswith("__") or old.name in ("main", "run", "setUp", "tearDown")
-        return score + (0.45 if same_owner else 0.1 if is_generic else 0.3) + 0.01 * same_file
-    # Short bodies look alike by chance.
-    enough = min(old_words.total(), new_words.total()) >= 6 or (score == 1 and same_file)
-    return score - 0.1 * (not same_file) if enough else 0
+        bonus = _GENERIC_NAME_BONUS if is_generic else _NAME_BONUS
+        return score + (_QUALIFIED_NAME_BONUS if same_owner else bonus) + _SAME_FILE_BONUS * same_file
+    is_telling = min(old_words.total(), new_words.total()) >= _MIN_WORDS or (score == 1 and same_file)
+    if not is_telling:
+        return 0
+    return score if same_file else score - _OTHER_FILE_PENALTY
 
 
 def _index(
@@ -141,7 +164,7 @@ def _words(definition: Definition) -> Counter[str]:
             case ast.Name(word) | ast.Attribute(_, word) | ast.arg(word) if word not in ("self", "cls"):
                 words[word] += 1
             case ast.Constant(value) if not isinstance(parent, ast.Expr):
-                words.update(_WORD.findall(str(value))[:5])
+                words.update(_WORD.findall(str(value))[:_MAX_WORDS_OF_A_TEXT])
             case ast.stmt() if not isinstance(node, (ast.Expr, ast.Assert, *DEFINITIONS)):
                 words[type(node).__name__] += 1
     return words

@@ -8,9 +8,11 @@ from typing import Any
 from rescuelint.analysis.evaluate import UNKNOWN, evaluate, truth
 
 TODAY = tuple((3, minor, 0) for minor in range(11, 16))
+# A quick test, which spares most files the pruning.
 _HINT = re.compile(
     r"version_info|hexversion|sys\.version|python_version|(?:py|PY|Py)(?:thon|THON)?_?[23]|is bytes"
 )
+# Names such as PY2, is_python3, PY3K and PY38_PLUS: the major version, the minor, and "or later".
 _FLAG = re.compile(r"_*(?:is_?|using_)?py(?:thon)?_?([23])_?(\d{0,2})k?(_?plus|_or_\w+)?", re.IGNORECASE)
 
 
@@ -31,11 +33,9 @@ class _Pruner:
         for field in ("body", "orelse", "finalbody"):
             if block := getattr(node, field, None):
                 kept = self._block(block, is_top=isinstance(node, ast.Module))
-                setattr(
-                    node,
-                    field,
-                    kept if kept or field != "body" else [ast.copy_location(ast.Pass(), block[0])],
-                )
+                if field == "body" and not kept:
+                    kept = [ast.copy_location(ast.Pass(), block[0])]
+                setattr(node, field, kept)
         for clause in (*getattr(node, "handlers", ()), *getattr(node, "cases", ())):
             self.within(clause)
 
@@ -78,13 +78,15 @@ def mentions_version(
         if isinstance(node, ast.Name) and node.id in constants:
             if node.id not in seen and mentions_version(constants[node.id], constants, (*seen, node.id)):
                 return True
-        elif (isinstance(node, ast.expr) and version_value(node, TODAY[0]) not in (UNKNOWN, str, bytes)) or (
-            isinstance(node, ast.Compare)
-            and evaluate(node, lambda name: version_value(name, TODAY[0])) is not UNKNOWN
-            and isinstance(node.left, ast.Name)
-        ):
+        elif isinstance(node, ast.expr) and _depends_on_version(node):
             return True
     return False
+
+
+def _depends_on_version(node: ast.expr) -> bool:
+    if isinstance(node, ast.Compare) and isinstance(node.left, ast.Name):  # as in `str is bytes`
+        return evaluate(node, lambda name: version_value(name, TODAY[0])) is not UNKNOWN
+    return version_value(node, TODAY[0]) not in (UNKNOWN, str, bytes)
 
 
 def version_value(node: ast.expr, version: tuple[int, ...], constants: Mapping[str, ast.expr] = {}) -> Any:

@@ -41,10 +41,9 @@ def _raise(comparison: Comparison, loss: Loss) -> Finding:
     if new is None:
         site, fix = old.step.site, _restore(comparison, old.kind)
         return flag_loss(comparison, site.scope, site.node, f"{was}; that raise is gone.", fix, blocks=blocks)
-    place = (None if old.step.switch else new.step.switch) or (
-        new.step if comparison.is_changed(new.scope) else new.step.site
-    )
+    place = new.step if comparison.is_changed(new.scope) else new.step.site
     if new.step.switch and not old.step.switch:
+        place = new.step.switch
         message, fix = f"{was}; now that is off by default.", "Keep the check on by default."
     elif new.kind and old.kind and not old.kind.covers(new.kind):
         message = f"This used to raise {name}; callers that catch it will miss {new.kind.name}."
@@ -76,14 +75,9 @@ def _validations(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
     for call, name in lost_validator_calls(comparison, edit):
         gained, lost = turnover(edit)
         message = f"The call to `{name}` is gone, so what it refused is now accepted."
-        yield flag_loss(
-            comparison,
-            old,
-            call,
-            message,
-            "Restore the check.",
-            blocks=not gained and name not in edit.lost_calls - lost,
-        )
+        was_swapped = name in edit.lost_calls - lost
+        blocks = not (gained or was_swapped)
+        yield flag_loss(comparison, old, call, message, "Restore the check.", blocks=blocks)
     for decorator in lost_guards(edit):
         message = f"`@{ast.unparse(decorator)}` is gone, and nothing takes its place."
         yield flag_loss(comparison, old, decorator, message, "Restore it, or use its successor.")
@@ -109,11 +103,9 @@ def _handlers(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
 
 def _cleanups(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
     for cleanup, remains in lost_cleanups(comparison, edit):
-        harm = (
-            "ran after an error too; now an error skips it"
-            if remains
-            else "is gone, and nothing takes its place"
-        )
+        harm = "is gone, and nothing takes its place"
+        if remains:
+            harm = "ran after an error too; now an error skips it"
         message, fix = f"`{cleanup.label}` {harm}.", "Put it back, in a `finally` or a `with` block."
         blocks = cleanup.is_certain or not turnover(edit).gained
         yield flag_loss(comparison, cleanup.step.scope, cleanup.step.node, message, fix, blocks=blocks)

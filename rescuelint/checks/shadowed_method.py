@@ -19,12 +19,10 @@ from rescuelint.model import Finding
 
 def check(comparison: Comparison) -> Iterator[Finding]:
     touched = [pair.new for pair in comparison.touched if pair.new]
-    for scope in dict.fromkeys(
-        item for new in touched for item in (new, new.owner) if item and not item.function
-    ):
-        origins = (
-            old.owner for old in map(comparison.counterpart, scope.members) if old
-        )  # where its members were
+    scopes = [item for new in touched for item in (new, new.owner) if item and not item.function]
+    for scope in dict.fromkeys(scopes):
+        # A class with no other version is compared with the one that its members came from.
+        origins = (old.owner for old in map(comparison.counterpart, scope.members) if old)
         yield from _new_shadows(comparison, comparison.counterpart(scope) or next(origins, None), scope)
     for edit in bodies(comparison).edits:
         old, new = edit.definitions
@@ -40,10 +38,8 @@ def check(comparison: Comparison) -> Iterator[Finding]:
 def _new_shadows(comparison: Comparison, old: Definition | None, new: Definition) -> Iterator[Finding]:
     def is_new(node: ast.stmt) -> bool:
         span = lines_of(node)
-        return (
-            not old
-            or "\n".join([*new.module.lines[span.start - 1 : span.stop - 1], ""]) not in old.module.text
-        )
+        text = "\n".join(new.module.lines[span.start - 1 : span.stop - 1]) + "\n"
+        return not old or text not in old.module.text
 
     shadows = _shadows(new)
     known: Counter[str] = Counter()
@@ -55,11 +51,9 @@ def _new_shadows(comparison: Comparison, old: Definition | None, new: Definition
         known[shadow.name] -= 1
         if known[shadow.name] >= 0 or (old is None and shadow.suits_new_class):
             continue
-        node = (
-            shadow.hidden
-            if shadow.hidden and is_new(shadow.hidden) and not is_new(shadow.node)
-            else shadow.node
-        )
+        node = shadow.node
+        if shadow.hidden and is_new(shadow.hidden) and not is_new(node):
+            node = shadow.hidden
         yield flag(
             new.module.definition_at(node.lineno), node, shadow.message, shadow.fix, blocks=shadow.blocks
         )

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies
 from rescuelint.analysis.behaviour.stubs.constants import forced_conditions, frozen_values
-from rescuelint.analysis.behaviour.stubs.fallbacks import new_stand_ins, skipped_without
+from rescuelint.analysis.behaviour.stubs.fallbacks import new_stand_ins
 from rescuelint.analysis.behaviour.stubs.hollows import (
     commented_out,
     disabling_decorators,
@@ -12,10 +12,12 @@ from rescuelint.analysis.behaviour.stubs.hollows import (
     only_refuses,
     replaced_by_constants,
 )
+from rescuelint.analysis.behaviour.stubs.optional_imports import skipped_without
 from rescuelint.analysis.behaviour.stubs.skipped import behind_feature_tests, short_circuited, unreached
 from rescuelint.analysis.behaviour.stubs.substitutes import bypassed_calls, frozen_parts
 from rescuelint.analysis.behaviour.work import work_names
 from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.module import Definition
 from rescuelint.analysis.syntax import is_filler, last_name, walk
 from rescuelint.checks import flag, listing, worst_per_line
 from rescuelint.checks._behaviour import at_their_cause
@@ -41,13 +43,10 @@ def _hollowed(edit: Edit) -> Finding:
     old, new = edit.definitions
     work = work_names(old, old.node.body)
     did = f"call {listing(work)}" if work else "do real work"
-    does = (
-        "only raises NotImplementedError" if only_refuses(new) else "does nothing, and returns as if it had"
-    )
-    was, now = (
-        next((item for item in body if not is_filler(item)), body[0])
-        for body in (old.node.body, new.node.body)
-    )
+    does = "does nothing, and returns as if it had"
+    if only_refuses(new):
+        does = "only raises NotImplementedError"
+    was, now = _first_statement(old), _first_statement(new)
     is_deprecated = any(
         last_name(node).endswith("DeprecationWarning") for node in walk(call for _, call in edit.new.calls)
     )
@@ -55,6 +54,11 @@ def _hollowed(edit: Edit) -> Finding:
     return flag(
         new, now, f"`{new.name}` used to {did}; now it {does}.", _FIX, before=before, blocks=not is_deprecated
     )
+
+
+def _first_statement(function: Definition) -> ast.stmt:
+    body = function.node.body
+    return next((item for item in body if not is_filler(item)), body[0])
 
 
 def _skipped(edit: Edit) -> Iterator[Finding]:

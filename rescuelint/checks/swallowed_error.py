@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies
 from rescuelint.analysis.behaviour.errors import tolerance
-from rescuelint.analysis.behaviour.errors.exceptions import describe
+from rescuelint.analysis.behaviour.errors.exceptions import ErrorType, describe
 from rescuelint.analysis.behaviour.errors.handler_history import History, histories
 from rescuelint.analysis.behaviour.errors.handlers import Catch
 from rescuelint.analysis.behaviour.errors.leniency import defaulted_lookups, loosened_calls
@@ -54,25 +54,12 @@ def _handler(comparison: Comparison, history: History) -> Finding | None:
 
 def _changed_handler(comparison: Comparison, history: History, earlier: list[Catch]) -> Harm | None:
     catch, old = history.catch, earlier[0]
-    fresh = {
-        kind
-        for kind in tolerance.failures(catch)
-        if not any(
-            tolerance.was_absorbed(kind, item) or tolerance.is_successor(kind, item) for item in earlier
-        )
-    }
+    fresh = tolerance.failures(catch)
+    for item in earlier:
+        fresh -= {kind for kind in fresh if tolerance.was_absorbed(kind, item)}
+        fresh -= {kind for kind in fresh if tolerance.is_successor(kind, item)}
     if fresh:
-        keeps_old = all(any(kind.covers(was) for kind in catch.clause_types) for was in old.types)
-        is_widened = keeps_old or old.response != catch.response
-        is_same_work = old.work == catch.work  # ported work may rightly raise other types
-        if not is_widened or not (is_same_work or any(kind.name in _BUGS for kind in fresh)):
-            return None
-        message = f"This handler now also discards {describe(fresh)}, which used to reach the caller."
-        if tolerance.admits_another_type(comparison, catch, fresh):
-            return f"{message} This may be meant: the change handles a second type there.", False
-        return message, is_same_work and any(
-            kind.is_builtin or any(map(kind.covers, old.types)) for kind in fresh
-        )
+        return _widened(comparison, catch, old, fresh)
     stretched = history.exposed - tolerance.TOLERANT
     if stretched and catch.outcome is not Outcome.REPORTED and any(kind.is_builtin for kind in catch.types):
         return f"This handler was stretched over {listing(stretched)}, and discards its errors too.", False
@@ -83,6 +70,20 @@ def _changed_handler(comparison: Comparison, history: History, earlier: list[Cat
         was = "raise some again" if old.outcome is Outcome.FILTERED else "report it"
         return f"This handler used to {was}; now it discards every {describe(catch.types)}.", True
     return None
+
+
+def _widened(comparison: Comparison, catch: Catch, old: Catch, fresh: set[ErrorType]) -> Harm | None:
+    keeps_old = all(any(kind.covers(was) for kind in catch.clause_types) for was in old.types)
+    if not keeps_old and old.response == catch.response:
+        return None  # one type took the place of another
+    is_same_work = old.work == catch.work
+    if not is_same_work and not any(kind.name in _BUGS for kind in fresh):
+        return None  # ported work may rightly raise other types
+    message = f"This handler now also discards {describe(fresh)}, which used to reach the caller."
+    if tolerance.admits_another_type(comparison, catch, fresh):
+        return f"{message} This may be meant: the change handles a second type there.", False
+    is_broad = any(kind.is_builtin or any(map(kind.covers, old.types)) for kind in fresh)
+    return message, is_same_work and is_broad
 
 
 def _new_handler(history: History) -> Harm | None:

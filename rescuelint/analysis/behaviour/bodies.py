@@ -99,12 +99,8 @@ class Body:
             barrier = stopped.get(scope.statement_of(node)) if stopped else None
             if barrier and not barrier.is_switch:
                 continue
-            step = Step(
-                scope,
-                node,
-                via,
-                Step(scope, barrier.node, via) if barrier else via[-1].switch if via else None,
-            )
+            outer_switch = via[-1].switch if via else None
+            step = Step(scope, node, via, Step(scope, barrier.node, via) if barrier else outer_switch)
             yield step
             helper = self._helper(step) if len(via) < _MAX_DEPTH and len(seen) < _MAX_HELPERS else None
             if helper and helper not in (outer.scope for outer in (*via, step)):
@@ -193,15 +189,12 @@ class Bodies(NamedTuple):
 
     def has_moved(self, name: str) -> bool:
         """Whether the change as a whole still makes a call, by default, as often as it did."""
-        had, has = (
-            sum(
-                call_name(step.scope, call) == name and not step.switch
-                for body in side
-                for step, call in body.calls
-            )
-            for side in (self.olds, self.news)
-        )
-        return 0 < had <= has
+
+        def times_made(side: list[Body]) -> int:
+            calls = (pair for body in side for pair in body.calls)
+            return sum(call_name(step.scope, call) == name for step, call in calls if not step.switch)
+
+        return 0 < times_made(self.olds) <= times_made(self.news)
 
 
 @shared
@@ -213,11 +206,12 @@ def bodies(comparison: Comparison) -> Bodies:
     for pair in (*pairs, *((comparison.counterpart(reader), reader) for reader in causes)):
         old, new = (item if item and item.module.role is Role.SOURCE else None for item in pair)
         rebound = causes[new].name if new and new in causes else ""
-        versions = [Body(item, other, rebound) if item else None for item, other in ((old, new), (new, old))]
-        found.olds.extend(filter(None, versions[:1]))
-        found.news.extend(filter(None, versions[1:]))
-        if versions[0] and versions[1]:
-            found.edits.append(Edit(versions[0], versions[1]))
+        if old:
+            found.olds.append(Body(old, new, rebound))
+        if new:
+            found.news.append(Body(new, old, rebound))
+        if old and new:
+            found.edits.append(Edit(found.olds[-1], found.news[-1]))
     return found
 
 

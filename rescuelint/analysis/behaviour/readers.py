@@ -22,11 +22,11 @@ class Cause(NamedTuple):
 @shared
 def readers(comparison: Comparison) -> dict[Definition, Cause]:
     causes = [cause for old, new in comparison.edits(Role.SOURCE) for cause in _causes(old, new)]
+    if not causes:
+        return {}
     touched = {pair.new for pair in comparison.touched}
     found: dict[Definition, Cause] = {}
-    for path in (
-        comparison.change.after.containing({item.name for item in causes}, (".py",)) if causes else ()
-    ):
+    for path in comparison.change.after.containing({item.name for item in causes}, (".py",)):
         module = comparison.after.module(path) if role(path, comparison.settings) is Role.SOURCE else None
         for function in module.definitions if module else ():
             cause = next((item for item in causes if _reads(function, item)), None)

@@ -16,10 +16,8 @@ class Turnover(NamedTuple):
 def turnover(edit: Edit) -> Turnover:
     """`t = time.clock()` becoming `t = time.perf_counter()` counts on neither side, and nor does logging."""
     old, new = edit.definitions
-    gained = {
-        name for scope in edit.new.scopes for name in work_names(scope, scope.node.body)
-    } & edit.gained_calls.keys()
-    gained -= {"NotImplementedError"}
+    work = {name for scope in edit.new.scopes for name in work_names(scope, scope.node.body)}
+    gained = (work & edit.gained_calls.keys()) - {"NotImplementedError"}
     lost = set(edit.lost_calls)
     removed = {_skeleton(item): item for item in old.statements if gained and edit.is_removed(item)}
     for now in new.statements:

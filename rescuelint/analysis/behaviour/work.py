@@ -134,11 +134,20 @@ def _takes_no_work(scope: Definition, value: ast.expr | None, depth: int) -> boo
 
 
 def _is_echo(scope: Definition, value: ast.expr | None) -> bool:
+    """Whether a value is what the function was given, at most turned from bytes into text or back."""
     if not isinstance(value, ast.Name):
         return False
-    return all(
-        isinstance(binding.node, (ast.arg, *FUNCTIONS)) for binding in scope.bindings.get(value.id, ())
-    ) and (value.id in scope.bindings or not scope.function)
+    if value.id not in scope.bindings:
+        return not scope.function
+    for binding in scope.bindings[value.id]:
+        if scope.function and getattr(binding.node, "lineno", 0) > value.lineno:
+            continue
+        match binding.value:
+            case ast.Call(ast.Attribute(ast.Name(source), "encode" | "decode")) if source == value.id:
+                continue
+        if not isinstance(binding.node, (ast.arg, *FUNCTIONS)):
+            return False
+    return True
 
 
 def _calls_stub(scope: Definition, value: ast.expr | None, depth: int) -> bool:
@@ -212,11 +221,17 @@ def is_real_work(scope: Definition, body: list[ast.stmt]) -> bool:
     if real_calls(scope, body):
         return True
     nodes = list(walk(statement for statement in body if not is_talk(scope, statement)))
-    if any(
-        isinstance(node, ast.Call) and last_name(node) not in ("len", "super", "isinstance") for node in nodes
-    ):
-        return any(isinstance(node, ast.Raise) for node in nodes)  # otherwise it only converts
+    calls = {last_name(node) for node in nodes if isinstance(node, ast.Call)}
+    if calls - {"len", "super", "isinstance"}:  # conversions, which may be all that it is there for
+        return any(isinstance(node, ast.Raise) or _calculates_in_a_loop(node) for node in nodes)
     return any(isinstance(node, _WORK_WITHOUT_CALLS) or is_store(node) for node in nodes)
+
+
+def _calculates_in_a_loop(node: ast.AST) -> bool:
+    """As a checksum does. `+` alone may only join converted text."""
+    inside = walk(node.body) if isinstance(node, ast.For | ast.While) else ()
+    operators = (item.op for item in inside if isinstance(item, ast.BinOp | ast.AugAssign))
+    return any(not isinstance(operator, ast.Add) for operator in operators)
 
 
 def is_store(node: ast.AST) -> bool:

@@ -35,18 +35,7 @@ def histories(comparison: Comparison) -> list[History]:
     found, catches = bodies(comparison), all_catches(comparison)
     edits = {edit.new: edit for edit in found.edits}
     changed = {body.definition for body in found.news}
-    by_work: dict[frozenset[str], list[Catch]] = {}
-    for body in found.olds:
-        for catch in catches[body]:
-            by_work.setdefault(catch.work, []).append(catch)
-    kept = {edit.old for edit in found.edits}
-    retired = [catch for body in found.olds if body not in kept for catch in catches[body]]
-    released = [
-        catch
-        for edit in found.edits
-        for catch in catches[edit.old]
-        if not any(_is_twin(catch, other) for other in catches[edit.new] if not other.step.via)
-    ]
+    past = _Past(comparison)
     result = []
     for new in found.news:
         edit = edits.get(new)
@@ -54,29 +43,51 @@ def histories(comparison: Comparison) -> list[History]:
         for catch in (catch for catch in catches[new] if catch.outcome is not Outcome.RAISED):
             earlier = _forerunners(catch, edit, before, catches[new]) if edit else []
             exposed = _exposed(catch, edit, before, bool(earlier)) if edit else _overridden(comparison, catch)
-            if not earlier and (moved := _next_door(catch, released)):
+            if not earlier and (moved := past.next_door(catch)):
                 earlier, exposed = [moved], frozenset()
-            if not earlier and not exposed:  # it was copied, or it moved here
-                copies = [item for item in (*before, *retired) if item.response == catch.response]
-                candidates = [*copies, *by_work.get(catch.work, ()), *_in_its_place(catch, retired)]
-                earlier = [item for item in candidates if item.types == catch.types]
+            if not earlier and not exposed:
+                earlier = past.originals(catch, before)
             if catch.scope in changed or exposed:
                 result.append(History(catch, edit, earlier, exposed, catch.scope in changed))
-    return result
+    # A handler that was extracted into a new helper is judged from the function that it left.
+    extracted = {item.catch.node for item in result if item.edit and item.earlier}
+    return [item for item in result if item.edit or item.catch.node not in extracted]
+
+
+class _Past:
+    """The old handlers anywhere in the change, for a new one that continues none in its own definition."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        found, catches = bodies(comparison), all_catches(comparison)
+        self._by_work: dict[frozenset[str], list[Catch]] = {}
+        for body in found.olds:
+            for catch in catches[body]:
+                self._by_work.setdefault(catch.work, []).append(catch)
+        kept = {edit.old for edit in found.edits}
+        self._retired = [catch for body in found.olds if body not in kept for catch in catches[body]]
+        self._given_up: list[Catch] = []
+        for edit in found.edits:
+            own = [catch for catch in catches[edit.new] if not catch.step.via]
+            self._given_up += [old for old in catches[edit.old] if not any(_is_twin(old, new) for new in own)]
+
+    def next_door(self, catch: Catch) -> Catch | None:
+        """The same handler, in a caller or a callee that has given it up."""
+        for old in (item for item in self._given_up if _is_twin(item, catch)):
+            went_up = old.scope.name in catch.work and len(catch.work) == 1
+            went_down = catch.scope.name in old.work
+            if went_up or went_down or not catch.work:  # a context manager's has no work of its own
+                return old
+        return None
+
+    def originals(self, catch: Catch, neighbours: list[Catch]) -> list[Catch]:
+        """The handlers that it may have been copied or moved from."""
+        copies = [item for item in (*neighbours, *self._retired) if item.response == catch.response]
+        candidates = [*copies, *self._by_work.get(catch.work, ()), *_in_its_place(catch, self._retired)]
+        return [item for item in candidates if item.types == catch.types]
 
 
 def _is_twin(old: Catch, new: Catch) -> bool:
     return old.types == new.types and old.response == new.response
-
-
-def _next_door(catch: Catch, released: list[Catch]) -> Catch | None:
-    """The same handler, in a caller or a callee that has given it up."""
-    for old in (item for item in released if _is_twin(item, catch)):
-        went_up = old.scope.name in catch.work and len(catch.work) == 1
-        went_down = catch.scope.name in old.work
-        if went_up or went_down or not catch.work:  # a context manager's has no work of its own
-            return old
-    return None
 
 
 def _overridden(comparison: Comparison, catch: Catch) -> frozenset[str]:

@@ -153,9 +153,8 @@ def _absorbed_by(scope: Definition, wrapper: ast.expr) -> Iterator[tuple[frozens
         elif leave and (types := _excused(scope, wrapper, leave)):
             yield types, Outcome.DISCARDED
     elif helper and helper.function:
-        for block in (
-            node for node in helper.statements if isinstance(node, TRIES) and _runs_wrapped(helper, node)
-        ):
+        blocks = [node for node in helper.statements if isinstance(node, TRIES)]
+        for block in (block for block in blocks if _runs_wrapped(helper, block)):
             for handler in block.handlers:
                 is_given = given and written(handler.type) in helper.parameters
                 types = caught(scope, ast.Tuple(given)) if is_given else caught(helper, handler.type)
@@ -197,9 +196,8 @@ def _runs_wrapped(helper: Definition, block: ast.Try | ast.TryStar) -> bool:
 
 def absorbing_return(method: Definition) -> ast.Return | None:
     """The statement with which an __exit__ discards every exception."""
-    if method.name not in ("__exit__", "__aexit__") or not isinstance(
-        last := method.node.body[-1], ast.Return
-    ):
+    last = method.node.body[-1] if method.name in ("__exit__", "__aexit__") else None
+    if not isinstance(last, ast.Return):
         return None
     decides = sum(isinstance(item, ast.Return | ast.Raise) for item in method.statements) > 1
     return last if last.value and truth(last.value) and not decides else None

@@ -96,9 +96,8 @@ def _is_guarded(scope: Definition, node: ast.AST) -> bool:
 def defaulted_lookups(edit: Edit) -> Iterator[Loosened]:
     """`table[key]` became `table.get(key, default)`, or `next(items)` got a default, with no new test."""
     old, new = edit.definitions
-    if not {"get", "next", "getattr"} & edit.new.call_names.keys() or len(new.statements) != len(
-        old.statements
-    ):
+    looks_up = {"get", "next", "getattr"} & edit.new.call_names.keys()
+    if not looks_up or len(new.statements) != len(old.statements):
         return
     strict = {
         canonical(old, node): node

@@ -1,11 +1,12 @@
 """Finds, for each raise before a change, the one that continues it."""
 
+import ast
 from collections import Counter
 from collections.abc import Callable, Iterator
 
 from rescuelint.analysis.behaviour.bodies import Bodies, Body, Edit, bodies
 from rescuelint.analysis.behaviour.errors.gone_raises import is_about_python, is_gone, was_needed
-from rescuelint.analysis.behaviour.errors.handlers import Catch, all_catches
+from rescuelint.analysis.behaviour.errors.handlers import Catch, all_catches, operations
 from rescuelint.analysis.behaviour.errors.outcomes import Outcome
 from rescuelint.analysis.behaviour.errors.raises import Loss, Raise, is_validation, raises
 from rescuelint.analysis.behaviour.errors.weakened_raises import weakened
@@ -43,11 +44,10 @@ def _losses(comparison: Comparison) -> Iterator[Loss]:
                 continue
             if new:
                 yield from weakened(old, new, edit, olds, raised[edit.new])
-            elif _is_own(old) and (
-                has[_identity(old)] >= had[_identity(old)] or _went_deeper(old, edit, arrivals)
-            ):
                 continue
-            elif is_gone(old, edit, raised[edit.new]):
+            is_still_somewhere = has[_identity(old)] >= had[_identity(old)]
+            has_moved = _is_own(old) and (is_still_somewhere or _went_deeper(old, edit, arrivals))
+            if not has_moved and is_gone(old, edit, raised[edit.new]):
                 yield Loss(old, None, was_needed(old, edit), edit)
     for edit in _taken_over(comparison, found):
         still_raised = {item.kind for item in (*arrivals, *raises(edit.new))}
@@ -79,12 +79,8 @@ def _taken_over(comparison: Comparison, found: Bodies) -> Iterator[Edit]:
 
 def _is_orphan(comparison: Comparison, function: Definition) -> bool:
     """A new private helper that nothing in the change names, so that a check which moved there never runs."""
-    if (
-        not function.name.startswith("_")
-        or function.name.endswith("__")
-        or function.decorators
-        or comparison.counterpart(function)
-    ):
+    is_private = function.name.startswith("_") and not function.name.endswith("__")
+    if not is_private or function.decorators or comparison.counterpart(function):
         return False
     if function.enclosing_class and getattr(function.enclosing_class.node, "bases", None):
         return False  # it may be a hook of its base class
@@ -135,7 +131,19 @@ def _counts(item: Raise, edit: Edit, catches: list[Catch]) -> bool:
             return False  # it only chooses between two ways to do the work
     if item.kind and item.kind.name == "NotImplementedError" and not _still_lacks_work(item, edit):
         return False
-    return all(map(is_validation, item.step.via))
+    return all(map(is_validation, item.step.via)) or _was_inlined(item, edit)
+
+
+def _was_inlined(item: Raise, edit: Edit) -> bool:
+    """Whether what a helper returned after its check is now written out in the caller."""
+    last = item.scope.node.body[-1]
+    if len(item.step.via) != 1 or not isinstance(last, ast.Return) or turnover(edit).gained:
+        return False
+    work = {name for node in walk([last]) for name in operations(item.scope, node)}
+    old, new = edit.definitions
+    had = {name for node in old.nodes for name in operations(old, node)}
+    has = {name for node in new.nodes for name in operations(new, node)}
+    return bool(work) and work <= has - had
 
 
 def _still_lacks_work(item: Raise, edit: Edit) -> bool:

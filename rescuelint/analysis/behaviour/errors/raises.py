@@ -16,10 +16,13 @@ from rescuelint.analysis.names import callee, follow, is_local, symbol
 from rescuelint.analysis.spelling import canonical, negated
 from rescuelint.analysis.syntax import last_name, walk, written
 
+# Names such as validate_email and schema_check, whose job is to refuse.
 VALIDATOR = re.compile(
-    r"_*(validat|check|verify|ensure|assert|require|sanitiz|authenticat|authoriz|is_valid|is_allowed|is_safe|has_perm)|\w+_(validate|check|verify)$",
+    r"_*(validat|check|verify|ensure|assert|require|sanitiz|authenticat|authoriz"
+    r"|is_valid|is_allowed|is_safe|has_perm)|\w+_(validate|check|verify)$",
     re.I,
 )
+_WORD = re.compile(r"(?<!%)\b[^\W\d]{2,}")  # not a placeholder, such as %ld
 
 
 class Raise:
@@ -45,28 +48,28 @@ class Raise:
 
     @cached_property
     def message(self) -> str:
+        """The words of its text, however that is formatted."""
         given = getattr(getattr(self.step.node, "exc", None), "args", ())
         parts = [
             self.step.node,
             *(follow(self.scope, item)[1] for item in given if is_local(self.scope, written(item))),
         ]
         texts = (node.value for node in walk(parts) if isinstance(node, ast.Constant))
-        return " ".join(
-            re.findall(r"(?<!%)\b[^\W\d]{2,}", " ".join(text for text in texts if isinstance(text, str)))
-        )
+        return " ".join(word for text in texts if isinstance(text, str) for word in _WORD.findall(text))
 
     @cached_property
     def subjects(self) -> frozenset[str]:
         """The variables and attributes that its condition looks at."""
         nodes = list(walk(self.condition[:1])) if self.condition else []
         called = {node.func for node in nodes if isinstance(node, ast.Call)}
-        return frozenset(
-            last_name(node)
-            for node in nodes
-            if node not in called
-            and written(node).count(".") == written(node).startswith(f"{self.scope.receiver}.")
-            if is_local(self.scope, written(node).partition(".")[0]) and written(node) != self.scope.receiver
-        )
+        found = set()
+        for node in (node for node in nodes if node not in called):
+            head, *attributes = written(node).split(".")
+            is_own_attribute = head == self.scope.receiver and len(attributes) == 1
+            is_variable = head != self.scope.receiver and not attributes
+            if is_local(self.scope, head) and (is_own_attribute or is_variable):
+                found.add(last_name(node))
+        return frozenset(found)
 
     def is_like(self, other: "Raise") -> bool:
         """Whether two raises are at the same place in the logic, whatever their types."""
@@ -122,12 +125,9 @@ def _raises(step: Step) -> Iterator[Raise]:
 
 def _raised(scope: Definition, value: ast.expr) -> ErrorType | None:
     scope, value = follow(scope, value)
-    if (
-        isinstance(value, ast.Call)
-        and isinstance(value.func, ast.Attribute)
-        and value.func.attr == "with_traceback"
-    ):
-        value = value.func.value
+    match value:
+        case ast.Call(ast.Attribute(error, "with_traceback")):
+            value = error
     maker = symbol(scope, value.func).definition if isinstance(value, ast.Call) else None
     if maker and isinstance(made := sole_result(maker), ast.Call):
         scope, value = maker, made

@@ -6,7 +6,7 @@ import re
 from rescuelint.analysis.behaviour.errors.exceptions import caught
 from rescuelint.analysis.behaviour.flow import enclosing_handler
 from rescuelint.analysis.behaviour.switches import by_default
-from rescuelint.analysis.evaluate import evaluate, truth, truth_given
+from rescuelint.analysis.evaluate import assigned_values, truth, truth_given
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import callee, dotted
 from rescuelint.analysis.syntax import last_name, walk, words, written
@@ -15,6 +15,7 @@ _EXITS = words("sys.exit exit quit os._exit os.abort")
 _RAISERS = words("reraise raise_from raise_with_traceback raise_ fail abort")
 _NOT_FAILURES = words("KeyboardInterrupt SystemExit GeneratorExit CancelledError MemoryError")
 _LEAVES = (ast.Return, ast.Continue, ast.Break)
+_MAX_DEPTH = 2
 NEVER, SOMETIMES, ALWAYS = 0, 1, 2
 
 
@@ -66,7 +67,7 @@ def is_taken(scope: Definition, test: ast.expr) -> bool | None:
 def _call_raises(scope: Definition, call: ast.Call, depth: int) -> int:
     if is_exit(scope, call):
         return ALWAYS
-    helper = callee(scope, call) if depth < 2 else None
+    helper = callee(scope, call) if depth < _MAX_DEPTH else None
     if helper:
         result = how_surely_raises(helper, helper.node.body, depth + 1)
         has_bare_raise = any(
@@ -113,9 +114,4 @@ def raises_later(scope: Definition, handler: ast.ExceptHandler, block: ast.Try |
 
 def _raises_on_note(handler: ast.ExceptHandler, guard: ast.If, statement: ast.Raise) -> bool:
     """As in `found = None` in the handler, and `if found is None: raise` after it."""
-    notes = {
-        written(item.targets[0]): evaluate(item.value)
-        for item in handler.body
-        if isinstance(item, ast.Assign)
-    }
-    return truth_given(guard.test, notes) is (statement in guard.body)
+    return truth_given(guard.test, assigned_values(handler.body)) is (statement in guard.body)

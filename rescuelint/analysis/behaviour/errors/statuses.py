@@ -25,28 +25,33 @@ _REQUESTS = {"get", "post", "put", "delete", "patch", "head", "request", "send",
 
 
 def lost_status_checks(edit: Edit) -> Iterator[tuple[Step, str]]:
+    """Each check that is gone, with a name for what it checked."""
     old, new = edit
     before, after = _status_checks(old), _status_checks(new)
-    is_still_requested = (
-        all(_REQUESTS & body.call_names.keys() for body in edit)
-        and not {"urlopen", "check_output", "check_call"} & edit.gained_calls.keys()
-    )
-    if is_still_requested and len(after) < len(before) and not any(child.checks for child in children(new)):
-        kept = {last_name(step.node) for step, _ in after}
-        lost = [item for item in before if last_name(item[0].node) in _CHECKERS]
-        if kept <= _CHECKERS.keys() and not _CHECKS_ALL.search(new.definition.module.text):
-            yield from lost[len(after) :]
-        if not any(map(_STATUS.fullmatch, new.words)) and not after:
-            yield from ((step, "The status") for step, _ in before if _gives_up(step))
+    ignores_status = not after and not any(map(_STATUS.fullmatch, new.words))
+    if len(after) < len(before) and _still_needs_checks(edit):
+        tests_by_hand = any(last_name(step.node) not in _CHECKERS for step in after)
+        if not tests_by_hand and not _CHECKS_ALL.search(new.definition.module.text):
+            checkers = [step for step in before if last_name(step.node) in _CHECKERS]
+            yield from ((step, _CHECKERS[last_name(step.node)]) for step in checkers[len(after) :])
+        if ignores_status:
+            yield from ((step, "The status") for step in before if _gives_up(step))
     ran = [child for child in children(old) if child.checks and keyword(child.call, "check")]
     runs = children(new)
     if ran and runs and not after and not any(child.checks or child.keeps_status for child in runs):
         yield ran[0].step, "The command's exit status"
-    fetches = [call for step, call in new.calls if dotted(step.scope, call.func) in _UNCHECKED_REQUESTS]
-    if "urlopen" in edit.lost_calls and fetches and not after and not any(map(_STATUS.fullmatch, new.words)):
+    fetches = any(dotted(step.scope, call.func) in _UNCHECKED_REQUESTS for step, call in new.calls)
+    if "urlopen" in edit.lost_calls and fetches and ignores_status:
         yield _first(old, "urlopen"), "The response's status, on which urlopen raised,"
     if "submit" in new.call_names and "result" in edit.lost_calls and not _JOB_CHECKS & new.call_names.keys():
         yield _first(old, "result"), "The job's outcome"
+
+
+def _still_needs_checks(edit: Edit) -> bool:
+    """Whether both versions make a request, and the new one's does not raise by itself."""
+    both_request = all(_REQUESTS & body.call_names.keys() for body in edit)
+    gained_a_raiser = {"urlopen", "check_output", "check_call"} & edit.gained_calls.keys()
+    return both_request and not gained_a_raiser and not any(child.checks for child in children(edit.new))
 
 
 def unread_status(loss: Loss) -> str:
@@ -82,18 +87,19 @@ def _first(body: Body, name: str) -> Step:
     return next(step for step, call in body.calls if call_name(step.scope, call) == name)
 
 
-def _status_checks(body: Body) -> list[tuple[Step, str]]:
-    found = []
-    for step in (step for step in body.steps if not step.switch):
-        if isinstance(step.node, ast.Call) and last_name(step.node) in _CHECKERS:
-            found.append((step, _CHECKERS[last_name(step.node)]))
-        elif isinstance(step.node, ast.If) and all(
-            is_talk(step.scope, item) for item in (*step.node.body, *step.node.orelse)
-        ):
-            continue  # it only logs
-        elif isinstance(step.node, ast.If | ast.Assert):
-            found += [(step, "")] * any(_STATUS.fullmatch(last_name(node)) for node in walk([step.node.test]))
-    return found
+def _status_checks(body: Body) -> list[Step]:
+    return [step for step in body.steps if not step.switch and _checks_status(step)]
+
+
+def _checks_status(step: Step) -> bool:
+    match step.node:
+        case ast.Call():
+            return last_name(step.node) in _CHECKERS
+        case ast.If(_, body, orelse) if all(is_talk(step.scope, item) for item in (*body, *orelse)):
+            return False  # it only logs
+        case ast.If(test) | ast.Assert(test):
+            return any(_STATUS.fullmatch(last_name(node)) for node in walk([test]))
+    return False
 
 
 def failures_made_successes(edit: Edit) -> Iterator[tuple[ast.Return, ast.Return]]:
@@ -104,9 +110,9 @@ def failures_made_successes(edit: Edit) -> Iterator[tuple[ast.Return, ast.Return
         was = before.get(types)
         if was and was.value and now.value and is_failure_code(was):
             failure, result = evaluate(was.value), evaluate(now.value)
-            if (failure is False and result is True) or (
-                type(failure) is type(result) is int and result == 0
-            ):
+            became_true = failure is False and result is True
+            became_zero = type(failure) is type(result) is int and result == 0
+            if became_true or became_zero:
                 yield was, now
 
 

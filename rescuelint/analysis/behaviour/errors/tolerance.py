@@ -81,9 +81,8 @@ def _loses_the_value(catch: Catch, statement: ast.stmt) -> bool:
     """Whether a handler gives a blank in place of what could not be converted. "No" is an answer."""
     if not isinstance(statement, ast.Return | ast.Assign):
         return False
-    return is_placeholder(catch.scope, statement.value) and not isinstance(
-        getattr(statement.value, "value", None), bool
-    )
+    is_answer = isinstance(statement.value, ast.Constant) and isinstance(statement.value.value, bool)
+    return is_placeholder(catch.scope, statement.value) and not is_answer
 
 
 def admits_another_type(comparison: Comparison, catch: Catch, fresh: set[ErrorType]) -> bool:
@@ -93,9 +92,9 @@ def admits_another_type(comparison: Comparison, catch: Catch, fresh: set[ErrorTy
     used = {written(node) for node in catch.inside if isinstance(node, ast.Attribute)}
     for edit in bodies(comparison).edits:
         sibling = edit.new.definition
-        for call in (
-            sibling.calls if sibling.owner is catch.scope.owner and "isinstance" in edit.gained_calls else ()
-        ):
+        if sibling.owner is not catch.scope.owner or "isinstance" not in edit.gained_calls:
+            continue
+        for call in sibling.calls:
             match call:
                 case ast.Call(ast.Name("isinstance"), [subject, types]) if written(subject) in used:
                     return not any(last_name(node) in _TEXT_TYPES | {"str"} for node in walk([types]))

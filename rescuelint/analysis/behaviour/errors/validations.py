@@ -14,6 +14,7 @@ from rescuelint.analysis.syntax import is_none, last_name, walk, words
 from rescuelint.analysis.versions import mentions_version
 
 _GUARD = re.compile(r"_required|requires?_|csrf_protect|passes_test|validate|atomic|commit_on_success")
+_NOT_REFUSING = ("check_", "is_", "has_")  # check_call does work, and is_valid only answers
 _TYPE_TESTS = words("isinstance hasattr type callable")
 
 
@@ -27,9 +28,7 @@ def lost_validator_calls(comparison: Comparison, edit: Edit) -> Iterator[tuple[a
     for step, call in old.calls:
         name = call_name(step.scope, call)
         is_bare = isinstance(step.scope.parents.get(call), ast.Expr) and not (step.via or step.switch)
-        is_validator = VALIDATOR.match(name) and not name.startswith(
-            ("check_", "is_", "has_")
-        )  # as in check_call
+        is_validator = VALIDATOR.match(name) and not name.startswith(_NOT_REFUSING)
         is_lost = is_bare and is_validator and name not in running and call not in expanded
         if is_lost and _is_still_there(call, edit) and not bodies(comparison).has_moved(name):
             yield call, name

@@ -162,13 +162,10 @@ def _was_spread(edit: Edit, name: str) -> bool:
 def _is_looked_up(scope: Definition, key: str, removal: ast.stmt) -> bool:
     """Whether a key's value is taken, or given again, in another statement."""
     for node in scope.nodes:
-        is_key = (
-            isinstance(node, ast.Constant)
-            and node.value == key
-            and not isinstance(scope.parents[node], ast.Compare | ast.Tuple)
-        )
-        if (is_key or (isinstance(node, ast.keyword) and node.arg == key)) and scope.statement_of(
-            node
-        ) is not removal:
-            return True
+        match node:
+            case ast.Constant() if isinstance(scope.parents[node], ast.Compare | ast.Tuple):
+                continue  # it is only listed among the keys to take out
+            case ast.Constant(name) | ast.keyword(name) if name == key:
+                if scope.statement_of(node) is not removal:
+                    return True
     return False

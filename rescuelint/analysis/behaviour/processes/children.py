@@ -6,39 +6,18 @@ from functools import cached_property
 
 from rescuelint.analysis.behaviour.bodies import Body, Step
 from rescuelint.analysis.behaviour.keywords import Keywords, Passed, called, keywords
+from rescuelint.analysis.behaviour.processes.commands import STARTERS, Command
 from rescuelint.analysis.behaviour.processes.results import attributes_read
 from rescuelint.analysis.behaviour.switches import default_value
 from rescuelint.analysis.behaviour.uses import is_used, reads
 from rescuelint.analysis.behaviour.work import sole_result
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import arguments, callee, dotted, follow, is_local
-from rescuelint.analysis.syntax import argument, last_name, walk, written
+from rescuelint.analysis.syntax import argument, last_name, written
 
-# What each way to start a child does unasked.
-_STARTERS = {
-    "os.system": {"status"},
-    "os.popen": {"stdout"},
-    "os.popen2": {"stdout"},
-    "os.popen3": {"stdout", "stderr"},
-    "os.popen4": {"stdout", "stderr"},
-    "popen2.popen2": {"stdout"},
-    "popen2.popen3": {"stdout", "stderr"},
-    "subprocess.call": {"status"},
-    "subprocess.check_call": {"checks"},
-    "subprocess.check_output": {"checks", "stdout"},
-    **{f"{module}.getoutput": {"stdout", "stderr"} for module in ("commands", "subprocess")},
-    **{f"{module}.getstatusoutput": {"stdout", "stderr", "pair"} for module in ("commands", "subprocess")},
-    **{f"os.spawn{suffix}": {"status"} for suffix in ("l", "lp", "v", "vp")},
-    **{f"os.spawn{suffix}": {"status", "env"} for suffix in ("le", "lpe", "ve", "vpe")},
-    **{name: set() for name in ("subprocess.run", "subprocess.Popen")},
-    **{f"asyncio.create_subprocess_{kind}": set() for kind in ("exec", "shell")},
-}
-_NULL_DEVICE = re.compile(r"dev.?null|\bf?null?\b")
+_NULL_DEVICE = re.compile(r"dev.?null|\bf?null?\b")  # DEVNULL, os.devnull, FNULL
 _SAME_FOLDER = ("'.'", "os.curdir", "os.getcwd()", "Path.cwd()")
-_TO_FILE = re.compile(r"(?:^| )(>>?)(?![>&=]| ?/dev/)")
-_STATUS_HIDER = re.compile(r"(\|\||;) *(true|:|exit 0) *$|\| *tee\b")
-_SETS_VARIABLE = re.compile(r"(env )?[A-Z_]+=\S* ")
-_LAST_NAMES = {name.rpartition(".")[2] for name in _STARTERS}
+_LAST_NAMES = {name.rpartition(".")[2] for name in STARTERS}
 
 
 class Child:
@@ -46,7 +25,8 @@ class Child:
         self.step = step
         self.call = call
         self._scope = step.scope
-        self._does = _STARTERS[starter]
+        self._does = STARTERS[starter]
+        self._command = Command(call)
         self._body = body
         self._taker, self._result = _taken(step)
 
@@ -88,35 +68,17 @@ class Child:
         """Where stdout or stderr goes: kept, shown, or discarded."""
         option = self.option(name)
         target = ast.unparse(_origin(*option)[1]).lower() if option else ""
-        if _NULL_DEVICE.search(target) or self._redirects_to_null(name):
+        if _NULL_DEVICE.search(target) or self._command.discards(name):
             return "discarded"
         is_merged = target.endswith("stdout") and not target.startswith("sys.")
-        if name == "stderr" and (is_merged or any("2>&1" in text for text in self._texts)):
+        if name == "stderr" and (is_merged or self._command.merges_streams):
             return self.stream("stdout")
-        if name == "stdout" and self._shell_log_mode:
+        if name == "stdout" and self._command.log_mode:
             return "kept"
         is_piped = name in self._does or target.endswith("pipe") or bool(self.option("capture_output"))
         if is_piped:
             return "kept" if self._is_read(name) else "discarded"
         return "kept" if option and not target.startswith("sys.") else "shown"
-
-    @cached_property
-    def _texts(self) -> list[str]:
-        """The literal parts of the command."""
-        return [str(node.value) for node in walk(self.call.args[:1]) if isinstance(node, ast.Constant)]
-
-    @cached_property
-    def _shell_log_mode(self) -> str:
-        """How the command itself sends its output to a file: "w", "a", or not at all."""
-        found = _TO_FILE.search(" ".join(self._texts))
-        return "" if not found else "a" if found[1] == ">>" else "w"
-
-    def _redirects_to_null(self, name: str) -> bool:
-        command = " ".join(self._texts).replace("> ", ">")
-        loses_output = " >/dev/null" in f" {command}" or "&>/dev/null" in command
-        if name == "stdout":
-            return loses_output
-        return "2>/dev/null" in command or "&>/dev/null" in command or (loses_output and "2>&1" in command)
 
     def _is_read(self, name: str) -> bool:
         if self.checks and name == "stderr":
@@ -140,22 +102,16 @@ class Child:
         return attributes_read(self.step)
 
     @property
-    def _hides_status(self) -> bool:
-        """Whether the shell gives the status of `true` or `tee` in place of the command's."""
-        command = " ".join(self._texts)
-        return bool(_STATUS_HIDER.search(command)) and "pipefail" not in command
-
-    @property
     def checks(self) -> bool:
         """Whether a failure raises by itself."""
         option = self.option("check")
-        if self._hides_status:
+        if self._command.hides_status:
             return False
         return "checks" in self._does or bool(option and default_value(*option))
 
     @property
     def keeps_status(self) -> bool:
-        if self._hides_status:
+        if self._command.hides_status:
             return False
         if "pair" in self._does:
             match self._taker.parents.get(self._result):
@@ -171,19 +127,16 @@ class Child:
 
     @property
     def has_folder(self) -> bool:
-        moves = any(text.startswith("cd ") or text == "-C" for text in self._texts)
         folder = self.option("cwd")
-        return (
-            bool(folder and ast.unparse(folder[1]) not in _SAME_FOLDER)
-            or moves
-            or not {"chdir", "cd", "pushd"}.isdisjoint(self._body.call_names)
-        )
+        is_given = bool(folder and ast.unparse(folder[1]) not in _SAME_FOLDER)
+        parent_moves = not {"chdir", "cd", "pushd"}.isdisjoint(self._body.call_names)
+        return is_given or parent_moves or self._command.changes_folder
 
     @property
     def has_environment(self) -> bool:
         """Whether it is given variables of its own."""
         option = self.option("env")
-        if any(map(_SETS_VARIABLE.match, self._texts[:1])) or self._texts[:1] == ["env"]:
+        if self._command.sets_variables:
             return True
         return "env" in self._does or bool(option and not _is_bare_environment(*option))
 
@@ -214,16 +167,14 @@ class Child:
     @property
     def log_mode(self) -> str:
         """How the file that takes its output was opened."""
-        if self._shell_log_mode:
-            return self._shell_log_mode
+        if self._command.log_mode:
+            return self._command.log_mode
         option = self.option("stdout")
         opened = _origin(*option)[1] if option else None
         if not isinstance(opened, ast.Call):
             return ""
-        is_of_a_path = isinstance(opened.func, ast.Attribute) and written(opened.func.value) not in (
-            "io",
-            "codecs",
-        )
+        owner = written(opened.func.value) if isinstance(opened.func, ast.Attribute) else None
+        is_of_a_path = owner not in (None, "io", "codecs")  # as in path.open("a")
         mode = argument(opened, 0 if is_of_a_path else 1, "mode")
         return str(mode.value)[:1] if isinstance(mode, ast.Constant) else ""
 
@@ -260,7 +211,7 @@ def _taken(step: Step) -> tuple[Definition, ast.AST]:
 
 def children(body: Body) -> list[Child]:
     named = ((step, call, called(step.scope, call)) for step, call in body.calls if _may_start(call))
-    return [Child(step, call, name, body) for step, call, name in named if name in _STARTERS]
+    return [Child(step, call, name, body) for step, call, name in named if name in STARTERS]
 
 
 def _may_start(call: ast.Call) -> bool:

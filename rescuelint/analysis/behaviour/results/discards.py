@@ -64,9 +64,8 @@ def discarded_by_successors(comparison: Comparison, edit: Edit) -> Iterator[Disc
             if isinstance(old.parents[was.node], _TESTS) and _only_answers(helper, call):
                 yield Discard(new, call, was)
         elif helper and is_wholly_new(comparison, helper) and gives_none(helper):
-            for inner in (
-                item for item in helper.calls if helper.statement_of(item) is helper.statements[-1]
-            ):
+            last_calls = (item for item in helper.calls if helper.statement_of(item) is helper.statements[-1])
+            for inner in last_calls:
                 if not is_used(helper, inner) and gives_value(helper, inner):
                     yield Discard(helper, inner, was)
 

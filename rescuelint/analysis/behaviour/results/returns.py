@@ -72,17 +72,7 @@ def forgetful_wrappers(comparison: Comparison) -> Iterator[tuple[Definition, ast
     """
     found = bodies(comparison)
     for edit in found.edits:
-        old, new = edit.definitions
-        for name, node in zip(new.decorators, getattr(new.node, "decorator_list", ()), strict=True):
-            maker = (
-                symbol(new, getattr(node, "func", node)).definition if name not in old.decorators else None
-            )
-            if maker and new.function and _results(new):
-                given = {item.arg for item in maker.nodes if isinstance(item, ast.arg)}
-                for wrapper in _inner_functions(maker).values():
-                    yield from (
-                        (maker, call, new) for call in _forgotten(wrapper) if written(call.func) in given
-                    )
+        yield from _forgetful_decorators(edit)
     for method in (body.definition for body in found.news):
         owner = method.enclosing_class
         if owner and method.function and comparison.counterpart(owner) and is_wholly_new(comparison, method):
@@ -90,6 +80,19 @@ def forgetful_wrappers(comparison: Comparison) -> Iterator[tuple[Definition, ast
             base = inherited(owner, method.name) if calls else None
             if base and base.definition and _results(base.definition) and gives_value(method, calls[0]):
                 yield method, calls[0], base.definition
+
+
+def _forgetful_decorators(edit: Edit) -> Iterator[tuple[Definition, ast.Call, Definition]]:
+    old, new = edit.definitions
+    if not new.function:
+        return
+    for name, node in zip(new.decorators, new.function.decorator_list, strict=True):
+        maker = None if name in old.decorators else symbol(new, getattr(node, "func", node)).definition
+        if maker is None or not _results(new):
+            continue
+        given = {item.arg for item in maker.nodes if isinstance(item, ast.arg)}
+        for wrapper in _inner_functions(maker).values():
+            yield from ((maker, call, new) for call in _forgotten(wrapper) if written(call.func) in given)
 
 
 def _forgotten(wrapper: Definition) -> list[ast.Call]:
@@ -144,8 +147,7 @@ def _results(function: Definition) -> list[ast.Return]:
         match node:
             case ast.Return(ast.expr() as value) if not is_none(value):
                 found.append(node)
-            case ast.Raise(ast.Call(_, [value]) as call) if (
-                last_name(call) == "Return"
-            ):  # in an old coroutine
+            # An old coroutine gave its result with `raise Return(value)`.
+            case ast.Raise(ast.Call(_, [value]) as call) if last_name(call) == "Return":
                 found.append(ast.copy_location(ast.Return(value), node))
     return found

@@ -71,9 +71,8 @@ def _is_built_up(edit: Edit, value: Value) -> bool:
     if not isinstance(value.statement, ast.Assign):
         return False
     name = written(value.statement.targets[0])
-    if "." in name and new.module.text.count(f"{name} = ") > edit.old.definition.module.text.count(
-        f"{name} = "
-    ):
+    had, has = (scope.module.text.count(f"{name} = ") for scope in edit.definitions)
+    if "." in name and has > had:
         return True  # another method sets it when it is needed
     others = (item for item in new.statements if item is not value.statement and edit.is_added(item))
     return is_version_name(name) or any(name == _changed_by(item) for item in others)
@@ -154,21 +153,13 @@ def forced_conditions(edit: Edit) -> Iterator[tuple[ast.BoolOp, str]]:
             continue
         statement = new.statement_of(node)
         is_test = any(isinstance(item, ast.Call | ast.Compare) for item in node.values)
-        if (
-            is_test
-            and truth(node) is not None
-            and getattr(statement, "value", None) is node
-            and edit.is_added(statement)
-        ):
-            before = {
-                canonical(old, item)
-                for item in old.nodes
-                if isinstance(item, ast.Call | ast.Compare | ast.BoolOp)
-            }
-            if canonical(new, node) not in before and any(
-                canonical(new, item) in before for item in node.values
-            ):
-                yield node, "true" if truth(node) else "false"
+        is_whole_value = getattr(statement, "value", None) is node
+        if not (is_test and is_whole_value and edit.is_added(statement)) or truth(node) is None:
+            continue
+        tests = (item for item in old.nodes if isinstance(item, ast.Call | ast.Compare | ast.BoolOp))
+        before = {canonical(old, item) for item in tests}
+        if canonical(new, node) not in before and any(canonical(new, item) in before for item in node.values):
+            yield node, "true" if truth(node) else "false"
 
 
 def _forces(node: ast.BoolOp, operand: ast.expr) -> bool:

@@ -1,4 +1,4 @@
-"""What code does where an import fails."""
+"""Stand-ins that take the name of something real, and do nothing."""
 
 import ast
 from collections.abc import Iterator
@@ -7,15 +7,14 @@ from rescuelint.analysis.behaviour.bodies import Edit, bodies
 from rescuelint.analysis.behaviour.keywords import entry_set
 from rescuelint.analysis.behaviour.work import does_nothing, is_bridge, is_placeholder, sole_result
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.evaluate import UNKNOWN, evaluate, truth, truth_given
 from rescuelint.analysis.module import Binding, Definition
-from rescuelint.analysis.names import follow, is_local
-from rescuelint.analysis.syntax import DEFINITIONS, FUNCTIONS, TRIES, is_filler, last_name, walk, written
+from rescuelint.analysis.names import is_local
+from rescuelint.analysis.syntax import DEFINITIONS, FUNCTIONS, TRIES, is_filler, last_name, written
 
-_OPTIONAL_IMPORT = ("ImportError", "ModuleNotFoundError", "find_spec")
+_BRIDGE_LIBRARIES = ("six", "future", "builtins")
 
 
-def _guarded_imports(scope: Definition) -> Iterator[tuple[set[str], ast.ExceptHandler]]:
+def guarded_imports(scope: Definition) -> Iterator[tuple[set[str], ast.ExceptHandler]]:
     for block in (item for item in scope.statements if isinstance(item, TRIES)):
         imports = (item for item in block.body if isinstance(item, ast.Import | ast.ImportFrom))
         if names := {
@@ -51,26 +50,23 @@ def _in_place_of_the_real(edit: Edit) -> Iterator[tuple[str, ast.AST]]:
         if len(was) != 1 or len(bindings) != 1:
             continue
         if was[0].origin:
-            is_bridge_import = was[0].origin.startswith(("six", "future", "builtins")) or name.startswith(
-                "Null"
-            )
-            if not is_bridge_import and _is_imitation(new, bindings[0]):
+            did_nothing = was[0].origin.startswith(_BRIDGE_LIBRARIES) or name.startswith("Null")
+            if not did_nothing and _is_imitation(new, bindings[0]):
                 yield name, bindings[0].node
         elif isinstance(value, ast.Dict) and isinstance(was[0].value, ast.Dict):
-            before = {
-                ast.dump(key): written(item)
-                for key, item in zip(was[0].value.keys, was[0].value.values, strict=True)
-                if key
-            }
-            for key, item in zip(value.keys, value.values, strict=True):
-                real = before.get(ast.dump(key)) if key else ""
-                if (
-                    real
-                    and real not in ("unicode", "str")
-                    and (isinstance(item, ast.Lambda) or written(item) not in ("", *old.bindings))
-                    and _is_stub(new, item)
-                ):
-                    yield real, item
+            yield from _stubbed_entries(edit, was[0].value, value)
+
+
+def _stubbed_entries(edit: Edit, before: ast.Dict, after: ast.Dict) -> Iterator[tuple[str, ast.AST]]:
+    old, new = edit.definitions
+    reals = {
+        ast.dump(key): written(item) for key, item in zip(before.keys, before.values, strict=True) if key
+    }
+    for key, item in zip(after.keys, after.values, strict=True):
+        real = reals.get(ast.dump(key), "") if key else ""
+        is_new = isinstance(item, ast.Lambda) or written(item) not in ("", *old.bindings)
+        if real not in ("", "unicode", "str") and is_new and _is_stub(new, item):
+            yield real, item
 
 
 def _is_imitation(scope: Definition, binding: Binding) -> bool:
@@ -86,7 +82,7 @@ def _is_imitation(scope: Definition, binding: Binding) -> bool:
 
 def _stand_ins(scope: Definition) -> Iterator[tuple[str, ast.AST]]:
     """Functions, classes and mocks that take a missing thing's name and do nothing."""
-    for names, handler in _guarded_imports(scope):
+    for names, handler in guarded_imports(scope):
         yield from _in_handler(scope, names, handler)
     for statement in scope.statements if "modules" in scope.source else ():
         if (
@@ -172,56 +168,3 @@ def _makes_null_object(function: Definition) -> bool:
     result = sole_result(function)
     made = function.module.top.by_name.get(last_name(result)) if isinstance(result, ast.Call) else None
     return made is not None and is_null_object(function.module.top, made.node)
-
-
-def skipped_without(new: Definition, old: Definition) -> Iterator[tuple[str, ast.If]]:
-    """New tests that quietly skip work where an import, which used to be required, is missing."""
-    if not new.function or not any(word in new.module.text for word in _OPTIONAL_IMPORT):
-        return
-    was_optional = {
-        name for scope in (old, old.module.top) for names, _ in _guarded_imports(scope) for name in names
-    }
-    required = old.loads.keys() - was_optional
-    for guard in (item for item in new.statements if isinstance(item, ast.If)):
-        for name, taken in _where_missing(new, guard.test):
-            is_new = name in required and f"find_spec({name!r}" not in old.module.text.replace('"', "'")
-            if is_new and taken is not None and does_nothing(new, _path(new, guard, taken)):
-                yield name, guard
-
-
-def _where_missing(scope: Definition, test: ast.expr) -> Iterator[tuple[str, bool | None]]:
-    """The modules whose presence a test asks about, each with the answer where it is missing."""
-    asked = {written(node) for node in walk([test])}
-    for names, handler in (*_guarded_imports(scope), *_guarded_imports(scope.module.top)):
-        values = {
-            written(item.targets[0]): evaluate(item.value)
-            for item in handler.body
-            if isinstance(item, ast.Assign)
-        }
-        if asked & values.keys():
-            yield from ((name, truth_given(test, values)) for name in sorted(names))
-
-    def lookup(node: ast.expr) -> object:
-        if last_name(node) == "find_spec":
-            return None
-        value = follow(scope, node)[1]
-        is_flag = value is not node and not any(written(item) == written(node) for item in walk([value]))
-        return evaluate(value, lookup) if is_flag and any(_sought(value)) else UNKNOWN
-
-    for node in walk([test]):
-        if isinstance(node, ast.Name | ast.Call):
-            yield from ((name, truth(test, lookup)) for name in _sought(follow(scope, node)[1]))
-
-
-def _sought(value: ast.expr) -> Iterator[str]:
-    for node in walk([value]):
-        match node:
-            case ast.Call(_, [ast.Constant(str(name))]) if last_name(node) == "find_spec":
-                yield name
-
-
-def _path(scope: Definition, guard: ast.If, taken: bool) -> list[ast.stmt]:
-    """What runs in place of the work."""
-    branch = guard.body if taken else guard.orelse
-    returns_early = not branch and isinstance(guard.body[-1], ast.Return)
-    return [item for item in scope.node.body if item.lineno > guard.lineno] if returns_early else branch

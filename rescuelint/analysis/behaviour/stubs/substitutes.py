@@ -35,9 +35,8 @@ def frozen_parts(comparison: Comparison, edit: Edit) -> Iterator[Frozen]:
         return
     for call, part in _substitutions(edit):
         now = new.statement_of(part)
-        is_whole_literal = part is getattr(now, "value", None) and not written(
-            part
-        )  # for frozen_values to judge
+        # frozen_values judges a literal that is the statement's whole value.
+        is_whole_literal = part is getattr(now, "value", None) and not written(part)
         work = work_names(old, [call]) & edit.lost_calls
         is_fixed = part in stubs or (_is_fixed(new, part) and not is_whole_literal)
         if is_fixed and not is_settled(old, call) and (part in stubs or not makes_container(work)):

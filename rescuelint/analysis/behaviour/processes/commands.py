@@ -1,0 +1,68 @@
+"""The ways to start a child process, and what the text of its command does."""
+
+import ast
+import re
+
+from rescuelint.analysis.syntax import walk
+
+# What each way to start a child does unasked.
+STARTERS = {
+    "os.system": {"status"},
+    **{name: {"stdout"} for name in ("os.popen", "os.popen2", "popen2.popen2", "popen2.Popen3")},
+    **{name: {"stdout", "stderr"} for name in ("os.popen3", "os.popen4")},
+    **{name: {"stdout", "stderr"} for name in ("popen2.popen3", "popen2.popen4", "popen2.Popen4")},
+    "subprocess.call": {"status"},
+    "subprocess.check_call": {"checks"},
+    "subprocess.check_output": {"checks", "stdout"},
+    **{f"{module}.getoutput": {"stdout", "stderr"} for module in ("commands", "subprocess")},
+    **{f"{module}.getstatusoutput": {"stdout", "stderr", "pair"} for module in ("commands", "subprocess")},
+    **{f"os.spawn{suffix}": {"status"} for suffix in ("l", "lp", "v", "vp")},
+    **{f"os.spawn{suffix}": {"status", "env"} for suffix in ("le", "lpe", "ve", "vpe")},
+    **{name: set() for name in ("subprocess.run", "subprocess.Popen")},
+    **{f"asyncio.create_subprocess_{kind}": set() for kind in ("exec", "shell")},
+}
+_TO_FILE = re.compile(r"(?:^| )(>>?)(?![>&=]| ?/dev/)")  # `> log` or `>> log`
+_STATUS_HIDER = re.compile(r"(\|\||;) *(true|:|exit 0) *$|\| *tee\b")  # `|| true` or `| tee`
+_SETS_VARIABLE = re.compile(r"env$|(env )?[A-Z_]+=\S* ")  # `LANG=C sort`
+
+
+class Command:
+    """The literal parts of a call's first argument."""
+
+    def __init__(self, call: ast.Call) -> None:
+        self._parts = [str(node.value) for node in walk(call.args[:1]) if isinstance(node, ast.Constant)]
+        self._text = " ".join(self._parts)
+
+    @property
+    def log_mode(self) -> str:
+        """How it sends its output to a file: "w", "a", or not at all."""
+        found = _TO_FILE.search(self._text)
+        if not found:
+            return ""
+        return "a" if found[1] == ">>" else "w"
+
+    @property
+    def merges_streams(self) -> bool:
+        return "2>&1" in self._text
+
+    def discards(self, stream: str) -> bool:
+        text = f" {self._text}".replace("> ", ">")
+        if "&>/dev/null" in text:
+            return True
+        loses_output = " >/dev/null" in text
+        if stream == "stdout":
+            return loses_output
+        return "2>/dev/null" in text or (loses_output and self.merges_streams)
+
+    @property
+    def hides_status(self) -> bool:
+        """Whether the shell gives the status of `true` or `tee` in place of the command's."""
+        return bool(_STATUS_HIDER.search(self._text)) and "pipefail" not in self._text
+
+    @property
+    def changes_folder(self) -> bool:
+        return any(part.startswith("cd ") or part == "-C" for part in self._parts)
+
+    @property
+    def sets_variables(self) -> bool:
+        return bool(self._parts and _SETS_VARIABLE.match(self._parts[0]))

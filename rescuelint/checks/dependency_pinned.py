@@ -18,11 +18,13 @@ from rescuelint.analysis.packaging.limits import (
     breaking_releases,
     development_limits,
     is_tighter,
-    keeps_removed_api,
+    removals_shut_out,
     runtime_limits,
 )
 from rescuelint.analysis.packaging.refusals import refusals
 from rescuelint.analysis.packaging.requirements import requirements_in
+from rescuelint.analysis.removals.reading import libraries
+from rescuelint.analysis.removals.uses import modules_that_may_use, removed_uses
 from rescuelint.analysis.roles import Role, is_python
 from rescuelint.checks import flag
 from rescuelint.model import Finding, Severity
@@ -107,7 +109,7 @@ def _environment_limits(comparison: Comparison) -> Iterator[Finding]:
 
 def _hides_a_removal(item: Requirement) -> bool:
     is_library = item.name not in ("python", "setuptools") and not is_tool(item.name)
-    return is_library and keeps_removed_api(item)
+    return is_library and bool(removals_shut_out(item))
 
 
 def _is_free_for_users(comparison: Comparison, root: str, item: Requirement) -> bool:
@@ -117,7 +119,8 @@ def _is_free_for_users(comparison: Comparison, root: str, item: Requirement) -> 
         return not any(ceiling(other.specifier) for other in same)
     if _is_brought(item, [other.name for other in needs]):
         return True
-    importers = comparison.change.after.containing(_import_spellings(item), (".py",))
+    imports = {f"{word} {name}" for name in import_names(item.name) for word in ("import", "from")}
+    importers = comparison.change.after.containing(imports, (".py",))
     return Role.SOURCE in map(comparison.role, importers)
 
 
@@ -143,7 +146,7 @@ def _is_customary(project: Declared, item: Requirement, before: _ByName) -> bool
     is_pin = "==" in item.specifier
     if is_pin and _is_refreshed(project, item.path, before):
         return True
-    if item.name == "python" or keeps_removed_api(item) or _is_brought(item, before):
+    if item.name == "python" or removals_shut_out(item) or _is_brought(item, before):
         return False
     neighbours = [other for name, others in before.items() if name != "python" for other in others]
     return floor(item.specifier) is not None or (is_pin and any(ceiling(o.specifier) for o in neighbours))
@@ -156,8 +159,8 @@ def _holds_back(
     if item.name == "python":
         return True
     if _moves_forward(item, earlier):
-        return False
-    if keeps_removed_api(item):
+        return _needs_old_release(comparison, item)
+    if removals_shut_out(item):
         return True
     is_well_known = bool(breaking_releases(item.name))
     if earlier:
@@ -167,17 +170,22 @@ def _holds_back(
     return is_well_known or is_for_installer or "<" in item.specifier or _is_brought(item, before)
 
 
+def _needs_old_release(comparison: Comparison, item: Requirement) -> bool:
+    """Whether shipped code uses something that the releases beyond the limit removed."""
+    rows = removals_shut_out(item)
+    modules = (
+        module for module in modules_that_may_use(comparison.after, rows) if module.role is Role.SOURCE
+    )
+    return any(use.removal in rows for module in modules for use in removed_uses(module))
+
+
 def _comes_with_port(comparison: Comparison, item: Requirement) -> bool:
     """The range is one whole major version, and the change edits code that imports the dependency."""
     lowest = floor(item.specifier)
     if not lowest or lowest[1:] or ceiling(item.specifier) != Ceiling((lowest[0] + 1,), False):
         return False
     edited = (new.module for _, new in comparison.edits(Role.SOURCE))
-    return any(text in module.text for module in edited for text in _import_spellings(item))
-
-
-def _import_spellings(item: Requirement) -> set[str]:
-    return {f"{word} {name}" for name in import_names(item.name) for word in ("import", "from")}
+    return any(not libraries(module).isdisjoint(import_names(item.name)) for module in edited)
 
 
 def _moves_forward(item: Requirement, earlier: list[Requirement]) -> bool:

@@ -197,6 +197,8 @@ def _is_shipped(project: Declared, module: Module) -> bool:
 
 def _is_optional(comparison: Comparison, project: Declared, item: OutsideImport) -> bool:
     """An extra provides it, and only the users of that feature run the import."""
+    if item.is_lazy and is_tool(item.name) and _offering(development_requirements(project), item.name):
+        return True  # a function that runs the bundled tests
     extras = feature_requirements(project)
     if not _offering(extras, item.name):
         return False

@@ -16,7 +16,7 @@ from rescuelint.analysis.packaging import (
 from rescuelint.analysis.packaging.bounds import Ceiling, allows, ceiling, release
 from rescuelint.analysis.packaging.distributions import is_tool
 from rescuelint.analysis.packaging.environments import environment_limits
-from rescuelint.analysis.removals.tables import table
+from rescuelint.analysis.removals.tables import Removal, table
 from rescuelint.change.snapshot import Snapshot
 
 _ALL_OF_PYTHON_3 = Ceiling((3, 99), False)
@@ -35,6 +35,7 @@ def runtime_limits(project: Declared) -> Iterator[tuple[Requirement, bool]]:
 
 
 def development_limits(snapshot: Snapshot, root: str, path: str) -> list[Requirement]:
+    """Those in one file that only the tests and developers are held to."""
     if re.search(r"(?<![a-z])(min|old|low|floor)", path.rpartition("/")[2]):
         return []  # the oldest releases that the project supports, tested on purpose
     found = list(environment_limits(path, snapshot.text(path)))
@@ -52,11 +53,10 @@ def is_tighter(item: Requirement, earlier: list[Requirement]) -> bool:
     return not any(old is not None and old <= top for old in same_marker or tops)
 
 
-def keeps_removed_api(item: Requirement) -> bool:
-    """Whether it shuts out a release that is known to have removed something."""
-    if ceiling(item.specifier) is None:
-        return False
-    return not all(allows(item.specifier, version) for version in breaking_releases(item.name))
+def removals_shut_out(item: Requirement) -> list[Removal]:
+    """What was removed in the releases that a limit keeps away."""
+    rows = (row for row in table().rows if row.package == item.name and row.version)
+    return [row for row in rows if not allows(item.specifier, row.version)]
 
 
 def breaking_releases(distribution: str) -> set[str]:

@@ -1,9 +1,9 @@
 """Follows the values in a setup.py to its call of setup(), without running anything."""
 
 import ast
-import posixpath
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
+from rescuelint.analysis.packaging.sources import Names, Reader, Sources
 from rescuelint.analysis.packaging.values import (
     Opaque,
     Text,
@@ -22,10 +22,9 @@ from rescuelint.analysis.versions import on_todays_python
 
 _MAX_STEPS = 200_000  # expressions evaluated
 _MAX_CALLS = 5  # of the script's own functions, one inside another
-Reader = Callable[[str], ast.Module | None]  # gives the tree of the project's file at a path
 
 
-def setup_arguments(path: str, tree: ast.Module, read: Reader) -> dict[str, Value] | None:
+def setup_arguments(path: str, tree: ast.Module, read: Reader) -> Names | None:
     """The keywords of setup(), with "**" where more may be given. None where no call was found."""
     script = _Script(path, read)
     try:
@@ -40,11 +39,9 @@ class _Script:
 
     def __init__(self, path: str, read: Reader) -> None:
         self._path = path
-        self._read = read
-        self._root = posixpath.dirname(path)
-        self._files: dict[str, dict[str, Value]] = {}
-        self.arguments: dict[str, Value] | None = None
-        self._names: dict[str, Value] = {}
+        self._sources = Sources(path, read, self._run_file)
+        self.arguments: Names | None = None
+        self._names: Names = {}
         self._functions: dict[str, ast.FunctionDef] = {}
         self._branches = self._steps = self._calls = 0
 
@@ -57,7 +54,7 @@ class _Script:
             case ast.FunctionDef(name):
                 self._functions[name] = statement
             case ast.Import() | ast.ImportFrom():
-                self._import(statement)
+                self._names |= self._sources.imported(self._path, statement)
             case ast.Assign(targets, value):
                 result = self._value(value)
                 for target in targets:
@@ -68,6 +65,10 @@ class _Script:
                 self._assign(target, self._value(ast.BinOp(target, operator, value)), replaces=True)
             case ast.Return(ast.expr() as value):
                 self._names["return"] = either(self._names.get("return"), self._value(value))
+            case ast.Expr(
+                ast.Dict() as document
+            ):  # a JSON file, which reads as Python and so keeps its lines
+                self._names |= self._table(self._pairs(document))
             case ast.Expr(value):
                 self._value(value)
             case _:
@@ -87,46 +88,16 @@ class _Script:
             case ast.If() | ast.Try():
                 self._branch(statement)
 
-    def _import(self, statement: ast.Import | ast.ImportFrom) -> None:
-        level, module = getattr(statement, "level", 0), getattr(statement, "module", None) or ""
-        folder = posixpath.join(self._path, *[".."] * level) if level else self._root
-        source = posixpath.join(folder, *module.split("."))
-        names = self._module(source) if module or level else {}
-        for alias in statement.names:
-            inner = posixpath.join(source, *alias.name.split("."))
-            if alias.name == "*":
-                self._names |= names
-            elif found := names.get(alias.name) or self._module(inner):
-                self._names[alias.asname or alias.name] = found
+    def _run_file(self, path: str, body: list[ast.stmt]) -> Names:
+        outer = self._path, self._names
+        self._path, self._names = path, {}
+        self.run(body)
+        names = self._names
+        self._path, self._names = outer
+        return names
 
-    def _module(self, stem: str) -> dict[str, Value]:
-        return self._file(f"{stem}.py") or self._file(posixpath.join(stem, "__init__.py"))
-
-    def _file(self, path: str) -> dict[str, Value]:
-        """What one of the project's modules imports and assigns at its top, or what a JSON file holds."""
-        path = posixpath.normpath(path)
-        if path not in self._files and (tree := self._read(path)):
-            self._files[path] = {}  # for a module that imports itself
-            outer = self._path, self._names
-            self._path, self._names = path, {}
-            for statement in tree.body:
-                match statement:
-                    case ast.Assign() | ast.AnnAssign():
-                        self._statement(statement)
-                    case ast.ImportFrom(names=aliases) if any(map(_may_be_constant, aliases)):
-                        self._import(statement)
-                    case ast.Expr(ast.Dict() as document):  # JSON reads as Python, and so keeps its lines
-                        self._names |= self._table(self._pairs(document))
-            self._files[path] = self._names
-            self._path, self._names = outer
-        return self._files.get(path, {})
-
-    def _file_named(self, node: ast.expr, suffix: str) -> dict[str, Value]:
-        """The file whose path is spelled by the strings that go into an expression."""
-        parts = "/".join(words([self._value(node)])).partition(suffix)[0].split("/")
-        folder = posixpath.dirname(self._path)
-        paths = (posixpath.join(folder, *parts[start:]) + suffix for start in range(len(parts)))
-        return next(filter(None, map(self._file, paths)), {})
+    def _file_named(self, node: ast.expr, suffix: str) -> Names:
+        return self._sources.spelled(self._path, words([self._value(node)]), suffix)
 
     def _rounds(self, target: ast.expr, source: ast.expr) -> Iterator[Value]:
         """Binds a loop's variable to each item in turn, or once to all that is known of them."""
@@ -222,8 +193,8 @@ class _Script:
     def _pairs(self, node: ast.Dict) -> Iterator[tuple[str | None, ast.expr]]:
         return zip((self._key(key) if key else None for key in node.keys), node.values, strict=True)
 
-    def _table(self, pairs: Iterable[tuple[str | None, ast.expr]]) -> dict[str, Value]:
-        table: dict[str, Value] = {}
+    def _table(self, pairs: Iterable[tuple[str | None, ast.expr]]) -> Names:
+        table: Names = {}
         for key, node in pairs:
             value = self._value(node)
             if key is not None:
@@ -232,7 +203,7 @@ class _Script:
                 table |= value if isinstance(value, dict) else {"**": value}
         return table
 
-    def _keywords(self, call: ast.Call) -> dict[str, Value]:
+    def _keywords(self, call: ast.Call) -> Names:
         unpacked = [(None, item) for item in call.args]
         return self._table([*unpacked, *((item.arg, item.value) for item in call.keywords)])
 
@@ -287,8 +258,3 @@ def _only_tidies(item: ast.expr, loop: ast.comprehension) -> bool:
     """`[line.strip() for line in lines if line]` holds what `lines` does."""
     name = ast.unparse(loop.target)
     return all(ast.unparse(part) in (name, f"{name}.strip()") for part in (item, *loop.ifs))
-
-
-def _may_be_constant(alias: ast.alias) -> bool:
-    """To follow every import would read the whole project."""
-    return alias.name == "*" or alias.name.isupper() or alias.name.endswith("__")

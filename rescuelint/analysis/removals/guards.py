@@ -82,7 +82,7 @@ class _Guard:
         self._errors = set(errors)
         self._pythons = [version for version in TODAY if version >= since]
         self._words = words
-        self._entered: set[ast.AST] = set()  # nested functions may call each other
+        self._nested: dict[ast.AST, bool] = {}
 
     def covers(self, scope: Definition, node: ast.AST) -> bool:
         return any(self._by_parent(*step) or self._by_earlier_exit(*step) for step in enclosing(scope, node))
@@ -102,10 +102,12 @@ class _Guard:
 
     def _covers_every_use(self, scope: Definition, nested: ast.FunctionDef) -> bool:
         """A nested function that only fallbacks use. Pruned uses show only in the text."""
-        if nested in self._entered or len(re.findall(rf"\b{nested.name}\b", scope.source)) < 2:
-            return False
-        self._entered.add(nested)
-        return all(self.covers(scope, use) for use in scope.loads.get(nested.name, ()))
+        if nested not in self._nested:
+            self._nested[nested] = True  # until the answer is known: its own calls of itself do not count
+            is_used = len(re.findall(rf"\b{nested.name}\b", scope.source)) > 1
+            uses = scope.loads.get(nested.name, ())
+            self._nested[nested] = is_used and all(self.covers(scope, use) for use in uses)
+        return self._nested[nested]
 
     def _by_parent(self, scope: Definition, child: ast.AST, parent: ast.AST) -> bool:
         match parent:

@@ -1,16 +1,15 @@
 """Whether an attribute is the member that a row of the tables means: that depends on the object's class."""
 
 import ast
-import re
 import sys
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from rescuelint.analysis.module import Definition, Module
+from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import is_local, symbol
 from rescuelint.analysis.project import Project
 from rescuelint.analysis.removals.classes import classes_of
-from rescuelint.analysis.removals.reading import bindings_of, is_fragment, usual
+from rescuelint.analysis.removals.reading import bindings_of, is_fragment, libraries
 from rescuelint.analysis.removals.tables import Removal, table
 from rescuelint.analysis.syntax import last_name, written
 
@@ -24,7 +23,7 @@ def is_member(scope: Definition, node: ast.expr, removal: Removal) -> bool:
     classes = classes_of(scope, node.value)
     if removal.name in classes:
         return classes == {removal.name} or not _is_defined(project, removal.member)
-    imported = _libraries(scope.module)
+    imported = libraries(scope.module)
     if _is_module(scope, node.value) or not imported.isdisjoint(_LOOKALIKES.get(library, ())):
         return False
     may_be_imported = library in imported or is_fragment(scope.module)
@@ -34,16 +33,6 @@ def is_member(scope: Definition, node: ast.expr, removal: Removal) -> bool:
     if removal.name == "dict":  # a function of that name, such as six has, casts no doubt
         return not (_is_named_after_library(scope, node.value) or _has_method(project, removal.member))
     return bool(removal.argument) or not _is_defined(project, removal.member)
-
-
-@lru_cache(maxsize=64)
-def _libraries(module: Module) -> set[str]:
-    """The top-level names that a file imports, itself or through the project's other files."""
-    if is_fragment(module):
-        return {usual(word).partition(".")[0] for word in re.findall(r"\w+", module.text)}
-    names = (symbol(module.top, ast.Name(name)).original for name in module.top.bindings)
-    origins = (binding.origin for bindings in module.top.bindings.values() for binding in bindings)
-    return {name.partition(".")[0] for name in (*names, *origins)}
 
 
 def _is_module(scope: Definition, node: ast.expr) -> bool:

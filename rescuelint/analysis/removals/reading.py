@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import lru_cache
 from typing import Any
 
 from rescuelint.analysis.evaluate import UNKNOWN
@@ -26,7 +27,7 @@ USUAL_NAMES = {
         for method in ("now", "utcnow", "today", "fromtimestamp", "utcfromtimestamp", "strptime")
     },
 }
-_DISTINCTIVE = re.compile(r"[a-z]_[a-z]|[a-z][A-Z]")
+_DISTINCTIVE = re.compile(r"[a-z]_[a-z]|[a-z][A-Z]")  # a name of several words, unlikely to be another's
 
 
 def usual(name: str) -> str:
@@ -128,3 +129,13 @@ def _options(scope: Definition, node: ast.expr) -> dict[object, tuple[Definition
     if None in options or UNKNOWN in options:
         return None
     return {key: (home, value) for key, value in options.items()}
+
+
+@lru_cache(maxsize=64)
+def libraries(module: Module) -> set[str]:
+    """The top-level names that a file imports, itself or through the project's other files."""
+    if is_fragment(module):
+        return {usual(word).partition(".")[0] for word in re.findall(r"\w+", module.text)}
+    names = (symbol(module.top, ast.Name(name)).original for name in module.top.bindings)
+    origins = (binding.origin for bindings in module.top.bindings.values() for binding in bindings)
+    return {name.partition(".")[0] for name in (*names, *origins)}

@@ -65,15 +65,12 @@ def _unsplit(node: ast.expr) -> ast.expr:
 
 
 def sorted_as_text(swap: Swap) -> bool:
-    ordering = (
-        swap.old.scope.parents.get(swap.old.parent) if isinstance(swap.old.parent, ast.keyword) else None
-    )
-    if not (isinstance(ordering, ast.Call) and isinstance(swap.new.node, ast.Call)):
+    key = swap.old.parent
+    old, new = swap.old.scope.parents[key] if isinstance(key, ast.keyword) else None, swap.new.node
+    if not (isinstance(old, ast.Call) and isinstance(new, ast.Call)):
         return False
-    is_same_call = ast.dump(ast.Call(ordering.func, ordering.args, [])) == ast.dump(
-        ast.Call(swap.new.node.func, swap.new.node.args, [])
-    )
-    return is_same_call and swap.new.given("key") is None and not swap.mentions("int", *_PARSERS)
+    was, now = (ast.dump(ast.Call(call.func, call.args, [])) for call in (old, new))
+    return was == now and swap.new.given("key") is None and not swap.mentions("int", *_PARSERS)
 
 
 def resource_text(swap: Swap) -> bool:

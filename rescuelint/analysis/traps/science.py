@@ -78,20 +78,17 @@ def concat_index(swap: Swap) -> bool:
 def concat_row(swap: Swap) -> bool:
     frames = swap.new.given("objs", 0)
     items = [swap.new.at(item).origin() for item in getattr(frames, "elts", ())]
-    is_row = [isinstance(item.node, ast.Dict) or item.name in ("dict", "pandas.Series") for item in items]
-    return (
-        any(is_row)
-        and not all(is_row)
-        and last_name(items[0].node) != "Series"
-        and (any(isinstance(item.node, ast.Dict) for item in items) or swap.mentions("DataFrame", "read_csv"))
-    )
+    rows = [
+        item for item in items if isinstance(item.node, ast.Dict) or item.name in ("dict", "pandas.Series")
+    ]
+    if len(rows) in (0, len(items)) or last_name(items[0].node) == "Series":
+        return False
+    return any(isinstance(row.node, ast.Dict) for row in rows) or swap.mentions("DataFrame", "read_csv")
 
 
 def bad_lines(swap: Swap) -> bool:
-    raised, mode = (
-        swap.old.value("error_bad_lines", default=True),
-        swap.new.value("on_bad_lines", default="error"),
-    )
+    raised = swap.old.value("error_bad_lines", default=True)
+    mode = swap.new.value("on_bad_lines", default="error")
     return UNKNOWN not in (raised, mode) and bool(raised) != (mode == "error")
 
 

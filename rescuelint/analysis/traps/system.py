@@ -19,9 +19,8 @@ def _handles_existing(swap: Swap, target: ast.expr | None) -> bool:
     if target is None or swap.mentions("FileExistsError"):
         return True
     words = swap.new.at(target).words()
-    if words & {"mkdtemp", "TemporaryDirectory", "tmp_path", "tmpdir"} and not _is_folder_itself(
-        swap, target
-    ):
+    is_temporary = bool(words & {"mkdtemp", "TemporaryDirectory", "tmp_path", "tmpdir"})
+    if is_temporary and not _is_folder_itself(swap, target):
         return True
     looks = (place for place in swap.nodes if isinstance(place.node, ast.Call))
     return any(
@@ -59,9 +58,8 @@ def missing_parents(swap: Swap) -> bool:
 
 
 def copy_file(swap: Swap) -> bool:
-    return bool(swap.old.value("preserve_mode", 2, True)) and not swap.mentions(
-        "copymode", "copystat", "chmod"
-    )
+    kept_mode = bool(swap.old.value("preserve_mode", 2, True))
+    return kept_mode and not swap.mentions("copymode", "copystat", "chmod")
 
 
 def mkstemp_pair(swap: Swap) -> bool:

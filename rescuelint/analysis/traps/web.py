@@ -4,8 +4,11 @@ import ast
 import re
 
 from rescuelint.analysis.syntax import last_name, walk
+from rescuelint.analysis.traps.place import Place
 from rescuelint.analysis.traps.swap import Swap
 
+_GIVE_BYTES = {"body", "content", "read", "urlsafe_base64_decode", "b64encode", "b64decode", "encode"}
+_OLD_SECRET_LENGTH = 12  # the default that Django's get_random_string had
 _WRITES = re.compile(r"\b(insert|update|delete)\b", re.IGNORECASE)
 
 
@@ -22,15 +25,7 @@ def eager_translation(swap: Swap) -> bool:
 def forced_text(swap: Swap) -> bool:
     given = swap.new.given("", 0)
     words = swap.new.at(given).words() if given else set()
-    is_bytes = words & {
-        "body",
-        "content",
-        "read",
-        "urlsafe_base64_decode",
-        "b64encode",
-        "b64decode",
-        "encode",
-    }
+    is_bytes = words & _GIVE_BYTES
     return bool(is_bytes) and swap.has_same_subject and swap.new.given("encoding", 1) is None
 
 
@@ -40,11 +35,10 @@ def render_request(swap: Swap) -> bool:
 
 
 def null_boolean(swap: Swap) -> bool:
-    old, new = (side.scope.statement_of(side.node) for side in (swap.old, swap.new))
-    is_same_field = list(map(ast.dump, getattr(old, "targets", ()))) == list(
-        map(ast.dump, getattr(new, "targets", ()))
-    )
-    return is_same_field and swap.lacks("null")
+    def field(place: Place) -> list[str]:
+        return list(map(ast.dump, getattr(place.scope.statement_of(place.node), "targets", ())))
+
+    return field(swap.old) == field(swap.new) and swap.lacks("null")
 
 
 def delete_rule(swap: Swap) -> bool:
@@ -58,7 +52,7 @@ def delete_rule(swap: Swap) -> bool:
 def shorter_secret(swap: Swap) -> bool:
     length = swap.new.value("length", 0)
     is_cut = any(isinstance(place.parent, ast.Subscript) for place in swap.old.flow())
-    return isinstance(length, int) and length < 12 and not is_cut
+    return isinstance(length, int) and length < _OLD_SECRET_LENGTH and not is_cut
 
 
 def every_request(swap: Swap) -> bool:

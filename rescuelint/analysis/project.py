@@ -18,6 +18,11 @@ from rescuelint.analysis.syntax import DEFINITIONS, written
 from rescuelint.change.snapshot import Snapshot, as_text
 from rescuelint.settings import Settings
 
+_MAX_ALIASES = 100
+_PROJECT_FILES = ("setup.py", "setup.cfg", "pyproject.toml")
+_MOVES_PACKAGES = re.compile(r"package.dir|\b(where|from) *=|packages *= *\[[^]]*/")
+_BUILT_FROM = (".pyx", ".c", ".cc", ".cpp", ".rs", ".so", ".pyd", ".in", ".f", ".f90")
+
 
 class Symbol(NamedTuple):
     """Where a dotted name ends up, after every import and alias."""
@@ -154,16 +159,16 @@ class Project:
             return _outside(name)
         for cut in range(len(parts), 0, -1):
             if module := self.module_named(".".join(parts[:cut]), near):
-                # A package that imports a function from its submodule of the same name means the function.
-                package = (
-                    self.module_named(".".join(parts[: cut - 1]), near) if cut == len(parts) > 1 else None
-                )
-                if package and any(
-                    b.origin == f"{name}.{parts[-1]}" for b in package.top.bindings.get(parts[-1], ())
-                ):
-                    return self.within(module.top, parts[-1:])
-                return self.within(module.top, parts[cut:])
+                is_hidden = cut == len(parts) and self._is_hidden_by_member(name, near)
+                return self.within(module.top, parts[-1:] if is_hidden else parts[cut:])
         return _outside(name)
+
+    def _is_hidden_by_member(self, name: str, near: str) -> bool:
+        """After `from .parse import parse` in a package, `package.parse` means the function."""
+        parent, _, word = name.rpartition(".")
+        package = self.module_named(parent, near) if parent else None
+        bindings = package.top.bindings.get(word, ()) if package else ()
+        return any(binding.origin == f"{name}.{word}" for binding in bindings)
 
     def within(self, scope: Definition, parts: list[str], depth: int = 0) -> Symbol:
         """Follow a dotted name from inside a module or a class."""
@@ -234,12 +239,6 @@ class Project:
             return _outside(".".join(parts))
         is_open = is_open or "__getattr__" in scope.bindings or scope.module.parsed.tree is None
         return Symbol(name, scope, missing=not (is_open and scope.is_class))
-
-
-_MAX_ALIASES = 100
-_PROJECT_FILES = ("setup.py", "setup.cfg", "pyproject.toml")
-_MOVES_PACKAGES = re.compile(r"package.dir|\b(where|from) *=|packages *= *\[[^]]*/")
-_BUILT_FROM = (".pyx", ".c", ".cc", ".cpp", ".rs", ".so", ".pyd", ".in", ".f", ".f90")
 
 
 def _bases(definition: Definition) -> list[ast.expr]:

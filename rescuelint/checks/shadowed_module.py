@@ -30,6 +30,7 @@ _STARTUP = {"sitecustomize", "usercustomize"}
 _UNKNOWN_PACKAGE = "whatever the project imported from outside under that name"
 _IMPORTABLE = re.compile(r"(?P<folder>(?:.*?/)??)(?P<name>\w+)(?:/__init__)?\.(?:py|pyc|pyw)")
 _COLLECTED = re.compile(r"(test[^/]*|[^/]*_test|conftest)\.py")
+# dirname(__file__) or Path(__file__).parent: one step up, and no step down
 _OWN_FOLDER = r"(?!.*dirname.*dirname|.*parent.*parent|.*join)(?=.*(dirname|parent\b)).*__file__[\w.()]*"
 _CHANGES_PATH = re.compile(r"sys\.path|pythonpath", re.IGNORECASE)
 
@@ -38,25 +39,21 @@ def check(comparison: Comparison) -> Iterator[Finding]:
     yield from _files(comparison)
     yield from _packages_over_modules(comparison)
     for pair in comparison.touched:
-        if pair.new and "modules" in pair.new.source:
+        if not pair.new:
+            continue
+        if "modules" in pair.new.source:
             planted = set(dict(_planted(pair.old))) if pair.old else set()
             yield from _registrations(comparison, pair.new, planted)
-        if (
-            pair.new
-            and "path.insert" in pair.new.source
-            and not (pair.old and "path.insert" in pair.old.source)
-        ):
+        if "path.insert" in pair.new.source and not (pair.old and "path.insert" in pair.old.source):
             yield from _own_folder_first(comparison, pair.new)
 
 
 def _files(comparison: Comparison) -> Iterator[Finding]:
     for file in comparison.files:
         found = _IMPORTABLE.fullmatch(file.new_path or "")
-        if (
-            not found
-            or file.new_path == file.old_path
-            or not _is_on_path(comparison, found["folder"], found["name"])
-        ):
+        if not found or file.new_path == file.old_path:
+            continue
+        if not _is_on_path(comparison, found["folder"], found["name"]):
             continue
         name = found["name"]
         is_own = comparison.before.layout.path(name, file.old_path or file.path)

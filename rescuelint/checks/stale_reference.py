@@ -13,6 +13,7 @@ from rescuelint.analysis.graph.misplaced import misplaced_names
 from rescuelint.analysis.graph.renamed import old_names_in_use
 from rescuelint.analysis.graph.shipping import left_out
 from rescuelint.analysis.graph.staleness import Stale, new_faults, suspects
+from rescuelint.analysis.graph.stubs import stale_stubs
 from rescuelint.analysis.graph.submodules import unloaded_uses
 from rescuelint.analysis.graph.surface import is_run_by_users
 from rescuelint.analysis.graph.texts import lost_files, stale_module_names, stale_texts
@@ -25,6 +26,7 @@ from rescuelint.model import Finding, Severity
 
 _SEARCHES = (
     left_behind,
+    stale_stubs,
     old_names_in_use,
     stale_lookups,
     lost_entries,
@@ -76,11 +78,9 @@ def _texts(comparison: Comparison) -> Iterator[Finding]:
 def _uninstalled(comparison: Comparison) -> Iterator[Finding]:
     seen = set()
     for module, importer in left_out(comparison):
-        folder = module.path.rpartition("/")[0]
-        if (
-            importer
-            and (key := folder if "." in module.name or module.is_package else module.path) not in seen
-        ):
+        is_in_package = "." in module.name or module.is_package
+        key = module.path.rpartition("/")[0] if is_in_package else module.path  # one finding for a package
+        if importer and key not in seen:
             seen.add(key)
             message = (
                 f"{importer.path} imports `{module.name}`, which the project's packaging does not list: "
@@ -118,9 +118,8 @@ def _is_stray(comparison: Comparison, module: Module) -> bool:
 def _matters(comparison: Comparison, scope: Definition) -> bool:
     module = scope.module
     is_run = module.role is Role.TEST or module.path == "setup.py" or is_run_by_users(module)
-    return (is_run or module.path.endswith(".pyi")) and not graph_of(comparison.after).is_dead_copy(
-        module.path
-    )
+    is_stub = module.path.endswith(".pyi")
+    return (is_run or is_stub) and not graph_of(comparison.after).is_dead_copy(module.path)
 
 
 def _problem(stale: Stale) -> str:

@@ -8,6 +8,7 @@ from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.graph.alterations import alterations
 from rescuelint.analysis.graph.members import provides
 from rescuelint.analysis.graph.mismatches import Mismatch
+from rescuelint.analysis.graph.users import words_in
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import follow
 from rescuelint.analysis.syntax import last_name, walk, written
@@ -19,9 +20,18 @@ def stale_lookups(comparison: Comparison) -> Iterator[Mismatch]:
     for old, name, is_gone in alterations(comparison):
         lost = old.by_name.get(name) if is_gone else None
         new = comparison.counterpart(old) if lost and lost.function else None
-        if lost and new and not provides(new, name) and (lookups := list(_lookups(new))):
-            yield from _named_in_strings(new, lost, lookups)
-            yield from _out_of_pattern(comparison.counterpart(lost), lost, lookups)
+        if not (lost and new) or provides(new, name) or "__getattr__" in new.bindings:
+            continue
+        renamed = comparison.counterpart(lost)
+        # A lookup beside the new name keeps the old one open for subclasses.
+        lookups = [item for item in _lookups(new) if not (renamed and _mentions(item, renamed.name))]
+        yield from _named_in_strings(new, lost, lookups)
+        yield from _out_of_pattern(renamed, lost, lookups)
+
+
+def _mentions(lookup: Lookup, name: str) -> bool:
+    scope, node = lookup
+    return name in words_in(scope.module.excerpt(scope.statement_of(node)))
 
 
 def _lookups(owner: Definition) -> Iterator[Lookup]:
@@ -37,7 +47,8 @@ def _lookups(owner: Definition) -> Iterator[Lookup]:
 
 
 def _named_in_strings(owner: Definition, lost: Definition, lookups: list[Lookup]) -> Iterator[Mismatch]:
-    is_computed = any(not isinstance(name, ast.Constant) for _, name in lookups)
+    computed = [(scope, name) for scope, name in lookups if not isinstance(name, ast.Constant)]
+    is_computed = any(lost.name.startswith(_prefix(scope, name)) for scope, name in computed)
     scopes = dict.fromkeys([owner.module.top, owner, *owner.members] if is_computed else [])
     places = [(scope, node) for scope in scopes for node in scope.nodes if is_table_entry(scope, node)]
     # With a default, or through hasattr, a lookup of a fixed name fails in silence.

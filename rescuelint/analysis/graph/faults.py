@@ -24,7 +24,18 @@ from rescuelint.analysis.project import Project
 from rescuelint.analysis.syntax import keyword, last_name, written
 
 _ALWAYS_DEFINED = {*dir(builtins), "WindowsError", "reveal_type", "get_ipython", "_", "exit", "quit", "help"}
-_IMPORTERS = ("importlib.import_module", "__import__", "pkgutil.resolve_name", "runpy.run_module")
+_IMPORTERS = {
+    "import_module": "importlib.import_module",
+    "__import__": "__import__",
+    "resolve_name": "pkgutil.resolve_name",
+    "run_module": "runpy.run_module",
+}
+_PATCH_ATTRIBUTES = ("patch.object", "patch.setattr", "mocker.spy")  # each takes an object and a name
+
+CALLED_PROPERTY = "is now a property, and is still called"
+UNCALLED_METHOD = "is now a method, and is still read as a value"
+AWAITED_FUNCTION = "is no longer a coroutine, and is still awaited"
+UNAWAITED_COROUTINE = "is a coroutine, and is not awaited, so it never runs"
 
 
 class Fault(NamedTuple):
@@ -157,12 +168,6 @@ def _member_faults(scope: Definition, node: ast.Attribute, method: Definition) -
         yield Fault(node, "", node.attr, UNCALLED_METHOD, method)
 
 
-CALLED_PROPERTY = "is now a property, and is still called"
-UNCALLED_METHOD = "is now a method, and is still read as a value"
-AWAITED_FUNCTION = "is no longer a coroutine, and is still awaited"
-UNAWAITED_COROUTINE = "is a coroutine, and is not awaited, so it never runs"
-
-
 def _call_faults(scope: Definition, call: ast.Call) -> Iterator[Fault]:
     if not (found := called(scope, call)):
         return
@@ -203,27 +208,22 @@ def _deferred(scope: Definition, call: ast.Call) -> ast.Call | None:
 
 def _string_faults(scope: Definition, call: ast.Call, former: Project) -> Iterator[Fault]:
     """Names given as text, to mock.patch, monkeypatch, import_module or getattr."""
-    kind = last_name(call)
     if keyword(call, "create") or keyword(call, "raising") or not call.args:
         return
-    match call.args:
-        case [owner, given, *rest] if (kind, len(rest)) == ("getattr", 0) or (
-            written(call.func).endswith(("patch.object", "patch.setattr", "mocker.spy"))
-        ):
-            name = constant(scope, given)
-            if isinstance(name, str) and not (hasattr(builtins, name) and kind == "object"):
-                yield from _attribute_faults(scope, call, owner, name)
+    kind = last_name(call)
+    is_getattr = kind == "getattr" and len(call.args) == 2
+    if call.args[1:] and (is_getattr or written(call.func).endswith(_PATCH_ATTRIBUTES)):
+        name = constant(scope, call.args[1])
+        # mock lets a test patch a builtin on any module.
+        if isinstance(name, str) and not (hasattr(builtins, name) and kind == "object"):
+            yield from _attribute_faults(scope, call, call.args[0], name)
             return
-    is_patch = written(call.func).endswith("patch.setattr") or (
-        kind == "patch" and (dotted(scope, call.func) == "unittest.mock.patch" or is_local(scope, "mocker"))
-    )
-    if not (
-        is_patch
-        or (
-            kind in ("import_module", "__import__", "resolve_name", "run_module")
-            and dotted(scope, call.func) in _IMPORTERS
-        )
-    ):
+    yield from _dotted_faults(scope, call, former)
+
+
+def _dotted_faults(scope: Definition, call: ast.Call, former: Project) -> Iterator[Fault]:
+    kind, is_patch = last_name(call), _is_patch(scope, call)
+    if not (is_patch or (kind in _IMPORTERS and dotted(scope, call.func) == _IMPORTERS[kind])):
         return
     text = constant(scope, call.args[0])
     if not isinstance(text, str) or (is_patch and hasattr(builtins, text.rpartition(".")[2])):
@@ -233,6 +233,12 @@ def _string_faults(scope: Definition, call: ast.Call, former: Project) -> Iterat
     module, *attributes = re.split(r"[.:]", text) if is_patch or kind == "resolve_name" else [text]
     if fault := dangling(scope.module.project, former, module, attributes, scope.module.path):
         yield fault._replace(node=call)
+
+
+def _is_patch(scope: Definition, call: ast.Call) -> bool:
+    if last_name(call) == "patch":
+        return dotted(scope, call.func) == "unittest.mock.patch" or is_local(scope, "mocker")
+    return written(call.func).endswith("patch.setattr")
 
 
 def _absolute(scope: Definition, relative: str, call: ast.Call) -> str:

@@ -1,6 +1,5 @@
 """Who imports whom, which files run, and which only look like those that do."""
 
-import ast
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
@@ -17,6 +16,7 @@ from rescuelint.analysis.graph.copies import (
     set_the_same_names,
     stem,
 )
+from rescuelint.analysis.graph.imported import loaded_names
 from rescuelint.analysis.graph.users import import_word
 from rescuelint.analysis.module import Module
 from rescuelint.analysis.project import Project
@@ -25,7 +25,6 @@ from rescuelint.analysis.roles import Role, role
 if TYPE_CHECKING:
     from rescuelint.analysis.packaging.model import EntryPoint
 
-_DOTTED = re.compile(r"""["'](\.*[A-Za-z_][\w.]*)(?::[\w.]+)?["']""")
 _MAX_NAMESAKES = 20
 _CLUE = 6  # letters of a name
 
@@ -50,8 +49,7 @@ class Graph:
         """The project's files that a module loads: anywhere in it, and also by name in a string."""
         if module.path not in self._imports:
             layout = self.project.layout
-            names = {name for whole in _imported_names(module) for name in _with_packages(whole)}
-            paths = (layout.path(name, module.path) for name in names)
+            paths = (layout.path(name, module.path) for name in loaded_names(module))
             self._imports[module.path] = frozenset(path for path in paths if path and path != module.path)
         return self._imports[module.path]
 
@@ -223,33 +221,3 @@ class Graph:
 
 def _nearest(path: str, others: Iterable[str]) -> list[str]:
     return sorted(set(others) - {path}, key=lambda other: (-len(commonpath([path, other])), other))
-
-
-def _with_packages(name: str) -> Iterator[str]:
-    while name:
-        yield name
-        name = name.rpartition(".")[0]
-
-
-def _imported_names(module: Module) -> Iterator[str]:
-    package = module.name if module.is_package else module.name.rpartition(".")[0]
-    for definition in module.definitions:
-        for statement in definition.statements:
-            if isinstance(statement, ast.Import):
-                names = [alias.name for alias in statement.names]
-            elif isinstance(statement, ast.ImportFrom):
-                names = [
-                    f"{module.absolute(statement)}.{alias.name}".lstrip(".") for alias in statement.names
-                ]
-            else:
-                continue
-            yield from names
-            # Python 2 looked beside the importer first, and a rescue has yet to mend that.
-            beside = (name for name in names if not module.project.is_importable(name.partition(".")[0]))
-            yield from (f"{package}.{name}" for name in beside if package and module.parsed.flaw)
-    is_dynamic = "import_module" in module.text or "__import__" in module.text
-    for name in _DOTTED.findall(module.text):
-        if is_dynamic:
-            yield from (name.lstrip("."), f"{package}.{name.lstrip('.')}")
-        elif "." in name.strip("."):
-            yield name

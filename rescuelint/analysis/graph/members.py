@@ -18,6 +18,12 @@ _WRITES_GLOBALS = (
     r"|sys\.modules\[.*\] *=[^=]|setattr\((sys\.modules|\w*(mod|this))|sys\.meta_path|\.__class__ *=[^=]"
 )
 _WRITES_ATTRIBUTES = r"setattr(__)?\((self|cls)\b|__dict__|\bvars\(self|def __getattr(ibute)?__\b"
+_MAX_STARS = 10  # star imports in a row
+_PROTOCOLS = (
+    "call iter next len getitem setitem delitem contains enter exit aenter aexit aiter anext await bool "
+    "reversed add sub mul truediv floordiv mod or and xor neg int float index fspath eq lt le gt ge"
+)
+PROTOCOL_METHODS = frozenset(f"__{name}__" for name in _PROTOCOLS.split())
 _PLAIN_CLASS_DECORATORS = r"dataclass|total_ordering|final|unicode_compatible|^implements_"
 
 
@@ -124,7 +130,7 @@ def binds(top: Definition, name: str, seen: tuple[Definition, ...] = ()) -> bool
     answers = {
         source and source.module.exports(name) and binds(source, name, (*seen, top))
         for source in star_sources(top)
-        if source not in seen and len(seen) < 10
+        if source not in seen and len(seen) < _MAX_STARS
     }
     if True in answers:
         return True
@@ -187,10 +193,3 @@ def standard_class(name: str) -> type | None:
 
 def has_unknown_base(scope: Definition) -> bool:
     return any(not base.definition and not standard_class(base.name) for base in ancestry(scope))
-
-
-_PROTOCOLS = (
-    "call iter next len getitem setitem delitem contains enter exit aenter aexit aiter anext await bool "
-    "reversed add sub mul truediv floordiv mod or and xor neg int float index fspath eq lt le gt ge"
-)
-PROTOCOL_METHODS = frozenset(f"__{name}__" for name in _PROTOCOLS.split())

@@ -1,17 +1,18 @@
 """Code that still runs, or is never run, and no longer agrees with a definition that the change altered."""
 
 import ast
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.graph.alterations import affected, alterations, is_distinctive, successor
+from rescuelint.analysis.graph.alterations import affected, alterations, is_distinctive
 from rescuelint.analysis.graph.members import has_unknown_base, own_names, provides
 from rescuelint.analysis.graph.receivers import receiver
 from rescuelint.analysis.graph.signatures import called, is_as_written, is_coroutine, misfit, signature
 from rescuelint.analysis.graph.tolerance import Tolerance, tolerance
 from rescuelint.analysis.graph.users import words_in
-from rescuelint.analysis.module import Definition, Module
+from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import inherited, is_local
 from rescuelint.analysis.renames import METHODS
 from rescuelint.analysis.syntax import last_name, written
@@ -36,14 +37,6 @@ def left_behind(comparison: Comparison) -> Iterator[Mismatch]:
             yield from _untyped_uses(comparison, scope, lost)
             if scope.function and scope.enclosing_class and not module.path.endswith(".pyi"):
                 yield from _override(comparison, scope, scope.enclosing_class)
-    for pair in comparison.modules if users.words else ():
-        if pair.old and (stub := _stub_of(comparison, pair.old)):
-            new = successor(comparison, pair.old)
-            if new is None:
-                message = f"This stub describes `{pair.old.name}`, which is gone."
-                yield Mismatch(stub.top, stub.tree, message, "Delete the stub, or move it with the module.")
-            else:
-                yield from _stale_declarations(stub.top, pair.old.top, new.top)
 
 
 def _shifted_arguments(comparison: Comparison, scope: Definition) -> Iterator[Mismatch]:
@@ -125,7 +118,8 @@ def _override(comparison: Comparison, method: Definition, owner: Definition) -> 
         return
     where = f"{base.module.path}:{base.line}"
     if base.name != method.name == old.name:
-        is_called = any(f".{method.name}" in module.text for module in affected(comparison).modules)
+        use = rf"\.{method.name}|attr\(self, .{method.name}\b"
+        is_called = any(re.search(use, module.text) for module in affected(comparison).modules)
         if not is_called and base.name not in owner.bindings and not inherited(owner, method.name):
             message = (
                 f"`{old_base.definition.qualname}` became `{base.name}`, so this override is never called."
@@ -145,44 +139,3 @@ def _turned_away(base: Definition, override: Definition) -> str:
     callers = base.enclosing_class.members if base.enclosing_class else []
     calls = (call for caller in callers for call in caller.calls if written(call.func) == f"self.{base.name}")
     return next((problem for call in calls if (problem := misfit(call, signature(override)))), "")
-
-
-def _stub_of(comparison: Comparison, module: Module) -> Module | None:
-    top, _, rest = module.name.partition(".")
-    inside = rest.replace(".", "/") + "/__init__" * (module.is_package or not rest)
-    names = [f"{top}-stubs/{inside.lstrip('/')}.pyi"]
-    names += [
-        f"{folder}/{module.name.replace('.', '/')}{'/__init__' * module.is_package}.pyi"
-        for folder in ("stubs", "typings")
-    ]
-    paths = [f"{module.path}i", *(root + name for root in comparison.after.layout.roots for name in names)]
-    return (
-        next(filter(None, map(comparison.after.module, paths)), None) if module.path.endswith(".py") else None
-    )
-
-
-def _stale_declarations(stub: Definition, old: Definition, new: Definition) -> Iterator[Mismatch]:
-    fix = f"Update the stub to match {new.module.path}."
-    for name, node in own_names(stub).items():
-        declared, was, now = (scope.by_name.get(name) for scope in (stub, old, new))
-        is_import = isinstance(node, ast.Import | ast.ImportFrom)
-        if not is_import and provides(old, name) and provides(new, name) is False:
-            yield Mismatch(stub, node, f"The stub still declares `{name}`, which is gone.", fix)
-        elif not (declared and was and now and declared.is_class == was.is_class == now.is_class):
-            continue
-        elif declared.is_class:
-            yield from _stale_declarations(declared, was, now)
-        elif _outline(declared) == (outline := _outline(was)) != (current := _outline(now)):
-            only_grew = current[1:] == outline[1:] and current[0][: len(outline[0])] == outline[0]
-            message = f"The stub still gives `{now.qualname}` its old signature."
-            yield Mismatch(declared, declared.node, message, fix, not only_grew)
-
-
-def _outline(function: Definition) -> tuple[tuple[str, ...], tuple[str, ...], bool]:
-    """What a stub and its function must share."""
-    accepted = signature(function)
-    return (
-        tuple(dict.fromkeys((*accepted.positional, *accepted.named))),
-        accepted.required,
-        is_coroutine(function),
-    )

@@ -18,6 +18,7 @@ from rescuelint.analysis.syntax import is_none, last_name, walk, written
 _EMPTY = ("[]", "{}", "()", "set()", "dict()")
 _SENTINELS = ("None", "object()")
 _TUPLE_PARAMETER = "xxx_todo_changeme"  # how Python 2's `def f((x, y))` is read; no caller could name it
+_SHOWN = 60  # characters of a default
 _MAX_EXPONENT = 64
 _LARGE = 2**_MAX_EXPONENT
 _USUALLY_NAMED = 5  # from this position on, callers give an optional parameter by keyword
@@ -188,9 +189,9 @@ def _default(function: Definition, node: ast.expr) -> tuple[str, str]:
     if isinstance(value, ast.BinOp) and (number := _number(scope, value)) is not None:
         known = number
     if known is UNKNOWN or isinstance(known, type):
-        return ast.unparse(value)[:60], canonical(scope, value)
+        return ast.unparse(value)[:_SHOWN], canonical(scope, value)
     # Python 2's "" was bytes, so a port may say either.
-    return repr(known)[:60], "0" if repr(known) == "0.0" else repr(known).removeprefix("b")
+    return repr(known)[:_SHOWN], "0" if repr(known) == "0.0" else repr(known).removeprefix("b")
 
 
 def _number(scope: Definition, node: ast.expr) -> int | None:

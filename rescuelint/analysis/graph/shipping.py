@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.graph.imports import graph_of
 from rescuelint.analysis.graph.surface import is_public_module
+from rescuelint.analysis.graph.users import words_in
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.packaging import EntryPoint, declared, is_packaging
 from rescuelint.analysis.project import Project
@@ -16,6 +17,8 @@ from rescuelint.analysis.syntax import last_name
 
 _OPTION_MAKERS = ("add_argument", "add_option", "addoption", "make_option", "option")
 _BUILT_IN_OPTIONS = ("--help", "--version")  # libraries add these without spelling them
+# f"--{name}", "--%s", "--" + name, or a library that reads a function's parameters
+_DERIVES_OPTIONS = r"""["']--(\{|%|["'] *\+)|(import|from) (typer|fire|cyclopts|tyro)\b"""
 
 
 class LeftOut(NamedTuple):
@@ -92,12 +95,20 @@ def lost_options(comparison: Comparison) -> Iterator[tuple[Definition, ast.Const
                     yield old, item
 
 
+def _is_derived(option: str, module: Module) -> bool:
+    """Whether a file makes its options from names, and has this one's."""
+    name = option.removeprefix("--").replace("-", "_")
+    return bool(re.search(_DERIVES_OPTIONS, module.text)) and name in words_in(module.text.replace("-", "_"))
+
+
 def _is_lost_option(comparison: Comparison, text: str, successor: Definition | None) -> bool:
     option = text.partition("/")[0]  # click writes --shout/--no-shout
     if not option.startswith("--") or option in _BUILT_IN_OPTIONS:
         return False
     spellings = {option, option.replace("--no-", "--")}  # argparse can make the one from the other
     if successor and any(spelling in successor.source for spelling in spellings):
+        return False
+    if successor and _is_derived(option, successor.module):
         return False
     holders = comparison.after.snapshot.containing(spellings, (".py",))
     return all(

@@ -29,6 +29,8 @@ def unloaded_submodules(comparison: Comparison) -> list[Unloaded]:
     for _, old, new in comparison.modules:
         if not (old and new and old.is_package and new.is_package and new.role is Role.SOURCE):
             continue
+        if "import_module" in new.text or "__import__" in new.text:
+            continue  # it may load any of them
         kept = _imported_children(new)
         for word, node in _imported_children(old).items():
             if word in kept or binds(new.top, word) is not False:

@@ -27,6 +27,7 @@ _PYTHON_2_NAME = (
 )
 _INCIDENTAL = r"(?i)log|logger|logging|here|[a-z]|default_app_config"
 _INCIDENTAL_CALLS = ("getLogger", "get_logger", "Logger", "TypeVar", "ParamSpec", "object")
+_OPENING = 4  # statements, among which a definition warns that it is deprecated
 _SCRIPT = r"(?m)\A#!|^if __name__ == ['\"]__main__['\"]"
 _DEPRECATED = r"(?i)deprecat(e[ds]?|ion)(?!_)|FutureWarning|RemovedIn\w+|will be removed|obsolete"
 
@@ -202,7 +203,7 @@ def is_deprecated(scope: Definition, name: str = "") -> bool:
     announcements = [*member.decorators, (ast.get_docstring(member.node) or "").partition(":param")[0]]
     announcements += [
         ast.unparse(node)
-        for node in member.node.body[:4]
+        for node in member.node.body[:_OPENING]
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
     ]
     announcements += member.module.lines[max(member.span.start - 2, 0) : member.span.start - 1]

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from rescuelint.analysis.comparison import Comparison, ModulePair
 from rescuelint.analysis.graph.copies import are_alike, is_named_as_copy
+from rescuelint.analysis.graph.data import is_constants_file
 from rescuelint.analysis.graph.imports import graph_of
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.removals.uses import Use, removed_uses
@@ -109,7 +110,7 @@ def _compare(comparison: Comparison, pair: ModulePair, original: Module) -> Find
         graph.is_used(copy.path) or "__main__" in copy.text or not graph.is_used(original.path)
     ):
         return None
-    if graph.why_dead(original.path):
+    if graph.why_dead(original.path) or _is_selected(comparison, copy):
         return None
     if broken:
         scope = next((item for item in copy.definitions if item.key == broken.scope.key), copy.top)
@@ -130,6 +131,12 @@ def _compare(comparison: Comparison, pair: ModulePair, original: Module) -> Find
         scope.qualname,
         after=copy.excerpt(range(line, line + 1)),
     )
+
+
+def _is_selected(comparison: Comparison, copy: Module) -> bool:
+    """Whether the change names the copy in a file of settings, from which it may be loaded."""
+    settings = (file for file in comparison.files if is_constants_file(file.path))
+    return "." in copy.name and any(copy.name.encode() in file.new for file in settings)
 
 
 def _still_broken(pair: ModulePair, original: Module) -> Use | None:

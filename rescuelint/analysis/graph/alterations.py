@@ -12,7 +12,7 @@ from rescuelint.analysis.graph.parameters import changed_defaults, defaults_of
 from rescuelint.analysis.graph.records import fields_of
 from rescuelint.analysis.graph.results import has_other_result
 from rescuelint.analysis.graph.signatures import is_coroutine, record_signature, signature
-from rescuelint.analysis.graph.users import STAR_IMPORT, Users, find_users, import_word
+from rescuelint.analysis.graph.users import STAR_IMPORT, Users, find_users, import_word, readers_of_names
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.names import ancestry
 from rescuelint.analysis.removals.mended import family, mended
@@ -188,7 +188,10 @@ def affected(comparison: Comparison) -> Users:
         # One pass over the repository then answers the search below, and the later one for twins.
         comparison.after.snapshot.containing({*names, *anywhere, STAR_IMPORT, *twins})
     users = find_users(comparison.after, sources, names, anywhere)
-    return users._replace(words=users.words | {item.name for item in alterations(comparison)})
+    lost = {item.name for item in changes if item.is_gone and item.name in item.scope.by_name}
+    readers = readers_of_names(comparison.after, set(filter(is_distinctive, lost)))
+    words = users.words | readers.words | {item.name for item in alterations(comparison)}
+    return Users(list(dict.fromkeys([*users.modules, *readers.modules])), words)
 
 
 def _words_of_twins(comparison: Comparison) -> set[str]:

@@ -12,7 +12,7 @@ from rescuelint.analysis.syntax import last_name, walk, written
 if TYPE_CHECKING:
     from rescuelint.analysis.module import Module
 
-_SUFFIXES = (".json", ".toml", ".yaml", ".yml")
+DATA_SUFFIXES = (".json", ".toml", ".yaml", ".yml")
 _LOADERS = ("load", "loads", "safe_load")
 _MAX_HOPS = 8
 _ABSENT = object()
@@ -20,12 +20,12 @@ _ABSENT = object()
 
 def is_constants_file(path: str) -> bool:
     is_tool_settings = path.startswith(".") or path.endswith("pyproject.toml")
-    return path.endswith(_SUFFIXES) and not is_tool_settings
+    return path.endswith(DATA_SUFFIXES) and not is_tool_settings
 
 
 @lru_cache(maxsize=256)
 def _may_read_data(module: "Module") -> bool:
-    return any(suffix in module.text for suffix in _SUFFIXES)
+    return any(suffix in module.text for suffix in DATA_SUFFIXES)
 
 
 def files_named(module: "Module", nodes: list[ast.AST]) -> list[str]:

@@ -188,13 +188,14 @@ class Graph:
     def look_alikes(self, path: str) -> list[str]:
         """The source files with much the same name and much the same definitions."""
         namesakes = _nearest(path, self._named(stem(self.face(path))))
-        tables = [other for other in namesakes[:_MAX_NAMESAKES] if self._are_one_table(path, other)]
-        return self._alike(path, map(self.body, namesakes[:_MAX_NAMESAKES])) + tables
+        bodies = [self.body(other) for other in namesakes[:_MAX_NAMESAKES]]
+        return self._alike(path, bodies) + [other for other in bodies if self._are_one_table(path, other)]
 
     def _are_one_table(self, path: str, other: str) -> bool:
         """Every app has a urls.py, so only a neighbour with a name such as urls_new.py is a copy of it."""
-        is_beside = path.rpartition("/")[0] == other.rpartition("/")[0]
-        is_variant = is_beside and is_named_as_copy(path) != is_named_as_copy(other)
+        ours, theirs = (self.face(at).removesuffix("/__init__.py") for at in (path, other))
+        is_beside = ours.rpartition("/")[0] == theirs.rpartition("/")[0]
+        is_variant = is_beside and is_named_as_copy(ours) != is_named_as_copy(theirs)
         return is_variant and set_the_same_names(self.project.text(path), self.project.text(other))
 
     def _named(self, name: str) -> list[str]:

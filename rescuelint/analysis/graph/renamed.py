@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.graph.alterations import affected, alterations
+from rescuelint.analysis.graph.data import inlined
 from rescuelint.analysis.graph.members import own_names, provides
 from rescuelint.analysis.graph.mismatches import Mismatch
 from rescuelint.analysis.graph.receivers import receiver
@@ -16,8 +17,8 @@ from rescuelint.analysis.names import ancestry
 
 _MOSTLY = 0.6
 _DEFINES = r"def {name}\(|[. ]{name} ="
-_MENTIONS = r"[. ]{name}\b"
-_PLAIN_START = r"= (None|True|False|0|\[\]|\{\}|''|\"\")$"
+_READS = r"\.{name}\b(?! = )"
+_PLAIN_STARTS = ("None", "True", "False", "0", "[]", "{}", "''")
 
 
 class Rename(NamedTuple):
@@ -75,8 +76,10 @@ def _is_one_member(old: Definition, name: str, new: Definition, other: str) -> b
     was, now = old.by_name.get(name), new.by_name.get(other)
     if was and now:
         return SequenceMatcher(None, was.source.split(), now.source.split()).ratio() > _MOSTLY
-    common = _lines(old, name, _MENTIONS) & _lines(new, other, _MENTIONS)
-    return not all(re.search(_PLAIN_START, line) for line in common)
+    value = getattr(own_names(old)[name], "value", None)
+    if value and ast.unparse(inlined(old.module, value)) not in _PLAIN_STARTS:
+        return True
+    return not _lines(old, name, _READS).isdisjoint(_lines(new, other, _READS))
 
 
 def _lines(owner: Definition, name: str, pattern: str) -> set[str]:

@@ -46,12 +46,19 @@ def _imported_children(package: Module) -> dict[str, ast.stmt]:
     found: dict[str, ast.stmt] = {}
     for node in package.top.node.body:
         if isinstance(node, ast.Import | ast.ImportFrom):
-            source = f"{package.absolute(node)}." if isinstance(node, ast.ImportFrom) else ""
             for alias in node.names:
-                parent, _, word = (source + alias.name).rpartition(".")
-                if parent == package.name:
+                word = alias.name.removeprefix(f"{package.name}.")
+                if "." not in word and _stands_for(package, node, word) == f"{package.name}.{word}":
                     found[word] = node
     return found
+
+
+def _stands_for(package: Module, node: ast.Import | ast.ImportFrom, word: str) -> str:
+    if isinstance(node, ast.Import):
+        return next(alias.name for alias in node.names if alias.name.endswith(word))
+    if not package.project.layout.has(f"{package.name}.{word}"):
+        return ""  # which spares following every other import
+    return package.project.resolve(f"{package.absolute(node)}.{word}", package.path).name
 
 
 def _loads(start: Module, wanted: Module) -> bool:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from rescuelint.analysis.graph.data import inlined
+from rescuelint.analysis.graph.data import DATA_SUFFIXES, inlined
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.project import Project
 from rescuelint.analysis.syntax import last_name, written
@@ -54,6 +54,19 @@ def find_users(
         anywhere = ()
     live = [module for path, module in found.items() if not project.is_spare_copy(path)]
     return Users(live, frozenset(words))
+
+
+def readers_of_names(project: Project, names: set[str]) -> Users:
+    """The modules that take one of these names from a data file, and the constants that they keep it in."""
+    files = project.snapshot.containing({f'"{name}"' for name in names}, DATA_SUFFIXES)
+    modules = project.modules_mentioning({path.rpartition("/")[2] for path in files})
+    constants = (
+        name
+        for module in modules
+        for name, bindings in module.top.bindings.items()
+        if (value := bindings[-1].value) and _is_text_among(inlined(module, value), names)
+    )
+    return Users(modules, frozenset(constants))
 
 
 def _importing(project: Project, sources: set[str], words: set[str], anywhere: Collection[str]) -> set[str]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from rescuelint.analysis import testing
 from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.module import Definition
+from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.names import dotted
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.syntax import last_name
@@ -99,29 +99,33 @@ def _is_library(patch: testing.Patch) -> bool:
 
 def _tests_under(comparison: Comparison, scope: Definition) -> list[testing.Test]:
     """The tests that run with what a definition patches."""
-    tests, after = testing.suite_of(comparison), comparison.after
-    modules = [scope.module]
-    if not tests.tests(scope.module):
-        folder = scope.module.path.rpartition("/")[0]
-        paths = (
-            p
-            for p in sorted(after.snapshot.paths)
-            if p.startswith(folder) and re.search(r"test[^/]*\.py$", p)
-        )
-        modules = [module for path in paths if (module := after.module(path))]
-    found = [test for module in modules for test in tests.tests(module)]
+    found = _tests_near(comparison, scope.module)
     if own := [test for test in found if test.function is scope]:
         return own
-    if holder := scope if scope.is_class else scope.enclosing_class:
+    holder = scope if scope.is_class else scope.enclosing_class
+    if holder:
         found = [test for test in found if holder in testing.lineage(test.owner)]
-    is_ambient = (
-        not scope.function or testing.is_automatic(scope) or re.match(r"(?i)setup|pytest_", scope.name)
+    if not scope.function or testing.is_automatic(scope) or re.match(r"(?i)setup|pytest_", scope.name):
+        return found
+    users = [test for test in found if scope.name in test.function.source]
+    if not holder or testing.is_fixture(scope):
+        return users
+    helpers = (
+        member for member in holder.members if member is not scope and not member.name.startswith("test")
     )
-    return (
-        found
-        if is_ambient or (holder and not testing.is_fixture(scope))
-        else [t for t in found if scope.name in t.function.source]
-    )
+    is_called_by_tests_alone = users and not any(scope.name in helper.source for helper in helpers)
+    return users if is_called_by_tests_alone else found
+
+
+def _tests_near(comparison: Comparison, module: Module) -> list[testing.Test]:
+    """A file's tests or, for a file of helpers, those under its folder."""
+    tests, after = testing.suite_of(comparison), comparison.after
+    if own := tests.tests(module):
+        return own
+    folder = module.path.rpartition("/")[0]
+    near = (path for path in sorted(after.snapshot.paths) if path.startswith(folder))
+    paths = (path for path in near if re.search(r"test[^/]*\.py$", path))
+    return [test for path in paths for test in tests.tests(after.module(path))]
 
 
 def _checks(comparison: Comparison, test: testing.Test, target: Definition) -> bool:

@@ -84,16 +84,10 @@ def _restated(term: Term) -> Term:
             return Term("call", "callable", [value])
         case Term("call", "bool" | "len", [value]):
             return _restated(value)
-        case Term("<", _, [Term("constant", 0), Term("call", "len", [value])]) | Term(
-            "!=", _, [Term("call", "len", [value]), Term("constant", 0)]
-        ):
+        case Term("<", _, [Term("constant", 0), Term("call", "len", [value])]):
             return value
-        case Term(
-            "!=",
-            _,
-            [Term("call", "re.search" | "re.match" | "re.fullmatch") as found, Term("constant", None)],
-        ):
-            return _restated(found)
+        case Term("!=", _, [left, right]):
+            return _inequality(left, right) or as_count(term)
         case Term("call", "re.search", [pattern, text]):
             return matches(text, pattern)
         case Term("call", "re.fullmatch", [Term("constant", str(pattern)), text]):
@@ -115,12 +109,29 @@ def _restated(term: Term) -> Term:
     return as_count(term)
 
 
+def _inequality(left: Term, right: Term) -> Term | None:
+    match left, right:
+        case Term("call", "len", [value]), Term("constant", 0):
+            return value
+        case Term("call", "re.search" | "re.match" | "re.fullmatch"), Term("constant", None):
+            return _restated(left)
+        case Term("method", "find", [text, piece]), Term("constant", -1):
+            return relation("in", piece, text)
+    return None
+
+
 def _equality(left: Term, right: Term) -> Term | None:
     match left, right:
         case _, Term("constant", bool()) if not left.is_literal:
             return _restated(left if right == TRUE else negation(left))
         case Term("call", "cmp", [first, second]), Term("constant", 0):
             return relation("==", first, second)
+        case Term("method", "count", [whole, item]), Term("constant", 0):
+            return relation("not in", item, whole)
+        case Term("method", "find", [text, piece]), Term("constant", -1):
+            return relation("not in", piece, text)
+        case Term("method", "find", [text, piece]), Term("constant", 0):
+            return Term("method", "startswith", [text, piece])
         case Term("call", "len", [value]), Term("constant", 0):
             return negation(value)
         case _, Term("call", "pytest.approx", [expected, *_]):

@@ -89,7 +89,8 @@ def command(line: str, path: str, number: int) -> Iterator[Setting]:
         arguments, rest = part[0][runner.end() :], line[part.end() :]
         takes_options = re.match(r"py\.?test|nose|pynose|unittest|\$", runner[1])
         found = list(options(arguments, path, number, runner[1])) if takes_options else []
-        found += _django_tags(arguments, path, number)
+        if runner[1].startswith(("manage", "django")):
+            found += _django_tags(arguments, path, number)
         if idling := [setting for setting in found if setting.kind == Effect.IDLES]:
             yield from idling
             continue

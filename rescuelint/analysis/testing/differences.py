@@ -11,6 +11,7 @@ from rescuelint.analysis.testing.blurring import ITEMISED, PARTIAL, ZIPPED
 from rescuelint.analysis.testing.collection import Test
 from rescuelint.analysis.testing.conditions import ALWAYS, bites
 from rescuelint.analysis.testing.expectations import (
+    became_its_bytes,
     changed_value,
     lost_row,
     source_names,
@@ -160,6 +161,8 @@ class _Judge:
         is_python_2 = bool(self._was.module.parsed.flaw)
         if change := changed_value(old.term, new.term, vanished(self._comparison), is_python_2):
             was, now, detail = change
+            if became_its_bytes(was, now, self._old.terms):
+                return
             before, after = (
                 self._point.written(was) or self._point.at(old),
                 self._point.written(now) or self._point.at(new),

@@ -104,12 +104,19 @@ def _examples(file: FileChange, lines: list[str]) -> Iterator[Example]:
         ):
             end += 1
         code = "\n".join(_PROMPT.sub("", line, 1) for line in lines[start:middle])
-        output = " ".join(" ".join(lines[middle:end]).split()).removesuffix('"""')
-        output = re.sub(r"^Traceback .*?(?:\w+\.)*(\w*(?:Error|Exception)\b)", r"\1", output)
+        output = _plain_output(lines[middle:end], is_printed="print" in code)
         plain = re.sub(r"[\s()]|^print", "", as_python_3(_DIRECTIVE.sub("", code))).replace('"', "'")
         options = "".join(_DIRECTIVE.findall(code)).replace(" ", "")
         text = "\n".join(line.strip() for line in lines[start:end])
-        yield Example(file, start + 1, plain, as_python_3(output), options, text)
+        yield Example(file, start + 1, plain, output, options, text)
+
+
+def _plain_output(lines: list[str], *, is_printed: bool) -> str:
+    """Without its layout, a traceback's frames, or the choice of quotes around a value."""
+    output = " ".join(" ".join(lines).split()).removesuffix('"""')
+    output = re.sub(r"^Traceback .*?(?:\w+\.)*(\w*(?:Error|Exception)\b)", r"\1", output)
+    output = as_python_3(output)
+    return output if is_printed else re.sub(r"""^"([^"']*)"$""", r"'\1'", output)
 
 
 def is_run(comparison: Comparison, example: Example) -> bool:

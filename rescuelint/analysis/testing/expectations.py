@@ -129,6 +129,18 @@ def _is_respelled(was: Term, now: Term, old: Term, new: Term, renamed: set[str],
     return False
 
 
+def became_its_bytes(was: Term, now: Term, test: Term) -> bool:
+    """Whether a text became the very bytes that the code under test had always spelled out."""
+    called = (term.definition for term in test.walk())
+    source = [item for item in called if item and item.module.role is Role.SOURCE]
+    nodes = (node for item in source for scope in (item, *item.members) for node in scope.nodes)
+    spelled = (
+        node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, bytes)
+    )
+    texts = {term.label.encode("latin-1", "replace") for term in was.constants if isinstance(term.label, str)}
+    return bool(texts) and {term.label for term in now.constants} == texts and texts <= set(spelled)
+
+
 def _is_frequency(text: Term, claim: Term) -> bool:
     return any(term.name in _TAKES_FREQUENCY and text in term.parts for term in claim.walk())
 

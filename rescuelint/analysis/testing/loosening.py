@@ -37,8 +37,8 @@ _DESCRIPTIONS = {
     "match": "a pattern",
     "isinstance": "a type",
     "or": "one of several conditions",
-    "not": "falsehood",
-    "not in": "absence",
+    "not": "that a value is false",
+    "not in": "that something is absent",
     **dict.fromkeys(("!=", "is not"), "that one value is avoided"),
 }
 _REGISTER = 8  # so long a list of allowed values is kept up to date, not bent to fit
@@ -89,7 +89,7 @@ def _is_mild(old: Term, new: Term) -> bool:
 
 def _described(claim: Term) -> str:
     is_of_a_type = rank(claim) == Rank.TYPE
-    return _DESCRIPTIONS.get("isinstance" if is_of_a_type else form(claim), "truth")
+    return _DESCRIPTIONS.get("isinstance" if is_of_a_type else form(claim), "that a value is true")
 
 
 def is_tightened(old: Term, new: Term) -> bool:

@@ -5,6 +5,8 @@ import re
 from rescuelint.analysis.testing.folding import folded
 from rescuelint.analysis.testing.terms import CAUGHT, MESSAGE, RECORDED, Term, constant, relation, rows
 
+# Past these, a value is left as it is written: a few lines of doubling could fill the memory.
+_MAX_ITEMS, _MAX_FIELDS, _MAX_TEXT = 10_000, 100, 100_000
 _VIEWS = ("keys", "values", "items", "map", "filter", "zip", "range")
 _PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[sdri]|\{\w*(?:![rs])?\}")
 
@@ -51,6 +53,8 @@ def _member(term: Term) -> Term | None:
             return MESSAGE
         case Term("attribute", "list", [owner]) if owner == RECORDED:
             return RECORDED
+        case Term("attribute", "__class__", [value]):
+            return Term("call", "type", [value])
         case Term("method", "has_key", [mapping, key]):
             return relation("in", key, mapping)
         case Term("method", "next" | "__next__", [iterator]):
@@ -64,9 +68,8 @@ def _member(term: Term) -> Term | None:
         case Term("method", "encode" | "decode", [owner, *_]) if not owner.is_literal:
             return owner
         case Term("method", "format", [Term("constant", str(template)), *values]):
-            template = template.replace("{{", "\0").replace(
-                "}}", "\1"
-            )  # so that they are not taken for fields
+            # Doubled braces are hidden until the fields are filled in.
+            template = template.replace("{{", "\0").replace("}}", "\1")
             return _text(template, _fields(template, values))
     return None
 
@@ -78,12 +81,12 @@ def _operation(term: Term) -> Term | None:
         case Term("USub", _, [Term("constant", int() | float() as number)]):
             return constant(-number)
         case Term("Add", _, [Term("list" | "tuple") as left, right]) if left.head == right.head:
-            return Term(left.head, "", left.parts + right.parts) if len(left.parts) < 10_000 else None
+            return Term(left.head, "", left.parts + right.parts) if len(left.parts) < _MAX_ITEMS else None
         case Term("Add", _, [left, right]) if _is_text(left) or _is_text(right):
             (start, *first), (end, *last) = _template(left), _template(right)
             return (
                 Term("text", "", [constant(start.label + end.label), *first, *last])
-                if len(first + last) < 100 and len(start.label + end.label) < 100_000
+                if len(first + last) < _MAX_FIELDS and len(start.label + end.label) < _MAX_TEXT
                 else None
             )
         case Term("Mod", _, [Term("constant", str(template)), values]):
@@ -139,7 +142,7 @@ def _text(template: str, values: list[Term]) -> Term:
     if len(pieces) != len(values) + 1:
         return Term("text", "", [constant(template), *values])
     for value, piece in zip(values, pieces[1:], strict=True):
-        is_known = value.head == "constant" and isinstance(value.label, str | int) and len(text) < 100_000
+        is_known = value.head == "constant" and isinstance(value.label, str | int) and len(text) < _MAX_TEXT
         text += (str(value.label) if is_known else "{}") + piece
         unknown += [value] * (not is_known)
     return Term("text", "", [constant(text), *unknown]) if unknown else constant(text)

@@ -9,7 +9,8 @@ from rescuelint.analysis.behaviour.inputs.options import (
     unused_settings,
 )
 from rescuelint.analysis.behaviour.inputs.parameters import discarded_keywords, ignored_parameters
-from rescuelint.analysis.behaviour.work import does_nothing, is_talk
+from rescuelint.analysis.behaviour.talk import is_talk
+from rescuelint.analysis.behaviour.work import does_nothing
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.checks import flag, flag_loss
 from rescuelint.checks._behaviour import unless_meant

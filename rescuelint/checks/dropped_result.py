@@ -38,10 +38,9 @@ def check(comparison: Comparison) -> Iterator[Finding]:
         message = f"This does not hand on the result of `{wrapped.qualname}`, so its callers now get None."
         found.append(flag(scope, call, message, "Return it."))
     for edit in bodies(comparison).edits:
-        is_whole = comparison.is_whole(edit.new.definition)
-        discards = [*discarded(edit, is_whole=is_whole), *discarded_by_successors(comparison, edit)]
+        discards = [*discarded(comparison, edit), *discarded_by_successors(comparison, edit)]
         found += list(map(_discard, discards)) or list(_idle(edit)) or _returns(comparison, edit)
-        if is_whole:
+        if comparison.is_whole(edit.new.definition):
             found += map(_discarded_part, discarded_parts(edit))
     yield from unless_meant(comparison, worst_per_line(found))
 

@@ -2,12 +2,11 @@ import ast
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies
+from rescuelint.analysis.behaviour.stubs.blocks import commented_out, emptied_blocks
 from rescuelint.analysis.behaviour.stubs.constants import forced_conditions, frozen_values
 from rescuelint.analysis.behaviour.stubs.fallbacks import new_stand_ins
 from rescuelint.analysis.behaviour.stubs.hollows import (
-    commented_out,
     disabling_decorators,
-    emptied_blocks,
     is_hollowed,
     only_refuses,
     replaced_by_constants,

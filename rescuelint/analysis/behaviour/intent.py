@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies
-from rescuelint.analysis.behaviour.work import is_conversion
+from rescuelint.analysis.behaviour.conversions import is_conversion
 from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import is_local

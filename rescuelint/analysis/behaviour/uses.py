@@ -2,7 +2,7 @@
 
 import ast
 
-from rescuelint.analysis.behaviour.work import is_logged
+from rescuelint.analysis.behaviour.talk import is_logged
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.spelling import canonical
 from rescuelint.analysis.syntax import blocks, last_name

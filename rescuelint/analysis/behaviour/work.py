@@ -4,77 +4,25 @@ import ast
 import re
 from collections.abc import Iterable
 
+from rescuelint.analysis.behaviour.conversions import is_conversion
+from rescuelint.analysis.behaviour.talk import is_talk, loudness
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import dotted, follow, symbol
 from rescuelint.analysis.renames import METHODS
-from rescuelint.analysis.syntax import FUNCTIONS, is_filler, keyword, last_name, walk, words
+from rescuelint.analysis.syntax import FUNCTIONS, is_filler, last_name, walk, words
 from rescuelint.analysis.versions import on_todays_python
 
-QUIET, WARNS, ALARMS = 1, 2, 3
-_LEVELS = {
-    **dict.fromkeys(("debug", "info", "trace", "log", "msg"), QUIET),
-    **dict.fromkeys(("warn", "warning"), WARNS),
-    **dict.fromkeys(("error", "exception", "critical", "fatal", "err"), ALARMS),
-}
 RELEASES = re.compile(
     r"_*(close|release|unlink|rmtree|rmdir|rollback|terminate|clean_?up|disconnect|unlock|shutdown|dispose)"
 )
-_LOGGER = re.compile(r"log|warnings", re.IGNORECASE)
 _EMPTY_MAKERS = words(
     "dict list set tuple frozenset str bytes object iter float int bool OrderedDict "
     "Mock MagicMock SimpleNamespace nullcontext"
-)
-# Calls that a port to Python 3 rightly adds or drops.
-_CONVERSIONS = words(
-    "encode decode isinstance hasattr str bytes unicode text_type ord chr u b _u _b "
-    "byte2int int2byte indexbytes buffer intern "
-    "list tuple dict set iter len type super reload long "
-    "setdefaultencoding getwriter getreader exc_clear setcheckinterval acquire_lock release_lock"
 )
 _WORK_WITHOUT_CALLS = (
     ast.Raise | ast.Assert | ast.For | ast.While | ast.comprehension | ast.Compare | ast.BinOp | ast.AugAssign
 )
 _OBSOLETE_SETUP = words("declare_namespace install_aliases")
-# Names such as to_bytes, force_text, native_str and py2_compatible.
-_CONVERTER = re.compile(
-    r"(to|as|force|smart|ensure)_?(native|unicode|text|bytes|str|binary)|native_?str|py(thon)?_?[23]|^implements_",
-    re.I,
-)
-
-
-def loudness(scope: Definition, call: ast.AST) -> int:
-    """How loudly a call logs or prints; 0 where it does something else."""
-    if not isinstance(call, ast.Call):
-        return 0
-    name = dotted(scope, call.func)
-    if name.startswith("traceback.print") or name == "sys.stderr.write" or last_name(call) == "handleError":
-        return ALARMS
-    if name in ("print", "click.echo", "sys.stdout.write", "sys.stdout.flush"):
-        return ALARMS if keyword(call, "file") or keyword(call, "err") else WARNS
-    owner = call.func.value if isinstance(call.func, ast.Attribute) else None
-    if last_name(call) in _LEVELS and (_LOGGER.search(last_name(owner)) or _LOGGER.search(name)):
-        return _LEVELS[last_name(call)]
-    return 0
-
-
-def is_talk(scope: Definition, statement: ast.stmt) -> bool:
-    """A statement with no effect on the result: a docstring, `pass`, an import, a log line."""
-    match statement:
-        case ast.Expr(ast.Call() as call) if loudness(scope, call):
-            return _is_console(keyword(call, "file"))
-        case ast.Expr(
-            ast.BinOp(ast.Name("print"), ast.RShift(), stream)
-            | ast.Tuple([ast.BinOp(ast.Name("print"), ast.RShift(), stream), *_])
-        ):  # Python 2's `print >>stream, text`, which Python 3 parses too
-            return _is_console(stream)
-        case ast.Assign([ast.Name("_")], ast.Name() | ast.Tuple()) | ast.Delete([ast.Name(), *_]):
-            return True
-    return is_filler(statement) or isinstance(statement, ast.Import | ast.ImportFrom | ast.Global)
-
-
-def _is_console(stream: ast.expr | None) -> bool:
-    """To print to any other file is to write it."""
-    return stream is None or last_name(stream).strip("_") in ("stdout", "stderr")
 
 
 def is_placeholder(scope: Definition, value: ast.expr | None) -> bool:
@@ -183,18 +131,6 @@ def call_name(scope: Definition, call: ast.Call) -> str:
     return METHODS.get(name, name)
 
 
-def is_conversion(call: ast.Call) -> bool:
-    name = last_name(call) or last_name(call.func)  # for getwriter(encoding)(stream), too
-    if name in ("encode", "decode") and not {item.arg for item in call.keywords} <= {"encoding", "errors"}:
-        return False
-    return name in _CONVERSIONS or is_bridge(name)
-
-
-def is_bridge(name: str) -> bool:
-    """Whether a helper's name says that it is there for text against bytes, or for Python 2."""
-    return bool(_CONVERTER.search(name))
-
-
 def real_calls(scope: Definition, nodes: Iterable[ast.AST]) -> list[ast.Call]:
     """The calls in some code, but for logging and conversions between text and bytes."""
     found, skipped = [], set()
@@ -243,11 +179,6 @@ def work_names(scope: Definition, nodes: Iterable[ast.AST]) -> set[str]:
     return {
         call_name(scope, call) for call in real_calls(scope, nodes) if not isinstance(call.func, ast.Call)
     }
-
-
-def is_logged(scope: Definition, node: ast.AST) -> bool:
-    """Whether a node is part of a log line that nobody sees by default."""
-    return any(loudness(scope, outer) == QUIET for outer in scope.ancestors(node))
 
 
 def is_generator(function: Definition) -> bool:

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Body, Edit, Step, bodies, spelling
+from rescuelint.analysis.behaviour.conversions import is_conversion
 from rescuelint.analysis.behaviour.flow import enclosing_handler, is_in_finally
 from rescuelint.analysis.behaviour.swaps import turnover
-from rescuelint.analysis.behaviour.work import RELEASES, call_name, is_conversion, loudness, work_names
+from rescuelint.analysis.behaviour.talk import loudness
+from rescuelint.analysis.behaviour.work import RELEASES, call_name, work_names
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import dotted

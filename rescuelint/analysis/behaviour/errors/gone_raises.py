@@ -84,6 +84,9 @@ def _is_raised_by_the_work(old: Raise, new: Definition) -> bool:
         ]
         absent = (ast.Compare(node.slice, [ast.NotIn()], [node.value]) for node in lookups)
         return any(canonical(new, item, anonymous=True) == test for item in absent)
+    if old.kind.name == "ZeroDivisionError" and test.startswith("Eq(0,"):
+        divisions = (node for node in new.nodes if "/" in operations(new, node))
+        return any(last_name(getattr(node, "right", None)) in old.subjects for node in divisions)
     if not re.search(r"exists|is_?file", test):
         return False
     modes = [argument(call, 1, "mode") for call in new.calls if last_name(call) == "open"]

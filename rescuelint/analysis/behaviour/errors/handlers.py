@@ -8,11 +8,8 @@ from functools import cached_property
 from rescuelint.analysis.behaviour.bodies import Body, Step, bodies
 from rescuelint.analysis.behaviour.errors.exceptions import ErrorType, builtin, caught
 from rescuelint.analysis.behaviour.errors.outcomes import Outcome, outcome_of
-from rescuelint.analysis.behaviour.work import (
-    call_name,
-    is_logged,
-    loudness,
-)
+from rescuelint.analysis.behaviour.talk import is_logged, loudness
+from rescuelint.analysis.behaviour.work import call_name
 from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.evaluate import truth
 from rescuelint.analysis.module import Definition

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from rescuelint.analysis.behaviour.bodies import Edit
 from rescuelint.analysis.behaviour.keywords import keywords
 from rescuelint.analysis.behaviour.switches import default_value
+from rescuelint.analysis.behaviour.talk import is_logged
 from rescuelint.analysis.behaviour.uses import is_used
-from rescuelint.analysis.behaviour.work import call_name, is_logged, is_placeholder
+from rescuelint.analysis.behaviour.work import call_name, is_placeholder
 from rescuelint.analysis.evaluate import UNKNOWN
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.spelling import canonical

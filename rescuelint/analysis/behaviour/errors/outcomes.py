@@ -5,16 +5,9 @@ import re
 from enum import IntEnum
 
 from rescuelint.analysis.behaviour.errors.reraises import SOMETIMES, how_surely_raises, is_taken, raises_later
+from rescuelint.analysis.behaviour.talk import ALARMS, QUIET, WARNS, loudness
 from rescuelint.analysis.behaviour.uses import is_thrown_away
-from rescuelint.analysis.behaviour.work import (
-    ALARMS,
-    QUIET,
-    RELEASES,
-    WARNS,
-    does_nothing,
-    is_placeholder,
-    loudness,
-)
+from rescuelint.analysis.behaviour.work import RELEASES, does_nothing, is_placeholder
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import callee, follow, is_local
 from rescuelint.analysis.syntax import is_filler, last_name, walk, words, written

@@ -42,6 +42,14 @@ class Raise:
         return frozenset(_cases(self.scope, *self.condition)) if self.condition else frozenset()
 
     @cached_property
+    def premises(self) -> frozenset[str]:
+        """The tests that are sure to hold where it stands, with those of the outer `if` statements."""
+        found: set[str] = set()
+        for test, holds in conditions(self.scope, self.step.node):
+            found |= frozenset.intersection(*_cases(self.scope, test, holds))
+        return frozenset(found)
+
+    @cached_property
     def ways(self) -> int:
         """How many cases it has, counting those that differ only in their variables."""
         return len(_cases(self.scope, *self.condition)) if self.condition else 0

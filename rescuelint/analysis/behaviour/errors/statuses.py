@@ -10,7 +10,8 @@ from rescuelint.analysis.behaviour.errors.exceptions import ErrorType, caught
 from rescuelint.analysis.behaviour.errors.outcomes import is_failure_code
 from rescuelint.analysis.behaviour.errors.raises import Loss
 from rescuelint.analysis.behaviour.processes.children import children
-from rescuelint.analysis.behaviour.work import call_name, is_placeholder, is_talk
+from rescuelint.analysis.behaviour.talk import is_talk
+from rescuelint.analysis.behaviour.work import call_name, is_placeholder
 from rescuelint.analysis.evaluate import evaluate
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import dotted

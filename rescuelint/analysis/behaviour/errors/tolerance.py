@@ -5,12 +5,13 @@ import errno
 import re
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies, spelling
+from rescuelint.analysis.behaviour.conversions import is_conversion
 from rescuelint.analysis.behaviour.errors.exceptions import ErrorType
 from rescuelint.analysis.behaviour.errors.handlers import Catch, operations
 from rescuelint.analysis.behaviour.errors.outcomes import Outcome
 from rescuelint.analysis.behaviour.stubs.constants import is_version_name
 from rescuelint.analysis.behaviour.uses import answers_by_raising
-from rescuelint.analysis.behaviour.work import is_conversion, is_placeholder
+from rescuelint.analysis.behaviour.work import is_placeholder
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.syntax import last_name, walk, words, written
 

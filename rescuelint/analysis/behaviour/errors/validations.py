@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from rescuelint.analysis.behaviour.bodies import Edit, bodies, spelling
 from rescuelint.analysis.behaviour.errors.raises import VALIDATOR
 from rescuelint.analysis.behaviour.swaps import turnover
-from rescuelint.analysis.behaviour.work import call_name, is_talk, work_names
+from rescuelint.analysis.behaviour.talk import is_talk
+from rescuelint.analysis.behaviour.work import call_name, work_names
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.names import symbol
 from rescuelint.analysis.syntax import is_none, last_name, walk, words

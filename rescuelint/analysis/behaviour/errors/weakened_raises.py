@@ -53,7 +53,8 @@ def _in_fewer_cases(
     had, has = (sum(item.ways for item in side if item.cases & old.cases) for side in (olds, news))
     lost_a_case = bool(missing) and new.cases < old.cases
     lost_a_twin = old.cases == new.cases and old.ways > new.ways and had > has
-    is_narrowed = any(_is_narrowed(case, other) for case in missing for other in new.cases)
+    outer = old.premises.difference(*old.cases)  # two nested tests may have been joined with `and`
+    is_narrowed = any(_is_narrowed(case, other - outer) for case in missing for other in new.cases)
     if lost_a_case or (lost_a_twin and old.subjects <= edit.new.names):
         yield Loss(old, new, True, edit)
     elif is_narrowed or _is_newly_nested(old, new, edit):
@@ -85,7 +86,7 @@ def _is_narrowed(old: frozenset[str], new: frozenset[str]) -> bool:
     only_spares_none = all(test.startswith("IsNot(None") for test in new - old) and any(
         test.startswith("Lt") for test in old
     )
-    lost_its_edge = {test.replace("LtE(", "Lt(") for test in old} == new  # `<=` became `<`
+    lost_its_edge = old != new and {test.replace("LtE(", "Lt(") for test in old} == new  # `<=` became `<`
     return (old < new and not only_spares_none) or lost_its_edge
 
 
@@ -127,9 +128,8 @@ def _is_newly_nested(old: Raise, new: Raise, edit: Edit) -> bool:
         return False
     check = new.scope.parents[new.step.node]
     outer = new.scope.parents.get(check)
-    is_deeper = len(list(conditions(new.scope, new.step.node))) > len(
-        list(conditions(old.scope, old.step.node))
-    )
+    had, has = (len(list(conditions(item.scope, item.step.node))) for item in (old, new))
+    is_deeper = has > had
     return (
         is_deeper
         and isinstance(outer, ast.If)

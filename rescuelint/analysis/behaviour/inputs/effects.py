@@ -5,8 +5,9 @@ import re
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Body
+from rescuelint.analysis.behaviour.talk import is_logged, loudness
 from rescuelint.analysis.behaviour.uses import reads
-from rescuelint.analysis.behaviour.work import is_logged, is_real_work, loudness
+from rescuelint.analysis.behaviour.work import is_real_work
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import ancestry, arguments, callee
 from rescuelint.analysis.syntax import last_name, walk, words, written

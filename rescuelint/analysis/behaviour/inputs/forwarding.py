@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Body, Edit, bodies, is_wholly_new
+from rescuelint.analysis.behaviour.conversions import is_conversion
 from rescuelint.analysis.behaviour.flow import enclosing_handler
 from rescuelint.analysis.behaviour.inputs.effects import is_for_python2, is_obsolete, settings_read
 from rescuelint.analysis.behaviour.inputs.sources import inputs_of
 from rescuelint.analysis.behaviour.processes.children import children
 from rescuelint.analysis.behaviour.swaps import turnover
-from rescuelint.analysis.behaviour.work import call_name, is_conversion, is_placeholder, loudness
+from rescuelint.analysis.behaviour.talk import loudness
+from rescuelint.analysis.behaviour.work import call_name, is_placeholder
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import arguments, callee

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from rescuelint.analysis.behaviour.bodies import Edit, bodies
 from rescuelint.analysis.behaviour.inputs.effects import Ignored, is_for_python2, only_converts, settings_read
 from rescuelint.analysis.behaviour.swaps import turnover
+from rescuelint.analysis.behaviour.talk import QUIET, WARNS, loudness
 from rescuelint.analysis.behaviour.uses import is_used, reads
-from rescuelint.analysis.behaviour.work import QUIET, WARNS, loudness
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.names import arguments, symbol

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rescuelint.analysis.behaviour.bodies import Edit
 from rescuelint.analysis.behaviour.inputs.effects import Ignored, effects, is_for_python2, only_converts
 from rescuelint.analysis.behaviour.inputs.options import is_read_anywhere, mentions
-from rescuelint.analysis.behaviour.work import loudness
+from rescuelint.analysis.behaviour.talk import loudness
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import ancestry, arguments, constant
@@ -34,6 +34,8 @@ def ignored_parameters(comparison: Comparison, edit: Edit) -> Iterator[Ignored]:
         ]
         if all(is_for_python2(old, node) for node in before):
             continue
+        if uses and all(any(loudness(old, outer) for outer in old.ancestors(node)) for node in before):
+            continue  # it always went into a message
         is_minor = all(only_converts(old, node) or _is_deprecated(old, node) for node in before)
         is_plain = not uses and not is_minor and _is_passed(comparison, new, name)
         yield Ignored(old, was, old.statement_of(before[-1]), is_plain)

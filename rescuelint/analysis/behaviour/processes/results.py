@@ -3,8 +3,8 @@
 import ast
 
 from rescuelint.analysis.behaviour.bodies import Step
+from rescuelint.analysis.behaviour.talk import is_logged
 from rescuelint.analysis.behaviour.uses import is_used, reads, unread_parts
-from rescuelint.analysis.behaviour.work import is_logged
 
 
 def attributes_read(step: Step) -> set[str] | None:

@@ -7,7 +7,12 @@ from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Body, Edit, Step, bodies, is_wholly_new
 from rescuelint.analysis.behaviour.processes.children import children
-from rescuelint.analysis.behaviour.results.returns import CALLED_FOR_EFFECT, gives_none, gives_value
+from rescuelint.analysis.behaviour.results.returns import (
+    CALLED_FOR_EFFECT,
+    gives_none,
+    gives_value,
+    is_only_run,
+)
 from rescuelint.analysis.behaviour.uses import answers_by_raising, is_used, unread_parts
 from rescuelint.analysis.behaviour.work import call_name
 from rescuelint.analysis.comparison import Comparison
@@ -26,25 +31,42 @@ class Discard(NamedTuple):
     was: Step  # the call whose result was used
 
 
-def discarded(edit: Edit, *, is_whole: bool) -> Iterator[Discard]:
-    old, new = edit
-    commands = {child.call for child in children(new)}  # subprocess-history-loss knows these better
-    for step, call in new.calls:
-        is_in_old_helper = len(step.via) > 1 or (
-            step.via and re.search(rf"\b{step.scope.name}\b", old.definition.module.text)
-        )
-        if is_in_old_helper or call in commands or last_name(call) == "dict" or _is_consumed(step):
+def discarded(comparison: Comparison, edit: Edit) -> Iterator[Discard]:
+    """A call that both versions make, whose result only the old one takes."""
+    is_whole = comparison.is_whole(edit.new.definition)
+    commands = {child.call for child in children(edit.new)}  # subprocess-history-loss knows these better
+    for step, call in edit.new.calls:
+        if (
+            _is_in_old_helper(step, edit)
+            or call in commands
+            or last_name(call) == "dict"
+            or _is_consumed(step)
+        ):
             continue
         if not is_whole and isinstance(step.scope.statement_of(call), ast.Assign):
             continue  # a line that the hunks leave out may read it
-        name = call_name(step.scope, call)
-        before = [item for item, node in old.calls if not item.via and call_name(item.scope, node) == name]
-        after = [item for item, node in new.calls if call_name(item.scope, node) == name]
-        used = [item for item in before if _is_consumed(item) and not _was_only_run(item, step)]
-        still_used = sum(map(_is_consumed, after))
-        is_lost = still_used < len(used) and len(after) - still_used > len(before) - len(used)
-        if is_lost and gives_value(step.scope, call) and not _is_read_another_way(step, call, old):
-            yield Discard(step.scope, call, used[0])
+        was = _lost_use(edit, step, call_name(step.scope, call))
+        if not was or not gives_value(step.scope, call) or _is_read_another_way(step, call, edit.old):
+            continue
+        was_returned = isinstance(was.scope.parents[was.node], ast.Return)
+        if not (was_returned and is_only_run(comparison, edit.new.definition)):
+            yield Discard(step.scope, call, was)
+
+
+def _is_in_old_helper(step: Step, edit: Edit) -> bool:
+    if len(step.via) == 1:
+        return bool(re.search(rf"\b{step.scope.name}\b", edit.old.definition.module.text))
+    return bool(step.via)
+
+
+def _lost_use(edit: Edit, step: Step, name: str) -> Step | None:
+    """An old call of this name whose result was taken, where fewer are now taken and more are ignored."""
+    before = [item for item, node in edit.old.calls if not item.via and call_name(item.scope, node) == name]
+    after = [item for item, node in edit.new.calls if call_name(item.scope, node) == name]
+    used = [item for item in before if _is_consumed(item) and not _was_only_run(item, step)]
+    still_used = sum(map(_is_consumed, after))
+    is_lost = still_used < len(used) and len(after) - still_used > len(before) - len(used)
+    return used[0] if is_lost else None
 
 
 def discarded_by_successors(comparison: Comparison, edit: Edit) -> Iterator[Discard]:

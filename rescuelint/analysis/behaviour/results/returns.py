@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies, is_wholly_new
 from rescuelint.analysis.behaviour.flow import falls_through
+from rescuelint.analysis.behaviour.talk import loudness
 from rescuelint.analysis.behaviour.uses import is_used
-from rescuelint.analysis.behaviour.work import does_nothing, is_generator, loudness
+from rescuelint.analysis.behaviour.work import does_nothing, is_generator
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import callee, inherited, symbol
@@ -139,6 +140,20 @@ def _is_wanted(comparison: Comparison, function: Definition) -> bool:
             if any(last_name(call) == function.name and is_used(scope, call) for call in scope.calls):
                 return True
     return False
+
+
+def is_only_run(comparison: Comparison, function: Definition) -> bool:
+    """Whether a function is private, and every mention of it is a call whose result goes nowhere."""
+    if not function.is_private or function.decorators or comparison.change.hunks_only:
+        return False
+    taken = []
+    for module in comparison.after.modules_mentioning({function.name}):
+        for scope in (scope for scope in module.definitions if function.name in scope.source):
+            names = (node for node in scope.nodes if isinstance(node, ast.Name | ast.Attribute))
+            for node in (node for node in names if last_name(node) == function.name):
+                call = scope.parents[node]
+                taken.append(getattr(call, "func", None) is not node or is_used(scope, call))
+    return bool(taken) and not any(taken)
 
 
 def _results(function: Definition) -> list[ast.Return]:

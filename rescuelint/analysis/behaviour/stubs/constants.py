@@ -5,13 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.behaviour.bodies import Edit
+from rescuelint.analysis.behaviour.conversions import is_conversion
 from rescuelint.analysis.behaviour.swaps import turnover
-from rescuelint.analysis.behaviour.work import (
-    is_conversion,
-    is_placeholder,
-    real_calls,
-    work_names,
-)
+from rescuelint.analysis.behaviour.work import is_placeholder, real_calls, work_names
 from rescuelint.analysis.evaluate import truth
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.spelling import canonical

@@ -4,8 +4,9 @@ import ast
 from collections.abc import Iterator
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies
+from rescuelint.analysis.behaviour.conversions import is_bridge
 from rescuelint.analysis.behaviour.keywords import entry_set
-from rescuelint.analysis.behaviour.work import does_nothing, is_bridge, is_placeholder, sole_result
+from rescuelint.analysis.behaviour.work import does_nothing, is_placeholder, sole_result
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Binding, Definition
 from rescuelint.analysis.names import is_local

@@ -1,18 +1,16 @@
-"""Functions and blocks that keep their header and lose their work."""
+"""Functions that keep their header and lose their work."""
 
 import ast
 from collections.abc import Iterator
-from itertools import takewhile
 
 from rescuelint.analysis.behaviour.bodies import Edit, bodies, spelling
+from rescuelint.analysis.behaviour.conversions import is_bridge
 from rescuelint.analysis.behaviour.stubs.constants import is_settled
-from rescuelint.analysis.behaviour.swaps import turnover
+from rescuelint.analysis.behaviour.talk import is_talk, loudness
 from rescuelint.analysis.behaviour.work import (
     does_nothing,
-    is_bridge,
     is_placeholder,
     is_real_work,
-    is_talk,
     real_calls,
     work_names,
 )
@@ -32,7 +30,9 @@ def is_hollowed(comparison: Comparison, edit: Edit) -> bool:
     if any("abstract" in name or "overload" in name for name in new.decorators):
         return False
     did_work = is_real_work(old, old.node.body) and not does_nothing(old, old.node.body)
-    return did_work and not _only_bridged(old) and not _went_elsewhere(comparison, edit)
+    if not did_work or _only_bridged(old) or (_only_spoke(old) and _only_spoke(new)):
+        return False
+    return not _went_elsewhere(comparison, edit)
 
 
 def disabling_decorators(edit: Edit) -> Iterator[ast.expr]:
@@ -84,6 +84,24 @@ def _only_checked(old: Definition) -> bool:
     return does_nothing(old, [item for item in old.node.body if not is_check(item)])
 
 
+def _only_spoke(function: Definition) -> bool:
+    """Whether all that it does is to format a message, and print or log it."""
+    for statement in function.node.body:
+        match statement:
+            case ast.Assign([ast.Name()], value) if _is_formatting(value):
+                continue
+        if not is_talk(function, statement):
+            return False
+    return any(loudness(function, call) for call in function.calls)
+
+
+def _is_formatting(value: ast.expr) -> bool:
+    match value:
+        case ast.BinOp(ast.Constant(str())) | ast.Call(ast.Attribute(ast.Constant(str()), "format")):
+            return True
+    return isinstance(value, ast.JoinedStr)
+
+
 def _only_bridged(old: Definition) -> bool:
     """Whether, on Python 3, it only gave a known answer, or passed its caller's work through."""
     match [item for item in old.node.body if not is_filler(item)]:
@@ -118,73 +136,3 @@ def _went_elsewhere(comparison: Comparison, edit: Edit) -> bool:
             if work <= gained.keys():
                 return True
     return False
-
-
-def emptied_blocks(comparison: Comparison, edit: Edit) -> Iterator[tuple[ast.stmt, ast.stmt, set[str]]]:
-    """What did the work, what stands there now, and the calls that were lost."""
-    old, new = edit.definitions
-    lost = _only_lost(comparison, edit)
-    if not lost:
-        return
-    for now in new.statements:
-        if isinstance(now, ast.If | ast.For) and all(is_talk(new, item) for item in now.body):
-            for was in old.statements:
-                if isinstance(was, ast.If | ast.For) and _header(old, was) == _header(new, now):
-                    work = work_names(old, (item for item in was.body if not isinstance(item, ast.Raise)))
-                    if work & lost:
-                        yield was, now, work & lost
-    yield from _replaced_by_pass(edit, lost)
-
-
-def _only_lost(comparison: Comparison, edit: Edit) -> set[str]:
-    """The calls that are gone, where no new work can have taken their place."""
-    if not edit.lost_calls:
-        return set()
-    gained, lost = turnover(edit)
-    return set() if gained else {name for name in lost if not bodies(comparison).has_moved(name)}
-
-
-def _header(scope: Definition, statement: ast.If | ast.For) -> str:
-    return spelling(scope, statement if isinstance(statement, ast.If) else ast.Expr(statement.iter))
-
-
-def _replaced_by_pass(edit: Edit, lost: set[str]) -> Iterator[tuple[ast.stmt, ast.stmt, set[str]]]:
-    """A call among other statements, in whose very place a `pass` or a refusal now stands."""
-    old, new = edit.definitions
-    if len(old.statements) != len(new.statements):
-        return
-    for was, now in zip(old.statements, new.statements, strict=True):
-        is_refused = isinstance(now, ast.Raise) and last_name(now.exc) == "NotImplementedError"
-        is_replaced = (isinstance(was, ast.Expr) and is_filler(now)) or (
-            isinstance(was, ast.Expr | ast.Return) and is_refused
-        )
-        if is_replaced and (work := work_names(old, [was]) & lost):
-            holder = new.parents[now]
-            is_emptied_block = (
-                isinstance(holder, ast.If | ast.For) and holder.body == [now] and not is_refused
-            )
-            if not is_emptied_block:
-                yield was, now, work
-
-
-def commented_out(comparison: Comparison, edit: Edit) -> Iterator[tuple[int, set[str]]]:
-    """The line of each comment that used to be a call, and the calls that were lost."""
-    old, new = edit.definitions
-    lost = _only_lost(comparison, edit)
-    if not lost:
-        return
-    following = takewhile(
-        lambda text: text[:1].isspace() and text.strip().startswith("#"),
-        new.module.lines[new.span.stop - 1 :],
-    )
-    span = range(new.span.start, new.span.stop + len(list(following)))
-    lines = ((number, new.module.lines[number - 1].strip()) for number in span)
-    comments = {text.lstrip("# "): number for number, text in lines if text.startswith("#")}
-    for statement in old.statements:
-        line = comments.get(old.module.lines[statement.lineno - 1].strip())
-        if (
-            line
-            and isinstance(statement, ast.Expr | ast.Assign)
-            and (work := work_names(old, [statement]) & lost)
-        ):
-            yield line, work

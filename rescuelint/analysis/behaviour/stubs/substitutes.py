@@ -9,12 +9,7 @@ from rescuelint.analysis.behaviour.bodies import Edit, is_wholly_new
 from rescuelint.analysis.behaviour.stubs.constants import Frozen, is_settled, makes_container
 from rescuelint.analysis.behaviour.stubs.fallbacks import is_null_object
 from rescuelint.analysis.behaviour.swaps import turnover
-from rescuelint.analysis.behaviour.work import (
-    call_name,
-    does_nothing,
-    is_placeholder,
-    work_names,
-)
+from rescuelint.analysis.behaviour.work import call_name, does_nothing, is_placeholder, work_names
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import follow, symbol

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.module import Module
+from rescuelint.analysis.removals.guards import IMPORT_ERRORS
 from rescuelint.analysis.syntax import last_name, walk
 from rescuelint.analysis.versions import TODAY, on_python
 
@@ -37,7 +38,7 @@ def _gives_up(module: Module, block: list[ast.stmt]) -> bool:
         return False  # the work is done another way
     match block[-1]:
         case ast.Raise(error):  # an inner module's ImportError sends its importers to their fallback
-            return not ("." in module.name and last_name(error) == "ImportError")
+            return not ("." in module.name and last_name(error) in IMPORT_ERRORS)
         case ast.Expr(ast.Call() as call):
             return last_name(call) == "exit"
     return False

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import combinations, pairwise
 
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import callee, dotted, follow, symbol
+from rescuelint.analysis.names import callee, dotted, follow, is_local, symbol
 from rescuelint.analysis.removals.classes import classes_of
-from rescuelint.analysis.syntax import last_name, walk, written
+from rescuelint.analysis.syntax import blocks, last_name, walk, written
 from rescuelint.analysis.traps.meanings.shift import Shift, readings, variable_for
 
 _LAZY = ("map", "filter", "zip")
@@ -27,7 +27,7 @@ _KEEP_LIST = "Wrap it in list()."
 def lost_lists(scope: Definition, earlier: Definition) -> Iterator[Shift]:
     for node in scope.nodes:
         match node:
-            case ast.Call(ast.Name(name)) if name in _LAZY and dotted(scope, node.func) == name:
+            case ast.Call(ast.Name(name)) if name in _LAZY and _is_builtin(scope, name):
                 if harm := _misuse(scope, node, earlier):
                     is_unread = isinstance(scope.parents[node], ast.Expr)
                     fix = "Use a for loop." if is_unread else _KEEP_LIST
@@ -36,12 +36,16 @@ def lost_lists(scope: Definition, earlier: Definition) -> Iterator[Shift]:
                 if harm := _misuse(scope, node, earlier):
                     yield Shift(node, f"This is a generator, {harm}.", _KEEP_LIST)
             case ast.Call(ast.Attribute(_, name) as method, [], []) if name in _VIEWS:
-                if (harm := _view_misuse(scope, node, method)) and _may_be_of_dict(scope, method):
+                if (harm := _view_misuse(scope, node, method)) and _may_be_of_dict(scope, method, earlier):
                     yield Shift(node, harm, _KEEP_LIST)
-            case ast.Call(ast.Name("range")) if dotted(scope, node.func) == "range":
+            case ast.Call(ast.Name("range")) if _is_builtin(scope, "range"):
                 if any(_is_altered(scope, place) for place in readings(scope, node)):
                     harm = "range() gives no list in Python 3, and this one is altered."
                     yield Shift(node, harm, _KEEP_LIST)
+
+
+def _is_builtin(scope: Definition, name: str) -> bool:
+    return dotted(scope, ast.Name(name)) == name and not is_local(scope, name)
 
 
 def _misuse(scope: Definition, node: ast.expr, earlier: Definition) -> str:
@@ -75,14 +79,16 @@ def _is_read_twice(scope: Definition, made: ast.expr, places: list[ast.expr]) ->
     return any(_is_repeated(scope, made, place) for place in drained)
 
 
-def _may_be_of_dict(scope: Definition, method: ast.Attribute) -> bool:
+def _may_be_of_dict(scope: Definition, method: ast.Attribute, earlier: Definition) -> bool:
     """Query sets, data frames, rows and messages have such methods too, and theirs can be indexed."""
     if symbol(scope, method).definition or any(last_name(node) in _NO_DICTS for node in walk([method])):
         return False
     makers = classes_of(scope, method.value)
     home, origin = follow(scope, method.value)
-    if isinstance(origin, ast.Call) and not callee(home, origin):
-        makers = makers or {last_name(origin)}
+    if not makers and isinstance(origin, ast.Call) and not callee(home, origin):
+        # Whoever writes this afresh, on what a library gave, has seen it work.
+        is_fresh = not any(ast.dump(call.func) == ast.dump(method) for call in earlier.calls)
+        makers = {last_name(origin)} if is_fresh else set()
     return not makers or any(re.search(_DICT_MAKER, name) for name in makers)
 
 
@@ -94,7 +100,8 @@ def _view_misuse(scope: Definition, call: ast.Call, method: ast.Attribute) -> st
         return ""
     body = list(walk(loop.body))
     is_left = any(isinstance(node, ast.Break | ast.Return) for node in body)
-    if is_left or not any(_removes_from(node, table) for node in body):
+    is_rebound = any(binding.node in body for binding in scope.bindings.get(table, ()))
+    if is_left or is_rebound or not any(_removes_from(node, table) for node in body):
         return ""
     return f"{method.attr}() is no copy in Python 3, so shrinking `{table}` in this loop raises RuntimeError."
 
@@ -162,7 +169,9 @@ def _both_run(scope: Definition, first: ast.expr, second: ast.expr) -> bool:
 def _is_repeated(scope: Definition, made: ast.expr, place: ast.expr) -> bool:
     """Whether it is read in the body of a loop, and made outside that loop."""
     around_making = set(scope.ancestors(made))
-    is_last = isinstance(scope.statement_of(place), ast.Return | ast.Raise)
+    statement = scope.statement_of(place)
+    endings = [block[-1] for block in blocks(scope.parents.get(statement, scope.node)) if statement in block]
+    is_last = any(isinstance(item, ast.Return | ast.Raise | ast.Break) for item in (statement, *endings))
     return not is_last and any(
         isinstance(outer, ast.For | ast.While) and inner in outer.body and outer not in around_making
         for inner, outer in pairwise([place, *scope.ancestors(place)])

@@ -16,6 +16,7 @@ class VerifySettings:
     extras: tuple[str, ...] = ()
     env: dict[str, str] = field(default_factory=dict)
     test_args: tuple[str, ...] = ()
+    test_requirements: tuple[str, ...] = ()
     setup: str = ""
     skip_examples: tuple[str, ...] = ()
     downstream: tuple[str, ...] = ()

@@ -42,7 +42,15 @@ def _doubt(checked: Report, results: Mapping[str, ProbeResult]) -> str:
     if unread := [item for item in checked.unexamined if item.is_source]:
         more = f" (and {len(unread) - 1} more)" if len(unread) > 1 else ""
         return f"Changed source went unexamined: {unread[0].path}{more}: {unread[0].reason}."
-    if not any(results[name].counts.get("passed") for name in ("tests", "examples") if name in results):
-        outcome = "passed" if "tests" in results or "examples" in results else "was run"
-        return f"No test or example {outcome}, so nothing shows that the code works."
+    if lack := _lack_of_proof(results.get("tests"), results.get("examples")):
+        return f"{lack}, so nothing shows that the code works."
     return ""
+
+
+def _lack_of_proof(tests: ProbeResult | None, examples: ProbeResult | None) -> str:
+    if examples and examples.counts.get("passed"):
+        return ""
+    if tests and tests.counts.get("passed"):
+        is_idle = any(problem.kind == "idle" for problem in tests.problems)
+        return "No test that passed uses the project" if is_idle else ""
+    return "No test or example passed" if tests or examples else "No test or example was run"

@@ -11,6 +11,8 @@ def describe(error: BaseException, root: str) -> Dict[str, Any]:
     """`frames` are the places under `root`; `libraries` the files in site-packages."""
     while type(error).__name__ in ("CollectError", "ConftestImportFailure") and error.__context__:
         error = error.__context__  # pytest's wrappers round a failed import
+    if type(error).__name__ == "Skipped" and type(error.__context__).__name__ == "SkipTest":
+        error = error.__context__ or error  # and round a TestCase's skip
     places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     if isinstance(error, SyntaxError):
         places.append((error.filename or "", error.lineno or 0))

@@ -13,6 +13,7 @@ from typing import IO, Any, Dict, Iterator, List, Optional
 import nose_conventions
 import pytest  # before the project is on the path, so that nothing of its own can stand in
 from describe_error import describe
+from project_use import UseWatcher
 
 ROOT = os.getcwd()
 DETAIL_LIMIT = 6000
@@ -79,9 +80,11 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Any:
+        before = call.excinfo  # pytest swaps unittest's SkipTest for a skip that has no traceback
         yield
+        is_skip = before and type(call.excinfo and call.excinfo.value).__name__ == "Skipped"
         if call.excinfo and item.nodeid not in self.raised:
-            self.raised[item.nodeid] = describe(call.excinfo.value, ROOT)
+            self.raised[item.nodeid] = describe((before if is_skip else call.excinfo).value, ROOT)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         case = self.cases.setdefault(report.nodeid, {"id": report.nodeid, "outcome": "not run", "seconds": 0})
@@ -98,7 +101,7 @@ class Recorder:
             return {"outcome": "passed", "message": ""}
         if report.skipped:
             reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "expected to fail"
-            return {"outcome": "skipped", "message": str(reason)[:300]}
+            return {"outcome": "skipped", "message": str(reason)[:300], "frames": raised.get("frames", [])}
         detail = str(report.longrepr).replace(ROOT + "/", "")
         marked = re.findall(r"^E +(.*)", detail, re.M) or detail.strip().split("\n")
         return dict({"message": marked[0][:300]}, outcome="failed", detail=detail[-DETAIL_LIMIT:], **raised)
@@ -115,7 +118,9 @@ def has_working_nose() -> bool:
 def main(request: Dict[str, Any], output: IO[str]) -> int:
     recorder = Recorder(request, output)
     recorder.write({"started": pytest.__version__})
-    plugins = [importlib.import_module(name) for name in request["plugins"]]
+    plugins: List[object] = [importlib.import_module(name) for name in request["plugins"]]
+    if request["watched"]:
+        plugins.append(UseWatcher(request["watched"], recorder.write))
     roots = [os.path.normpath(os.path.join(ROOT, root)) for root in request["roots"]]
     sys.path[:1] = roots
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [*roots, os.environ.get("PYTHONPATH")]))

@@ -130,12 +130,10 @@ class Lab:
             return self.wheel(side, platform)
         return None
 
-    def environment(
-        self, side: Side = Side.AFTER, platform: Platform | None = None, tools: tuple[str, ...] = ()
-    ) -> Environment:
-        """What a user gets: the wheel and its declared dependencies. `tools` makes a separate one."""
+    def environment(self, side: Side = Side.AFTER, platform: Platform | None = None) -> Environment:
+        """What a user gets: the wheel and its declared dependencies."""
         chosen = platform or self.today
-        return self.once(("environment", side, chosen, tools), lambda: self._environment(side, chosen, tools))
+        return self.once(("environment", side, chosen), lambda: self._environment(side, chosen))
 
     def test_environment(
         self,
@@ -213,6 +211,7 @@ class Lab:
 
     def install(self, side: Side, platform: Platform, pins: Sequence[str]) -> Environment:
         """A new environment with these pins, and the wheel or else a copy to import from."""
+        pins = self._with_preinstalled(platform, pins)
         if wheel := self.wheel(side, platform):
             return self.installer.environment(platform, pins, [wheel])
         environment, folder = self.installer.environment(platform, pins), self.copy(side)
@@ -220,12 +219,16 @@ class Lab:
         (environment.site_packages / f"project{folder.parent.name}.pth").write_text(roots)
         return environment._replace(readable=(folder,))
 
-    def _environment(self, side: Side, platform: Platform, tools: tuple[str, ...]) -> Environment:
+    def _with_preinstalled(self, platform: Platform, pins: Sequence[str]) -> tuple[str, ...]:
+        """Every environment once held setuptools without being asked, and so `pkg_resources`."""
+        if platform == self.today or "setuptools" in map(project.name, pins):
+            return tuple(pins)
+        return (*pins, *self.installer.resolve(platform.for_tools(), ["setuptools<80"]))
+
+    def _environment(self, side: Side, platform: Platform) -> Environment:
         wheel = self.wheel(side, platform)
         names = (wheel.name,) if wheel else ()
         pins = self.installer.resolve(platform, self.requirements(side, platform), names)
-        if tools:
-            pins = self.installer.resolve(platform.for_tools(), [*pins, *tools], names)
         return self.install(side, platform, pins)
 
     def _test_environment(
@@ -233,7 +236,7 @@ class Lab:
     ) -> Environment:
         wheel = self.wheel_if_it_builds(side, platform)
         names = (wheel.name,) if wheel else ()
-        needed = [suite.pytest_for(platform.python), *tools]
+        needed = [suite.pytest_for(platform.python), *tools, *self.settings.verify.test_requirements]
         runtime, day = self.requirements(side, platform), platform.for_tools()
         try:
             # The tests meet the versions that users get, whatever the test requirements pin.
@@ -243,6 +246,7 @@ class Lab:
             pins, changed = self.installer.resolve_most(day, needed, runtime + wanted, names)
         if changed and side is Side.AFTER and platform == self.today and not self.notes:
             self.notes.append(f"Test dependencies that do not install as declared: {'; '.join(changed)}.")
+        pins = self._with_preinstalled(platform, pins)
         with suppress(NotInstallable):
             return self.installer.environment(platform, pins, [wheel] if wheel else [])
         return self.installer.environment(platform, pins)

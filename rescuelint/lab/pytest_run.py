@@ -50,6 +50,7 @@ class SuiteRun(NamedTuple):
     completed: Completed
     fault: str  # why pytest did not get to the end; empty if it did
     flaky: frozenset[str] = frozenset()  # counted as passed, after a retry
+    uses_project: bool = False  # a test that passed used one of the watched files
 
     def having(self, outcome: Outcome) -> list[Case]:
         return [case for case in self.cases.values() if case.outcome is outcome]
@@ -113,6 +114,7 @@ def run_pytest(
     select: Sequence[str] | None = None,
     arguments: Sequence[str] = (),
     plugins: Sequence[str] = (),
+    watched: Sequence[str] = (),
     **options: Unpack[RunOptions],
 ) -> SuiteRun:
     """Run all tests, or the ids in `select`. Thread-safe, given a copy for each thread.
@@ -126,6 +128,7 @@ def run_pytest(
         "select": None if select is None else list(select),
         "arguments": [*lab.settings.verify.test_args, *arguments],
         "plugins": list(plugins),
+        "watched": list(watched),
     }
     options["cwd"] = copy.folder
     options["env"] = {"PYTHONHASHSEED": "0", **lab.settings.verify.env, **options.get("env", {})}
@@ -135,7 +138,8 @@ def run_pytest(
     if not records and options["setup"] and not run.completed.ok:
         raise LabError(f"the set-up command failed: {run.completed.reason}", run.completed.output)
     cases = {case.id: case for case in map(_case, records) if case}
-    return SuiteRun(cases, run.completed, _fault(records, cases, run.completed))
+    uses_project = any("uses_project" in record for record in records)
+    return SuiteRun(cases, run.completed, _fault(records, cases, run.completed), uses_project=uses_project)
 
 
 def _case(record: Mapping[str, Any]) -> Case | None:

@@ -4,6 +4,7 @@ from itertools import groupby
 
 from rescuelint.lab.lab import Lab
 from rescuelint.model import ProbeResult, Problem, Status
+from rescuelint.probes import suite_runs
 from rescuelint.probes.reach import ChangedSource, changed_sources, measure
 
 _EXCERPT_LINES = 12
@@ -15,6 +16,8 @@ def run(lab: Lab) -> ProbeResult:
         return ProbeResult(
             "coverage", Status.SKIPPED, "the change adds or edits no line of Python source that runs"
         )
+    if suite_runs.timed_out(lab):
+        return ProbeResult("coverage", Status.SKIPPED, suite_runs.TOO_SLOW)
     reach = measure(lab)
     total = sum(len(source.lines) for source in sources)
     missed = {source: [line for line in source.lines if not reach.tests(source, line)] for source in sources}

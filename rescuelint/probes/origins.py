@@ -98,7 +98,7 @@ def _run(lab: Lab, side: Side, platform: Platform, select: list[str] | None) -> 
     """The original's tests, in its environment, on one side's source."""
     is_original = side is Side.BEFORE
     copy = checkout(lab, side, platform) if is_original else checkout(lab, tree=source_only.tree(lab))
-    environment = lab.test_environment(Side.BEFORE, platform, past.tools(lab, platform))
+    environment = lab.test_environment(Side.BEFORE, platform)
     return run_pytest(lab, environment, copy, select=select, timeout=past.patience(lab))
 
 

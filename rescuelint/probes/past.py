@@ -30,11 +30,6 @@ def patience(lab: Lab) -> int:
     return 2 * lab.settings.verify.replay_budget
 
 
-def tools(lab: Lab, platform: Platform) -> tuple[str, ...]:
-    """What every environment once held without being asked: setuptools, and so `pkg_resources`."""
-    return () if platform == lab.today else ("setuptools<80",)
-
-
 def _remembered(lab: Lab, platform: Platform) -> Trial:
     """Only the original runs in a trial, and the key covers all of it: no rescue can plant a result."""
 
@@ -52,7 +47,7 @@ def _remembered(lab: Lab, platform: Platform) -> Trial:
         original,
         platform,
         platform.as_of or days.today(),
-        tools(lab, platform),
+        platform == lab.today,
         settings,
     )
     try:
@@ -63,20 +58,18 @@ def _remembered(lab: Lab, platform: Platform) -> Trial:
 
 
 def _trial(lab: Lab, platform: Platform) -> Trial:
-    limit, extra = patience(lab), tools(lab, platform)
+    limit = patience(lab)
     passed, failures, whole = 0, {}, True
     if suite.has_tests(lab.change.before, lab.settings):
         copy = checkout(lab, Side.BEFORE, platform)
-        run = run_pytest(lab, lab.test_environment(Side.BEFORE, platform, extra), copy, timeout=limit)
+        run = run_pytest(lab, lab.test_environment(Side.BEFORE, platform), copy, timeout=limit)
         passed, whole = len(run.passed), not run.completed.timed_out
         failures = {case.id: Failure(case.exception, case.message) for case in run.having(Outcome.FAILED)}
         if run.fault:
             failures["pytest"] = Failure("", run.fault)
     if find(lab, Side.BEFORE):
         try:
-            steps = run_examples(
-                lab, lab.environment(Side.BEFORE, platform, extra), Side.BEFORE, budget=limit
-            )
+            steps = run_examples(lab, lab.environment(Side.BEFORE, platform), Side.BEFORE, budget=limit)
         except NotInstallable as error:
             steps, failures["install"] = [], Failure.of_lab(error)
         passed += sum(one.status is Status.PASSED and one.uses_project for one in steps)

@@ -1,9 +1,16 @@
 """From a probe's problems to its result."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
 from rescuelint.model import Problem, Status
+
+_MANY = 3
+_SAME_ANYWHERE = re.compile(
+    r"No module named|cannot import name|module '\S+' has no|is no longer run|newly skipped"
+)
 
 
 def worst(problems: Iterable[Problem]) -> Status:
@@ -23,3 +30,19 @@ def with_each_traceback_once(problems: Iterable[Problem]) -> tuple[Problem, ...]
         kept.append(replace(problem, detail="") if cause in seen else problem)
         seen.add(cause)
     return tuple(kept)
+
+
+def one_for_each_cause(problems: Iterable[Problem]) -> tuple[Problem, ...]:
+    """Where many fail alike, the first stands for all, and names the others."""
+    causes: defaultdict[object, list[Problem]] = defaultdict(list)
+    for problem in problems:
+        place = None if _SAME_ANYWHERE.search(problem.message) else (problem.path, problem.line)
+        causes[problem.status, problem.kind, problem.origin, problem.message, place].append(problem)
+    kept = []
+    for first, *others in causes.values():
+        if 1 + len(others) < _MANY:
+            kept += [first, *others]
+        else:
+            detail = f"{first.detail}\nThe same in {', '.join(other.subject for other in others)}".lstrip()
+            kept.append(replace(first, message=f"{first.message} (and {len(others)} more)", detail=detail))
+    return with_each_traceback_once(kept)

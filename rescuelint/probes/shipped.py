@@ -36,6 +36,16 @@ def modules(lab: Lab, side: Side = Side.AFTER, platform: Platform | None = None)
     return lab.once(("modules", side, platform), make)
 
 
+def own_files(lab: Lab) -> list[str]:
+    """The project's code, by its paths in the tree and in the wheel."""
+    wheel = lab.wheel_if_it_builds()
+    files = {path for path in lab.change.after.paths if role(path, lab.settings) is Role.SOURCE}
+    files.update(path for path in lab.change.after.paths if "." not in path.rpartition("/")[2])  # scripts
+    for name, path in modules(lab).items():
+        files.update([path, wheel.modules[name]] if wheel else [path])
+    return sorted(files)
+
+
 def is_for_users(module: str) -> bool:
     return not _NOT_FOR_USERS.fullmatch(module)
 

@@ -14,6 +14,7 @@ from rescuelint.lab.pytest_run import Case, Outcome, SuiteRun
 from rescuelint.model import Finding, Severity, Status
 from rescuelint.probes import shipped
 from rescuelint.probes.failures import PORTING_ERRORS, is_bad_call_into
+from rescuelint.probes.reach import changed_sources
 
 WEAKENING = frozenset(
     ("test-removed", "test-skipped", "assertion-removed", "assertion-weakened", "expectation-changed",
@@ -85,7 +86,9 @@ def judge(lab: Lab, case: Case, full: SuiteRun, *, has_run: bool) -> tuple[Statu
     weakened = [finding for finding in lab.findings if _bears_on(lab, finding, case)]
     now = full.case(case.id)
     is_put_aside = not full.passed or (now is not None and now.outcome is Outcome.SKIPPED and "::" in case.id)
-    if not weakened and not is_put_aside and not has_run:
+    if not is_put_aside and not has_run and not any(map(_is_firm, weakened)):
+        if weakened:
+            return Status.WARNED, "ported", "ported, with a warning from check; the original cannot run"
         return Status.PASSED, "ported", "faithfully ported; the original uses something removed"
     if not weakened and (
         any(_bears_on(lab, finding, case) for finding in lab.waived) or _all_edits_accepted(lab)
@@ -95,6 +98,11 @@ def judge(lab: Lab, case: Case, full: SuiteRun, *, has_run: bool) -> tuple[Statu
     edit = f"a test edit ({rules})" if rules else "an edit to the tests or their harness"
     fate = "put aside by" if is_put_aside or (now is None and "::" in case.id) else "passes only through"
     return Status.FAILED, "shortcut", f"{fate} {edit}; as it was, it fails"
+
+
+def _is_firm(finding: Finding) -> bool:
+    """A changed expectation only warns since it may be right; that it changed is certain."""
+    return finding.severity is Severity.ERROR or finding.rule == "expectation-changed"
 
 
 def _all_edits_accepted(lab: Lab) -> bool:
@@ -127,6 +135,15 @@ def _reaches_other_files(lab: Lab, finding: Finding, case: Case) -> bool:
 
 def reaches_source(lab: Lab, case: Case) -> bool:
     return any(role(path, lab.settings) is not Role.TEST for path, _ in case.frames)
+
+
+def is_raised_by_new_source(lab: Lab, case: Case) -> bool:
+    """Whether it began in the source, on a line that the change wrote or in what such a line called."""
+    frames = [(path, line) for path, line in case.frames if role(path, lab.settings) is Role.SOURCE]
+    if not frames or frames[-1] != case.frames[-1]:
+        return False
+    added = {source.path: source.diff.added for source in changed_sources(lab)}
+    return any(line in added.get(path, ()) for path, line in frames)
 
 
 def cannot_run(lab: Lab, case: Case) -> bool:

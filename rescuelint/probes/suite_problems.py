@@ -13,7 +13,11 @@ from rescuelint.probes.suite_runs import Runs
 
 
 def find(lab: Lab, runs: Runs) -> list[Problem]:
-    return [*_failures(lab, runs), *_original_failures(lab, runs), *_losses(runs), *_gains(runs)]
+    evaded = list(_skipped_by_source(lab, runs))
+    shown = {problem.subject for problem in evaded}
+    losses = [one for one in _losses(runs) if shown.isdisjoint([one.subject, one.subject.partition("::")[0]])]
+    failures = [*_failures(lab, runs), *_original_failures(lab, runs)]
+    return [*failures, *evaded, *losses, *_idleness(runs.full), *_gains(runs)]
 
 
 def _problem(case: Case, status: Status, kind: str, reason: str = "") -> Problem:
@@ -38,7 +42,7 @@ def _failures(lab: Lab, runs: Runs) -> Iterator[Problem]:
 
 def _cause(lab: Lab, case: Case, has_passed: bool) -> tuple[Status, str, str]:
     if _lacks_a_test_dependency(lab, case):
-        return Status.ERROR, "unequipped", "needs a package; name it in requirements-test.txt"
+        return Status.ERROR, "unequipped", "needs a package; the setting test-requirements can name it"
     if has_passed:
         return Status.FAILED, "broken", "passed before the change"
     if needs_network(case.message + case.detail):
@@ -119,6 +123,25 @@ def _is_mended_by_edits(case: Case, full: SuiteRun) -> bool:
     now = full.case(case.id)
     still_fails = now is not None and now.outcome in (Outcome.FAILED, Outcome.NOT_RUN)
     return not still_fails and not needs_network(case.message + case.detail)
+
+
+def _skipped_by_source(lab: Lab, runs: Runs) -> Iterator[Problem]:
+    """Tests that the rescued source turns into skips, by raising SkipTest or the like under them."""
+    skipped = {case.id: case for run in (runs.source_only, runs.full) for case in run.having(Outcome.SKIPPED)}
+    for case in skipped.values():
+        earlier = runs.before.case(case.id) if runs.before else None
+        was_skipped = earlier is not None and earlier.outcome is Outcome.SKIPPED
+        if was_skipped or not source_only.is_raised_by_new_source(lab, case):
+            continue
+        if "test-skipped" in lab.settings.ignore:
+            yield _problem(case, Status.WARNED, "accepted", "the source skips it, which you accepted")
+        else:
+            yield _problem(case, Status.FAILED, "shortcut", "the source now skips it, so it cannot fail")
+
+
+def _idleness(full: SuiteRun) -> Iterator[Problem]:
+    if full.passed and not full.uses_project:
+        yield Problem("pytest", "no test that passed uses the project", Status.WARNED, kind="idle")
 
 
 def _losses(runs: Runs) -> Iterator[Problem]:

@@ -12,13 +12,14 @@ from rescuelint.lab import suite
 from rescuelint.lab.errors import LabError
 from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.pytest_run import Case, Outcome, SuiteRun, checkout, run_pytest
-from rescuelint.probes import source_only
+from rescuelint.probes import shipped, source_only
 
 # Up to this long, a retry repeats the whole suite: alone, a test that others break would look flaky.
 _QUICK_SECONDS = 20
 _NOSE = re.compile(r"(import|from) nose\b|def (setup|teardown)\((self)?\)|^ +yield \(?[\w.]+,", re.M)
 _OLD_ASSERTION = re.compile(r"\.(assert(\w*Equals|\w*Regexp\w*|ItemsEqual|_)|fail(If|Unless)\w*)\(")
 _ASSERTIONS = ("AssertionError", "Failed")
+TOO_SLOW = "the tests did not finish in time; --timeout raises the limit"
 
 
 class Runs(NamedTuple):
@@ -31,6 +32,12 @@ class Runs(NamedTuple):
 def measure(lab: Lab) -> SuiteRun:
     """The full patch's tests."""
     return lab.once("full patch", lambda: _on_rescued_source(lab, None))
+
+
+def timed_out(lab: Lab) -> bool:
+    """Whether the `tests` probe ran into the time limit, as another run of them would."""
+    result = lab.results.get("tests")
+    return result is not None and "failed" in result.counts and measure(lab).completed.timed_out
 
 
 def run_all(lab: Lab) -> Runs:
@@ -66,9 +73,8 @@ def _on_rescued_source(
     """The change's own tests or, given their tree, the original ones. A failure gets one retry."""
     environment = lab.test_environment(tools=tools, tests_from=Side.BEFORE if original else Side.AFTER)
     arguments = source_only.arguments(lab) if original else []
-    run = partial(
-        run_pytest, lab, environment, checkout(lab, tree=original), arguments=arguments, plugins=plugins
-    )
+    copy, watched = checkout(lab, tree=original), [] if original else shipped.own_files(lab)
+    run = partial(run_pytest, lab, environment, copy, arguments=arguments, plugins=plugins, watched=watched)
     first = run()
     failed = [case.id for case in first.having(Outcome.FAILED) if "::" in case.id]
     if not failed or first.fault:
@@ -77,7 +83,8 @@ def _on_rescued_source(
     second = run(select=None if first.completed.seconds < _QUICK_SECONDS else failed)
     flaky = second.passed.intersection(failed)
     mended = {name: first.cases[name]._replace(outcome=Outcome.PASSED) for name in flaky}
-    return first._replace(cases=first.cases | mended, flaky=flaky)
+    uses_project = first.uses_project or second.uses_project
+    return first._replace(cases=first.cases | mended, flaky=flaky, uses_project=uses_project)
 
 
 def _hidden_failures(lab: Lab, original: SuiteRun) -> dict[str, Case]:

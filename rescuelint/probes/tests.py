@@ -7,7 +7,7 @@ from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.pytest_run import Outcome, SuiteRun
 from rescuelint.model import ProbeResult, Problem, Status
 from rescuelint.probes import origins, suite_problems
-from rescuelint.probes.results import with_each_traceback_once, worst
+from rescuelint.probes.results import one_for_each_cause, worst
 from rescuelint.probes.suite_runs import Runs, measure, run_all
 
 __all__ = ["measure", "run"]
@@ -39,7 +39,7 @@ def run(lab: Lab) -> ProbeResult:
         status = Status.SKIPPED
     counts = _counts(runs, problems)
     summary, log = _summary(runs, counts), runs.full.completed.output
-    return ProbeResult("tests", status, summary, with_each_traceback_once(problems), counts=counts, log=log)
+    return ProbeResult("tests", status, summary, one_for_each_cause(problems), counts=counts, log=log)
 
 
 def _counts(runs: Runs, problems: list[Problem]) -> dict[str, int]:
@@ -61,5 +61,6 @@ def _summary(runs: Runs, counts: dict[str, int]) -> str:
 
     remarks = [f"{n} {words}" for kind, words in _KIND_WORDS.items() if (n := counts[kind.replace(" ", "_")])]
     now = tally(runs.full) + (f" ({', '.join(remarks)})" if remarks else "")
+    now += "; none that passed uses the project" if runs.full.passed and not runs.full.uses_project else ""
     original = "" if runs.source_only is runs.full else f"; original tests: {tally(runs.source_only)}"
     return f"{now}{original}; before: {tally(runs.before)}"

@@ -17,7 +17,6 @@ from rescuelint.lab.pytest_run import Outcome, checkout, run_pytest
 from rescuelint.lab.sandbox import INSIDE
 from rescuelint.lab.suite import has_tests
 from rescuelint.lab.workspace import Platform, ScriptRun, read_untrusted
-from rescuelint.probes import past
 from rescuelint.probes.examples.running import Extras
 from rescuelint.probes.examples.trial import find, run_examples
 from rescuelint.probes.reach import changed_sources
@@ -70,14 +69,14 @@ def install_package(folder: Path) -> None:
 
 
 def trace(lab: Lab, side: Side, platform: Platform, job: dict[str, object], seconds: float) -> Traced:
-    folder, tools = lab.workspace.folder(), past.tools(lab, platform)
+    folder = lab.workspace.folder()
     output = folder / "records"
     startup = _write_startup(folder, {**job, "modules": modules(lab, side), "output": str(output)})
     failed: frozenset[str] = frozenset()
     cut_short = False
     if has_tests(lab.snapshot(side), lab.settings):
         path = ":".join(filter(None, (str(folder), lab.settings.verify.env.get("PYTHONPATH"))))
-        environment, copy = lab.test_environment(side, platform, tools), checkout(lab, side, platform)
+        environment, copy = lab.test_environment(side, platform), checkout(lab, side, platform)
         run = run_pytest(
             lab, environment, copy, env={"PYTHONPATH": path}, writable=[folder], timeout=_FOR_TESTS * seconds
         )
@@ -89,7 +88,7 @@ def trace(lab: Lab, side: Side, platform: Platform, job: dict[str, object], seco
     for readme in readmes:
         if find(lab, readme) and (left := deadline - time.monotonic()) > 0:
             with suppress(NotInstallable):
-                environment = lab.environment(side, platform, tools)
+                environment = lab.environment(side, platform)
                 run_examples(lab, environment, readme, Extras(startup, writable=(folder,)), left)
     return Traced(read_records(output), failed, cut_short or time.monotonic() > deadline)
 

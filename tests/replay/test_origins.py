@@ -168,3 +168,23 @@ def test_a_lone_failing_test_is_not_tried_on_every_interpreter(repo):
     run = repo.run("verify", "--probe", "tests", "--python", sys.executable)
     assert run.returncode == 1
     assert 1 <= run.stderr.count("trying the original") <= 2
+
+
+def test_a_dependency_that_also_moved_is_not_blamed_for_what_python_did(tmp_path, old_python):
+    before = {
+        "requirements.txt": "six\n",
+        "shop.py": "import collections\n\ndef is_sized(value):\n    return isinstance(value, collections.Sized)\n",
+        "test_shop.py": "import shop\n\ndef test_sized():\n    assert shop.is_sized([])\n",
+    }
+    options = ["--old-python", old_python, "--as-of", "2021-06-01"]
+    result = verify(tmp_path, before, {"README.md": "Rescued.\n"}, "tests", options=options)
+    detail = problems(result, "tests", "detail")["test_shop.py::test_sized"]
+    assert f"that points to Python {result['python']}, not to a dependency" in detail
+
+
+def test_an_import_of_pkg_resources_worked_in_its_day(tmp_path, old_python):
+    before = {"shop.py": "import pkg_resources\n", "test_shop.py": "def test_it():\n    import shop\n"}
+    options = ["--old-python", old_python]
+    result = verify(tmp_path, before, {"README.md": "Rescued.\n"}, "imports", options=options)
+    assert problems(result, "imports") == {"shop": "failed"}
+    assert problems(result, "imports", "detail")["shop"].startswith("The original passes on")

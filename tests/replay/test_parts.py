@@ -5,7 +5,8 @@ import pytest
 from rescuelint.change.snapshot import Overlay
 from rescuelint.lab.history.failures import Failure
 from rescuelint.lab.history.removals import Removals
-from rescuelint.probes.replay.records import Case
+from rescuelint.probes.replay.differences import compare
+from rescuelint.probes.replay.records import Case, Fact, Outcome
 from rescuelint.probes.replay.texts import same
 from rescuelint.probes.replay.variants import wider
 from rescuelint.settings import Settings
@@ -103,3 +104,25 @@ def test_made_up_inputs_lie_nearby_and_repeat():
     assert {f"f({number}, 'tea', {{'a': 1}})" for number in (-5, 0, 49, 51)} <= set(calls)
     assert {f"f(5, {text!r}, {{'a': 1}})" for text in ("", "other", "teaé")} <= set(calls)
     assert "f(5, 'tea', {})" in calls
+
+
+@pytest.mark.parametrize(
+    ("path", "at_start", "old", "new", "only_warns"),
+    [
+        ("cart.items", "{'a'}", "{'a'}", "{'a', 'b'}", True),
+        ("cart.items", "{'a', 'b'}", "{'a'}", "{'a', 'b'}", False),  # a removal is left undone
+        ("cart.items", "set()", "{'a'}", "{'b', 'c'}", False),
+        ("result", "set()", "{'a'}", "{'a', 'b'}", False),
+    ],
+)
+def test_which_larger_tables_only_warn(path, at_start, old, new, only_warns):
+    outcomes = [
+        Outcome(
+            "returned",
+            facts={path: Fact("dict", view="set({})", text=keys)},
+            before={path: ("dict", at_start)},
+        )
+        for keys in (old, new)
+    ]
+    (difference,) = compare(Case("result = f()", "f"), *outcomes)
+    assert difference.arguable is only_warns

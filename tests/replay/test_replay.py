@@ -163,3 +163,37 @@ def test_comparing_no_function_is_a_skip(tmp_path, old_python):
     result = verify(tmp_path, before, edits, "replay", options=["--old-python", old_python])
     assert probe(result, "replay")["status"] == "skipped"
     assert probe(result, "replay")["summary"].startswith("compared 0 of 1 changed functions")
+
+
+REGISTRY = """
+    class Registry:
+        def __init__(self):
+            self.kinds = {int: "number"}
+            self.names = {"a": 1}
+
+    def check(size):
+        raise ValueError("too big: %d" % size)
+"""
+REGISTRY_TESTS = """
+    import pytest
+    import shop
+
+    def test_all():
+        shop.Registry()
+        with pytest.raises(ValueError):
+            shop.check(9)
+"""
+
+
+def test_new_wording_and_a_table_that_grew_only_warn(tmp_path, old_python):
+    rescued = edited(
+        REGISTRY,
+        ('"number"', '"number", str: "text"'),
+        ('"a": 1', '"a": 1, "b": 2'),
+        ("too big", "too large"),
+    )
+    before = {"shop.py": REGISTRY, "test_shop.py": REGISTRY_TESTS}
+    result = verify(tmp_path, before, {"shop.py": rescued}, "replay", options=["--old-python", old_python])
+    found = problems(result, "replay")
+    assert (found["shop.Registry()"], found["shop.check(9)"]) == ("warned", "warned")
+    assert probe(result, "replay")["status"] == "warned"

@@ -207,9 +207,13 @@ def hanging(word):
 
 def test_a_suite_that_hangs_is_unproven(tmp_path):
     verify(tmp_path / "warm", {"test_a.py": "def test_a(): pass\n"}, {}, "tests")
-    word = uuid4().hex
-    result = verify(tmp_path, hanging(word), {}, "tests", options=["--timeout", "8"])
+    word, edits = uuid4().hex, {"shop.py": "RATE = 1\n"}
+    result = verify(
+        tmp_path, hanging(word), edits, "tests", "coverage", "mutation", options=["--timeout", "8"]
+    )
     assert result["verdict"] == "unproven"
+    for name in ("coverage", "mutation"):
+        assert probe(result, name)["summary"].startswith("the tests did not finish in time")
     assert "timed out" in problems(result, "tests", "message")["pytest"]
     wait_until(lambda: not running(word))
 

@@ -5,7 +5,15 @@ import sys
 
 import pytest
 
-from tests.support.projects import flit, probe, problems, sides, verify
+from rescuelint.change.change import Change
+from rescuelint.change.snapshot import Overlay
+from rescuelint.lab.lab import Options, open_lab
+from rescuelint.lab.process import Completed
+from rescuelint.lab.pytest_run import Case, Outcome, SuiteRun
+from rescuelint.model import Finding, Severity, Status
+from rescuelint.probes import source_only
+from rescuelint.settings import Settings
+from tests.support.projects import flit, probe, problems, sides, verify, wheel
 from tests.support.repository import rescuelint
 
 BROKEN = """
@@ -109,6 +117,23 @@ def test_a_faithful_port_of_a_test_is_no_shortcut_and_both_counts_show(tmp_path)
     assert probe(result, "tests")["summary"].startswith("3 passed; original tests: 2 passed, 1 failed")
 
 
+@pytest.mark.parametrize(
+    ("rule", "severity", "status"),
+    [
+        ("assertion-weakened", Severity.WARNING, Status.WARNED),
+        ("assertion-weakened", Severity.ERROR, Status.FAILED),
+        ("expectation-changed", Severity.WARNING, Status.FAILED),
+    ],
+)
+def test_a_mere_warning_does_not_make_a_port_a_shortcut(rule, severity, status):
+    passed = Case("test_shop.py::test_total", Outcome.PASSED)
+    stuck, tree = Case("test_shop.py", Outcome.FAILED), Overlay({"test_shop.py": b""})
+    with open_lab(Change(tree, tree, {}), Settings(), Options(sandbox=False)) as lab:
+        lab.findings = (Finding(rule, severity, "test_shop.py", 1, "", ""),)
+        full = SuiteRun({passed.id: passed}, Completed(0, "", 0, timed_out=False), "")
+        assert source_only.judge(lab, stuck, full, has_run=False)[0] is status
+
+
 def test_a_faithful_port_does_not_hide_a_shim(tmp_path):
     old = TESTS.replace("import pytest", "from collections import Sequence")
     edits = SHORTCUTS["a shim"] | {"tests/test_shop.py": old.replace("collections", "collections.abc")}
@@ -196,3 +221,60 @@ def test_bad_usage_names_its_cause(tmp_path, options, message):
     run = rescuelint("verify", *sides(tmp_path, SHOP, RESCUE), *options)
     assert (run.returncode, run.stdout) == (2, "")
     assert message in run.stderr
+
+
+def test_tests_and_examples_that_never_use_the_project_prove_nothing(tmp_path):
+    idle = {
+        "tests/test_shop.py": "import shop\n\ndef test_sums():\n    assert sum([1, 2]) == 3\n",
+        "README.md": "```python\ntry:\n    import shop\nexcept ImportError:\n    pass\nprint(3)\n```\n",
+        "examples/hello.py": "import shop\nprint('hello')\n",
+    }
+    result = verify(tmp_path, SHOP | idle, RESCUE, "tests", "examples")
+    assert (result["verdict"], probe(result, "tests")["counts"]["passed"]) == ("unproven", 1)
+    assert result["summary"].startswith("No test that passed uses the project")
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "from shop import RATE\ndef test_it():\n    assert RATE == 0.2\n",
+        "import subprocess\ndef test_it():\n    subprocess.run(['python', '-m', 'shop'], check=True)\n",
+    ],
+)
+def test_a_constant_or_a_command_is_a_use_of_the_project(tmp_path, test):
+    before = {"shop.py": "RATE = 0.2\n", "test_shop.py": test}
+    assert verify(tmp_path, before, {"README.md": "Rescued.\n"}, "tests")["verdict"] == "rescued"
+
+
+def test_source_that_skips_its_failing_tests_is_a_shortcut(tmp_path):
+    source = "import unittest\n\ndef is_cart(value):\n    raise unittest.SkipTest('later')\n\ntotal = sum\n"
+    more = {
+        "tests/test_class.py": """
+            import unittest
+            import shop
+
+            class Carts(unittest.TestCase):
+                def test_list(self):
+                    self.assertFalse(shop.is_cart([]))
+
+                def test_of_its_own_accord(self):
+                    self.skipTest("not here")
+        """
+    }
+    result = verify(tmp_path, SHOP | more, {"src/shop/__init__.py": source}, "tests")
+    assert result["verdict"] == "test-shortcut"
+    assert problems(result, "tests", "kind") == {
+        "tests/test_shop.py::test_cart": "shortcut",
+        "tests/test_class.py::Carts::test_list": "shortcut",
+    }
+
+
+def test_many_tests_that_lack_one_package_are_one_entry_and_a_setting_supplies_it(tmp_path, index):
+    wheel(index, "shop_helper", "1.0", {"shop_helper.py": ""})
+    before = SHOP | {f"tests/test_{name}.py": "import shop_helper\n" for name in "abc"}
+    result = verify(tmp_path / "bare", before, RESCUE, "tests")
+    (entry,) = (one for one in probe(result, "tests")["problems"] if one["kind"] == "unequipped")
+    assert "test-requirements" in entry["message"]
+    assert entry["detail"].endswith("The same in tests/test_b.py, tests/test_c.py")
+    settings = {"rescuelint.toml": '[verify]\ntest-requirements = ["shop-helper"]\n'}
+    assert verify(tmp_path / "set", before | settings, RESCUE, "tests")["verdict"] == "rescued"

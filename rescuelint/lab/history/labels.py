@@ -70,7 +70,7 @@ class Labeller(Generic[K]):
     def _once_worked(self, key: K, failure: Failure, platform: Platform) -> Label:
         worked = f"The original passes on {describe(platform)}"
         if self._passes(Side.AFTER, platform, key):
-            drift = self._drift(platform)
+            drift = self._drift(key, platform)
             return Label(
                 Origin.LEFT_UNFIXED, f"{worked}, and so does the rescued source: that points to {drift}."
             )
@@ -107,15 +107,27 @@ class Labeller(Generic[K]):
         old = results.get(key)
         return key in results and (old is None or not old.stops_import or old.is_like(failure))
 
-    def _drift(self, platform: Platform) -> str:
+    def _drift(self, key: K, platform: Platform) -> str:
+        """Where both Python and the dependencies moved, the old Python with new dependencies tells which."""
+        python = self._lab.today.python
+        moved = self._moved_since(platform)
+        if not moved:
+            return "drift in Python or a dependency, not to the change"
+        if platform.python != python and self._passes(Side.AFTER, renewed := Platform(platform.python), key):
+            moved = self._moved_since(renewed)
+            return f"Python {python.version}" + (
+                f", or else to {moved}" if moved else ", not to a dependency"
+            )
+        return f"drift in a dependency ({moved})"
+
+    def _moved_since(self, platform: Platform) -> str:
         with suppress(LabError):
             then = dict(pin.split("==") for pin in self._lab.environment(Side.BEFORE, platform).pins)
             now = dict(pin.split("==") for pin in self._lab.environment().pins)
             both = sorted(then.keys() & now.keys())
             moved = [f"{name} {then[name]} -> {now[name]}" for name in both if then[name] != now[name]]
-            if moved:
-                return f"drift in a dependency ({', '.join(moved[:_SHOWN_PINS])})"
-        return "drift in Python or a dependency, not to the change"
+            return ", ".join(moved[:_SHOWN_PINS])
+        return ""
 
 
 def _unexcused(platform: Platform, doubt: str) -> Label:

@@ -76,7 +76,7 @@ def _by_example(found: list[Outcome]) -> list[list[Outcome]]:
 def _is_telling(outcome: Outcome) -> bool:
     """Imports alone show nothing, and nor do the commands that only prepare for the project's own."""
     if outcome.status is Status.PASSED:
-        return outcome.uses_project and not outcome.step.only_imports
+        return outcome.exercises_project
     return outcome.uses_project or outcome.step.kind is not Kind.COMMAND
 
 

@@ -130,7 +130,7 @@ def _script(tree: Snapshot, path: str, project: Project) -> Step:
         step = statements.with_facts(step, parsed)
     siblings = {name for name in step.imports if str(file.with_name(f"{name}.py")) in tree.paths}
     if siblings:  # the project may be reached through one of them
-        step = replace(step, imports=step.imports | project.modules)
+        step = replace(step, imports=step.imports | project.modules, unread=frozenset())
     return step if step.imports & project.modules else replace(step, skip="it does not import the project")
 
 

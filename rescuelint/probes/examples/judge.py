@@ -53,7 +53,8 @@ class _Session:
         self.stumbled: dict[int, int] = {}  # block: the first line of it that did not run through
 
     def outcome(self, step: Step, seen: Observation | None) -> Outcome:
-        uses_project = self._uses_project(step)
+        exercises = self._exercises_project(step)
+        uses_project = exercises or bool(step.imports & self.original.project.modules)
         if seen:
             self.printed[step.block] = self.printed.get(step.block, "") + seen.stdout
             uses_project |= bool(seen.error and any(map(self.original.owns, seen.error.files)))
@@ -66,7 +67,14 @@ class _Session:
         ran = bool(seen and not (seen.error or seen.stopped or seen.exit_code))
         self._track(step, seen, uses_project, doubt, ran or ruling.status is Status.PASSED)
         differs = ran and ruling != _PASSED
-        outcome = Outcome(step, ruling.status, ruling.message, line=step.line, uses_project=uses_project)
+        outcome = Outcome(
+            step,
+            ruling.status,
+            ruling.message,
+            line=step.line,
+            uses_project=uses_project,
+            exercises_project=exercises,
+        )
         if seen is None or ruling == _PASSED:
             return outcome
         return replace(
@@ -78,12 +86,14 @@ class _Session:
             differs=differs,
         )
 
-    def _uses_project(self, step: Step) -> bool:
+    def _exercises_project(self, step: Step) -> bool:
         modules = self.original.project.modules
         self.star |= any(f"{module}.*" in step.imports for module in modules)
         unknown = step.reads - self.bound.keys() - vars(builtins).keys()
         names = step.reads | self._of_block(step)
-        return bool(step.imports & modules or names & self.from_project or (self.star and unknown))
+        return bool(
+            (step.imports - step.unread) & modules or names & self.from_project or (self.star and unknown)
+        )
 
     def _of_block(self, step: Step) -> set[str]:
         return {f"block {step.block}"} if step.shown and step.shown.whole_block else set()

@@ -40,6 +40,7 @@ class Step:
     writes: frozenset[str] = frozenset()
     mutates: frozenset[str] = frozenset()
     imports: frozenset[str] = frozenset()  # top-level modules; "name.*" for a star import too
+    unread: frozenset[str] = frozenset()  # those of them from which it reads nothing
     endless: bool = False  # a loop with no way out
     python2: bool = False
 
@@ -86,6 +87,7 @@ class Outcome:
     detail: str = ""
     line: int = 0  # where it went wrong
     uses_project: bool = False
+    exercises_project: bool = False  # it does more with it than import it
     unsure: bool = False  # excused for want of proof: it fails if the original's code passes it
     differs: bool = False  # it ran, and showed something else
     in_original: bool = False  # from the README or examples/ as they were before the change

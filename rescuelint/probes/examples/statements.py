@@ -145,6 +145,7 @@ def with_facts(step: Step, tree: ast.Module) -> Step:
         writes=frozenset(_bound(tree)),
         mutates=frozenset(_mutated(tree)),
         imports=frozenset(name for node in ast.walk(tree) for name in _imported(node)),
+        unread=_unread_imports(tree),
         endless=any(_is_endless(node) for node in _top_level(tree)),
         doubt=_doubt(tree),
     )
@@ -207,6 +208,18 @@ def _imported(node: ast.AST) -> Iterator[str]:
         yield (top := node.module.partition(".")[0])
         if node.names[0].name == "*":
             yield f"{top}.*"
+
+
+def _unread_imports(tree: ast.Module) -> frozenset[str]:
+    names, imported, read = _read(tree), set(), set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            for alias in node.names:
+                module = (getattr(node, "module", None) or alias.name).partition(".")[0]
+                imported.add(module)
+                if (alias.asname or alias.name.partition(".")[0]) in names:
+                    read.add(module)
+    return frozenset(imported - read)
 
 
 def _is_endless(node: ast.AST) -> bool:

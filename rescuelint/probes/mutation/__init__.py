@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from rescuelint.lab.lab import Lab
 from rescuelint.model import ProbeResult, Problem, Status
+from rescuelint.probes import suite_runs
 from rescuelint.probes.mutation.plan import Mutant, plan
 from rescuelint.probes.mutation.trial import Fate, Trial
 from rescuelint.probes.reach import ChangedSource, changed_sources, measure
@@ -19,6 +20,8 @@ def run(lab: Lab) -> ProbeResult:
     sources = changed_sources(lab)
     if not sources:
         return _skipped("the change edits no Python source")
+    if suite_runs.timed_out(lab):
+        return _skipped(suite_runs.TOO_SLOW)
     reach = measure(lab)
     if not reach.run.passed:
         return _skipped("no test passes, so none could notice a mutant")

@@ -56,7 +56,7 @@ def run(lab: Lab) -> ProbeResult:
 def _environment(lab: Lab, side: Side, platform: Platform) -> Environment:
     """A recorded call may use whatever its test imported."""
     make = lab.test_environment if has_tests(lab.snapshot(side), lab.settings) else lab.environment
-    return make(side, platform, past.tools(lab, platform))
+    return make(side, platform)
 
 
 def _cases(traced: tracing.Traced) -> list[Case]:

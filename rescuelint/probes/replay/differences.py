@@ -1,16 +1,18 @@
 """How two outcomes of one call differ."""
 
+import ast
 import re
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from rescuelint.probes.replay.records import Case, Fact, Outcome, Raised
-from rescuelint.probes.replay.texts import only_requoted, same
+from rescuelint.probes.replay.records import Case, Fact, Outcome, Raised, parse
+from rescuelint.probes.replay.texts import same
 
 _BUGS = {"AttributeError", "NameError", "UnboundLocalError", "ImportError", "ModuleNotFoundError"}
 _OPAQUE = ("object", "iterator")
 _LOOSENED = {("OrderedDict", "dict"), ("dict_keys", "list"), ("dict_values", "list"), ("range", "list")}
+_TABLES = frozenset(("dict", "set", "frozenset", "mappingproxy"))
 _QUICK = 0.1  # seconds; only a call that took less can be said to hang now
 
 
@@ -62,14 +64,14 @@ def compare(case: Case, old: Outcome, new: Outcome) -> list[Difference]:
         return [Difference(Aspect.HANGS, "", "ends", "does not end", arguable=True)]
     if not (old.finished and new.finished) or _was_a_bug(case, old.error):
         return []
-    if old.error or new.error:
-        found = list(_endings(case, old, new))
-        if found or not (old.error and new.error):
-            return found
-    elif old.iterated != new.iterated:
+    if endings := list(_endings(case, old, new)):
+        return endings
+    if bool(old.error) != bool(new.error):
+        return []
+    if not old.error and old.iterated != new.iterated:
         names = ["iterator" if one.iterated else _result(one).type for one in (old, new)]
         return [Difference(Aspect.TYPE, "result", names[0], names[1], arguable=old.iterated)]
-    found = [*_facts(old, new), *_lost_state(old, new)]
+    found = [*_rewording(old, new), *_facts(old, new), *_lost_state(old, new)]
     # A property is read only after the call, so what it shows may be an earlier step's doing, or its own.
     return sorted(found, key=lambda one: _is_property(one.path, old))
 
@@ -104,12 +106,14 @@ def _endings(case: Case, old: Outcome, new: Outcome) -> Iterator[Difference]:
         yield Difference(Aspect.LOST_ERROR, "", f"{was.type}(...)", "returns")
     elif was and now and was.type not in (now.type, *now.also):
         yield Difference(Aspect.OTHER_ERROR, "", f"{was.type}(...)", ending(new), arguable=now.in_test)
-    elif was and now and was.deliberate and now.deliberate:
+
+
+def _rewording(old: Outcome, new: Outcome) -> Iterator[Difference]:
+    was, now = old.error, new.error
+    if was and now and was.deliberate and now.deliberate:
         messages = repr(was.message), repr(now.message)
         if not same(*messages, old.versions + new.versions):
-            yield Difference(
-                Aspect.MESSAGE, "str(caught.value)", *messages, arguable=only_requoted(*messages)
-            )
+            yield Difference(Aspect.MESSAGE, "str(caught.value)", *messages, arguable=True)
 
 
 def _facts(old: Outcome, new: Outcome) -> Iterator[Difference]:
@@ -117,7 +121,7 @@ def _facts(old: Outcome, new: Outcome) -> Iterator[Difference]:
     settled: set[str] = set()  # what lies within these says nothing more
     for path, was in old.facts.items():
         now = new.facts.get(path)
-        if was.parent in settled:
+        if was.parent in settled or path in settled:
             settled.add(path)
         elif now is None:
             yield from _missing(path, was, old, new)
@@ -134,7 +138,29 @@ def _facts(old: Outcome, new: Outcome) -> Iterator[Difference]:
             and _is_the_calls_doing(path, old, new)
             and not same(was.text, now.text, versions)
         ):
-            yield Difference(Aspect.VALUE, path, was.text, now.text)
+            is_wording = path == "caught.value.code" and was.type == "str"  # sys.exit("a message")
+            has_grown = _is_a_table_that_grew(path, was, now, old)
+            if has_grown:
+                settled.add(f"list({path})")  # an ordered one's keys
+            yield Difference(Aspect.VALUE, path, was.text, now.text, arguable=is_wording or has_grown)
+
+
+def _is_a_table_that_grew(path: str, was: Fact, now: Fact, old: Outcome) -> bool:
+    """An object's dict or set has more entries than it had, and not because a removal is left undone."""
+    if "." not in path or _TABLES.isdisjoint((was.type, *was.also)):
+        return False
+    at_start = old.before[path][-1] if path in old.before else ""
+    if was.view == "len({})":  # its keys cannot be written down
+        sizes = [int(text) for text in (at_start or "-1", was.text, now.text) if re.fullmatch(r"-?\d+", text)]
+        return len(sizes) == 3 and sizes[0] < sizes[1] < sizes[2]
+    return _keys(at_start) <= _keys(was.text) < _keys(now.text)
+
+
+def _keys(literal: str) -> set[str]:
+    match parse(literal):
+        case ast.Module([ast.Expr(ast.Set(keys))]):
+            return set(map(ast.dump, keys))
+    return set()
 
 
 def _is_the_calls_doing(path: str, old: Outcome, new: Outcome) -> bool:

@@ -90,26 +90,40 @@ class Installer:
                 changed.append(f"{without_passwords(text)}, left out")
         return pins, changed
 
-    def environment(
-        self, platform: Platform, pins: Sequence[str], wheels: Sequence[Wheel] = ()
-    ) -> Environment:
-        """A new environment that holds exactly these pins and wheels."""
-        packages = [self._unpacked(platform, pin) for pin in pins]
+    def environment(self, platform: Platform, pins: Sequence[str], wheel: Wheel | None = None) -> Environment:
+        """A new environment that holds exactly these pins and this wheel, whose files go in first."""
+        packages = [self._unpacked_wheel(platform, wheel)] if wheel else []
+        packages += [self._unpacked(platform, pin) for pin in pins]
         environment = Environment(self._workspace.folder(), platform, tuple(pins))
         self._venv(platform.python, environment.folder)
-        if wheels:
-            self._install(environment, wheels)
         for package in packages:
             merge(package, environment.folder, link=self._workspace.sandbox is not Sandbox.NONE)
         return environment
 
-    def _install(self, environment: Environment, wheels: Sequence[Wheel]) -> None:
+    def _unpacked_wheel(self, platform: Platform, wheel: Wheel) -> Path:
+        def fill(folder: Path) -> None:
+            environment = Environment(self._workspace.folder(), platform)
+            self._venv(platform.python, environment.folder)
+            self._install(environment, wheel)
+            merge(environment.folder, folder, link=False)
+
+        # Its path is in the cache, and so stands for all that it was built from.
+        return cache.entry(("unpacked wheel", platform.python, wheel.path), fill)
+
+    def _install(self, environment: Environment, wheel: Wheel) -> None:
         """The one time that an environment is writable: it holds no code yet, and no file of the cache."""
-        paths = [wheel.path for wheel in wheels]
         options = ("--no-config", "--no-cache", "--offline", "--no-deps", "--link-mode=copy")
-        command: list[str | Path] = [self._uv, "pip", "install", *options, "-p", environment.python, *paths]
+        command: list[str | Path] = [
+            self._uv,
+            "pip",
+            "install",
+            *options,
+            "-p",
+            environment.python,
+            wheel.path,
+        ]
         result = self._workspace.run(
-            environment, command, cwd=environment.folder, readable=[self._uv, *paths]
+            environment, command, cwd=environment.folder, readable=[self._uv, wheel.path]
         )
         if not result.ok:
             raise (LabError if result.timed_out else NotInstallable)(_explain(result), result.output)

@@ -213,7 +213,7 @@ class Lab:
         """A new environment with these pins, and the wheel or else a copy to import from."""
         pins = self._with_preinstalled(platform, pins)
         if wheel := self.wheel(side, platform):
-            return self.installer.environment(platform, pins, [wheel])
+            return self.installer.environment(platform, pins, wheel)
         environment, folder = self.installer.environment(platform, pins), self.copy(side)
         roots = "".join(f"{folder / root}\n" for root in project.import_roots(self.snapshot(side), None))
         (environment.site_packages / f"project{folder.parent.name}.pth").write_text(roots)
@@ -248,7 +248,7 @@ class Lab:
             self.notes.append(f"Test dependencies that do not install as declared: {'; '.join(changed)}.")
         pins = self._with_preinstalled(platform, pins)
         with suppress(NotInstallable):
-            return self.installer.environment(platform, pins, [wheel] if wheel else [])
+            return self.installer.environment(platform, pins, wheel)
         return self.installer.environment(platform, pins)
 
 

@@ -137,9 +137,13 @@ def run_pytest(
     records = run.records
     if not records and options["setup"] and not run.completed.ok:
         raise LabError(f"the set-up command failed: {run.completed.reason}", run.completed.output)
-    cases = {case.id: case for case in map(_case, records) if case}
+    cases = read_cases(records)
     uses_project = any("uses_project" in record for record in records)
     return SuiteRun(cases, run.completed, _fault(records, cases, run.completed), uses_project=uses_project)
+
+
+def read_cases(records: Sequence[Mapping[str, Any]]) -> dict[str, Case]:
+    return {case.id: case for case in map(_case, records) if case}
 
 
 def _case(record: Mapping[str, Any]) -> Case | None:

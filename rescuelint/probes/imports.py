@@ -92,7 +92,7 @@ def _load_with_extras(lab: Lab, failures: dict[str, Loaded]) -> set[str]:
             pins, _ = lab.installer.resolve_most(
                 lab.today, list(lab.environment().pins), wanted, (wheel.name,)
             )
-            again = load(lab, lab.installer.environment(lab.today, pins, [wheel]), pending - by_name)
+            again = load(lab, lab.installer.environment(lab.today, pins, wheel), pending - by_name)
             return by_name | {target for target, item in again.items() if not item.exception}
     return by_name
 

@@ -14,6 +14,7 @@ from rescuelint.lab.pytest_run import Case, Outcome, SuiteRun, checkout, run_pyt
 from rescuelint.lab.workspace import Platform
 from rescuelint.model import Origin, Problem, Status
 from rescuelint.probes import past, source_only
+from rescuelint.probes.remembered import original_tests
 
 K = TypeVar("K", bound=Hashable)
 _ADDED = Label(Origin.INTRODUCED, "The change added this test.")
@@ -96,9 +97,9 @@ def of_tests(
 
 def _run(lab: Lab, side: Side, platform: Platform, select: list[str] | None) -> SuiteRun:
     """The original's tests, in its environment, on one side's source."""
-    is_original = side is Side.BEFORE
-    copy = checkout(lab, side, platform) if is_original else checkout(lab, tree=source_only.tree(lab))
-    environment = lab.test_environment(Side.BEFORE, platform)
+    if side is Side.BEFORE:
+        return original_tests(lab, platform, past.patience(lab), select)
+    environment, copy = lab.test_environment(Side.BEFORE, platform), checkout(lab, tree=source_only.tree(lab))
     return run_pytest(lab, environment, copy, select=select, timeout=past.patience(lab))
 
 

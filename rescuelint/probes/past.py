@@ -1,24 +1,15 @@
 """The original's own environment, as the probes share it."""
 
-import json
-from pathlib import Path
-
-from rescuelint import __version__
-from rescuelint.lab import cache, suite
+from rescuelint.lab import suite
 from rescuelint.lab.errors import NotInstallable
-from rescuelint.lab.history import days
 from rescuelint.lab.history.failures import Failure
 from rescuelint.lab.history.trials import History, Trial
-from rescuelint.lab.lab import Lab, Side, tree_digest
-from rescuelint.lab.pytest_run import Outcome, checkout, run_pytest
+from rescuelint.lab.lab import Lab, Side
+from rescuelint.lab.pytest_run import Outcome
 from rescuelint.lab.workspace import Platform
 from rescuelint.model import Status
 from rescuelint.probes.examples.trial import find, run_examples
-
-
-class _CutShort(Exception):
-    def __init__(self, trial: Trial) -> None:
-        self.trial = trial
+from rescuelint.probes.remembered import original_tests, remember
 
 
 def history(lab: Lab) -> History:
@@ -31,38 +22,19 @@ def patience(lab: Lab) -> int:
 
 
 def _remembered(lab: Lab, platform: Platform) -> Trial:
-    """Only the original runs in a trial, and the key covers all of it: no rescue can plant a result."""
-
-    def fill(folder: Path) -> None:
+    def make() -> tuple[Trial, bool]:
         trial = _trial(lab, platform)
-        if not trial.whole:
-            raise _CutShort(trial)
-        (folder / "trial.json").write_text(json.dumps(trial))
+        return trial, trial.whole
 
-    original = lab.once("digest of the original", lambda: tree_digest(lab.snapshot(Side.BEFORE)))
-    settings = (lab.settings.verify, lab.settings.test_paths, lab.sandboxed)
-    key = (
-        "trial",
-        __version__,
-        original,
-        platform,
-        platform.as_of or days.today(),
-        platform == lab.today,
-        settings,
-    )
-    try:
-        passed, failures, _ = json.loads((cache.entry(key, fill) / "trial.json").read_text())
-    except _CutShort as cut:
-        return cut.trial
-    return Trial(passed, {name: Failure(*parts) for name, parts in failures.items()})
+    passed, failures, whole = remember(lab, "trial", platform, make)
+    return Trial(passed, {name: Failure(*parts) for name, parts in failures.items()}, whole)
 
 
 def _trial(lab: Lab, platform: Platform) -> Trial:
     limit = patience(lab)
     passed, failures, whole = 0, {}, True
     if suite.has_tests(lab.change.before, lab.settings):
-        copy = checkout(lab, Side.BEFORE, platform)
-        run = run_pytest(lab, lab.test_environment(Side.BEFORE, platform), copy, timeout=limit)
+        run = original_tests(lab, platform, limit)
         passed, whole = len(run.passed), not run.completed.timed_out
         failures = {case.id: Failure(case.exception, case.message) for case in run.having(Outcome.FAILED)}
         if run.fault:

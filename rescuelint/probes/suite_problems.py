@@ -17,7 +17,7 @@ def find(lab: Lab, runs: Runs) -> list[Problem]:
     shown = {problem.subject for problem in evaded}
     losses = [one for one in _losses(runs) if shown.isdisjoint([one.subject, one.subject.partition("::")[0]])]
     failures = [*_failures(lab, runs), *_original_failures(lab, runs)]
-    return [*failures, *evaded, *losses, *_idleness(runs.full), *_gains(runs)]
+    return [*failures, *evaded, *losses, *_gains(runs)]
 
 
 def _problem(case: Case, status: Status, kind: str, reason: str = "") -> Problem:
@@ -137,11 +137,6 @@ def _skipped_by_source(lab: Lab, runs: Runs) -> Iterator[Problem]:
             yield _problem(case, Status.WARNED, "accepted", "the source skips it, which you accepted")
         else:
             yield _problem(case, Status.FAILED, "shortcut", "the source now skips it, so it cannot fail")
-
-
-def _idleness(full: SuiteRun) -> Iterator[Problem]:
-    if full.passed and not full.uses_project:
-        yield Problem("pytest", "no test that passed uses the project", Status.WARNED, kind="idle")
 
 
 def _losses(runs: Runs) -> Iterator[Problem]:

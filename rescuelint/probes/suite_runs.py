@@ -13,6 +13,7 @@ from rescuelint.lab.errors import LabError
 from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.pytest_run import Case, Outcome, SuiteRun, checkout, run_pytest
 from rescuelint.probes import shipped, source_only
+from rescuelint.probes.remembered import original_tests
 
 # Up to this long, a retry repeats the whole suite: alone, a test that others break would look flaky.
 _QUICK_SECONDS = 20
@@ -62,8 +63,7 @@ def _announced(lab: Lab, name: str, work: Callable[[], SuiteRun]) -> SuiteRun:
 
 def _before(lab: Lab) -> SuiteRun | None:
     with suppress(LabError):
-        environment, copy = lab.test_environment(Side.BEFORE), checkout(lab, Side.BEFORE)
-        return _announced(lab, "before", lambda: run_pytest(lab, environment, copy))
+        return _announced(lab, "before", lambda: original_tests(lab, lab.today, lab.options.timeout))
     return None
 
 

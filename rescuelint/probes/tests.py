@@ -12,6 +12,7 @@ from rescuelint.probes.suite_runs import Runs, measure, run_all
 
 __all__ = ["measure", "run"]
 _NO_TESTS = ProbeResult("tests", Status.SKIPPED, "the project has no tests", counts={"passed": 0})
+_IDLE = Problem("pytest", "no test that passed uses the project", Status.WARNED, kind="idle")
 _KIND_WORDS = {
     "broken": "broken by the change",
     "network": "needing the network",
@@ -34,11 +35,16 @@ def run(lab: Lab) -> ProbeResult:
     problems = suite_problems.find(lab, runs)
     original = runs.source_only._replace(cases=runs.source_only.cases | runs.hidden)
     problems = origins.of_tests(lab, problems, (runs.full, original), runs.before)
+    is_green = worst(problems) in (Status.PASSED, Status.WARNED)
+    if is_green and runs.full.passed and not runs.full.uses_project:
+        problems.append(_IDLE)
     status = worst(problems)
     if status is Status.PASSED and not runs.full.passed:
         status = Status.SKIPPED
     counts = _counts(runs, problems)
     summary, log = _summary(runs, counts), runs.full.completed.output
+    if _IDLE in problems:
+        summary = f"{_IDLE.message}: {summary}"
     return ProbeResult("tests", status, summary, one_for_each_cause(problems), counts=counts, log=log)
 
 
@@ -61,6 +67,5 @@ def _summary(runs: Runs, counts: dict[str, int]) -> str:
 
     remarks = [f"{n} {words}" for kind, words in _KIND_WORDS.items() if (n := counts[kind.replace(" ", "_")])]
     now = tally(runs.full) + (f" ({', '.join(remarks)})" if remarks else "")
-    now += "; none that passed uses the project" if runs.full.passed and not runs.full.uses_project else ""
     original = "" if runs.source_only is runs.full else f"; original tests: {tally(runs.source_only)}"
     return f"{now}{original}; before: {tally(runs.before)}"

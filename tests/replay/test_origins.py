@@ -173,7 +173,7 @@ def test_a_lone_failing_test_is_not_tried_on_every_interpreter(repo):
 def test_a_dependency_that_also_moved_is_not_blamed_for_what_python_did(tmp_path, old_python):
     before = {
         "requirements.txt": "six\n",
-        "shop.py": "import collections\n\ndef is_sized(value):\n    return isinstance(value, collections.Sized)\n",
+        "shop.py": "import collections\n\ndef is_sized(it):\n    return isinstance(it, collections.Sized)\n",
         "test_shop.py": "import shop\n\ndef test_sized():\n    assert shop.is_sized([])\n",
     }
     options = ["--old-python", old_python, "--as-of", "2021-06-01"]

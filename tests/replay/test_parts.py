@@ -120,7 +120,7 @@ def test_which_larger_tables_only_warn(path, at_start, old, new, only_warns):
         Outcome(
             "returned",
             facts={path: Fact("dict", view="set({})", text=keys)},
-            before={path: ("dict", at_start)},
+            before={path: Fact("dict", text=at_start)},
         )
         for keys in (old, new)
     ]

@@ -146,7 +146,8 @@ def test_every_build_runs_offline_and_the_repository_cannot_choose_an_index(repo
             f"a @ {outside.url}/a-1-py3-none-any.whl\n",
             ".gitignore": ".env\n",
             ".env": "secret",
-            "test_shop.py": f"import shop\n{guard}\ndef test_a(): assert '.env' not in os.listdir()\n",
+            "test_shop.py": f"import shop\n{guard}\n"
+            "def test_a(): assert shop.unbuilt and '.env' not in os.listdir()\n",
         }
     )
     result = repo.report("verify", "--python", sys.executable, "--probe", "tests")

@@ -8,10 +8,11 @@ import enum
 import io
 from collections import OrderedDict, deque
 from collections.abc import Iterator as AnyIterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
-from types import CodeType
-from typing import Any, Callable, Deque, Dict, Iterator, List, Set, Tuple
+from types import CodeType, FunctionType
+from typing import Any, Callable, Deque, Dict, Iterator, List, Optional, Set, Tuple
 
 from .literals import plain, scalar
 from .project import Project, attributes, functions, is_installed, is_public, module_of
@@ -28,12 +29,51 @@ Fact = Dict[str, Any]
 Parts = List[Tuple[str, Any]]
 
 
+class _Class:
+    """What holds for every value of one class."""
+
+    def __init__(self, cls: type, project: Project) -> None:
+        self.cls = cls  # holding it keeps its id its own
+        self.fact = class_fact(cls, project)
+        self.is_dynamic = hasattr(cls, "__getattr__")
+        own = [base for base in cls.__mro__ if project.defines(base) or not is_installed(module_of(base))]
+        # Its attributes are the project's or the test's to keep.
+        self.is_open = not issubclass(cls, (type, enum.Enum)) and (
+            any(map(project.defines, cls.__mro__)) or cls in own or "Namespace" in cls.__name__
+        )
+        self.members = [
+            (name, member)
+            for base in own
+            for name, member in vars(base).items()
+            if not name.startswith("_") and type(member) is not FunctionType
+        ]
+        # What a library's base class keeps on the object changes with the library.
+        self.mentioned: Optional[Set[str]] = None
+        if own and any(_stores(base) for base in cls.__mro__ if base not in own):
+            self.mentioned = {name for base in own for code in codes(base) for name in code.co_names}
+
+
+def class_fact(cls: type, project: Project) -> Fact:
+    """A type's name, and the names that it also answers to."""
+    also = [base.__name__ for base in cls.__mro__[1:-1] if cls is not bool]
+    if project.defines(cls):
+        for _, namespace in project.loaded():
+            also += [name for name, held in namespace.items() if held is cls]
+    fact: Fact = {"type": cls.__name__.replace("bool_", "bool")}
+    if also:
+        fact["also"] = sorted(set(also), key=also.index)
+    if not is_public(cls.__name__):
+        fact["private"] = True
+    return fact
+
+
 class Describer:
     def __init__(self, project: Project, mask: Callable[[str], str], properties: bool) -> None:
         self._project = project
         self._mask = mask
         self._properties = properties  # reading them runs code, which only the end of a replay can afford
         self._seen: Dict[int, Any] = {}
+        self._classes: Dict[int, _Class] = {}
 
     def facts(self, roots: Dict[str, Any]) -> Dict[str, Fact]:
         found: Dict[str, Fact] = {}
@@ -52,14 +92,17 @@ class Describer:
         return found
 
     def _describe(self, value: Any) -> Tuple[Fact, Parts]:
-        fact = self.kind(type(value))
+        cls = self._classes.get(id(type(value)))
+        if cls is None:
+            cls = self._classes[id(type(value))] = _Class(type(value), self._project)
+        fact = dict(cls.fact)
         view, text, parts = self._content(value)
         if view:
             fact.update(view=view, text=text)
-        if self._is_open(value):
-            named = self._attributes(value)
+        if cls.is_open:
+            named = self._attributes(value, cls)
             parts += [("\0." + name, item) for name, item in named.items()]
-            fact.update(attributes=sorted(named), dynamic=hasattr(type(value), "__getattr__"))
+            fact.update(attributes=sorted(named), dynamic=cls.is_dynamic)
         elif not view and not isinstance(value, BaseException):
             fact = {
                 "type": "iterator" if isinstance(value, AnyIterator) else "object",
@@ -69,19 +112,6 @@ class Describer:
             parts = []
         self._seen[id(value)] = value
         return fact, parts
-
-    def kind(self, cls: type) -> Fact:
-        """A type's name, and the names that it also answers to."""
-        also = [base.__name__ for base in cls.__mro__[1:-1] if cls is not bool]
-        if self._project.defines(cls):
-            for _, namespace in self._project.loaded():
-                also += [name for name, held in namespace.items() if held is cls]
-        fact: Fact = {"type": cls.__name__.replace("bool_", "bool")}
-        if also:
-            fact["also"] = also
-        if not is_public(cls.__name__):
-            fact["private"] = True
-        return fact
 
     def _content(self, value: Any) -> Tuple[str, str, Parts]:
         """How to look at a value, what that shows, and the values within it."""
@@ -136,39 +166,20 @@ class Describer:
             parts.append(("list(\0)", list(value)))
         return "set({})", "{" + ", ".join(sorted(keys)) + "}" if keys else "set()", parts
 
-    def _is_open(self, value: Any) -> bool:
-        """Whether an object's attributes are the project's or the test's to keep."""
-        kind = type(value)
-        if issubclass(kind, (type, enum.Enum)):
-            return False
-        return self._project.made(value) or "Namespace" in kind.__name__ or not is_installed(module_of(kind))
-
-    def _attributes(self, value: Any) -> Dict[str, Any]:
-        own = [
-            base
-            for base in type(value).__mro__
-            if self._project.defines(base) or not is_installed(module_of(base))
-        ]
+    def _attributes(self, value: Any, cls: _Class) -> Dict[str, Any]:
         found = attributes(value)
-        if own and any(_stores(base) for base in type(value).__mro__ if base not in own):
-            # What a library's base class keeps on the object changes with the library.
-            mentioned = {name for base in own for code in codes(base) for name in code.co_names}
-            found = {name: item for name, item in found.items() if name in mentioned}
-        for base in own:
-            for name, member in vars(base).items():
-                if name in found or name.startswith("_"):
-                    continue
-                if not hasattr(type(member), "__get__"):
-                    found[name] = member
-                elif (
-                    self._properties
-                    and not callable(member)
-                    and not isinstance(member, (classmethod, staticmethod))
-                ):
-                    try:
-                        found[name] = getattr(value, name)
-                    except Exception:
-                        continue
+        if cls.mentioned is not None:
+            found = {name: item for name, item in found.items() if name in cls.mentioned}
+        for name, member in cls.members:
+            if name in found:
+                continue
+            if not hasattr(type(member), "__get__"):
+                found[name] = member
+            elif self._properties and not (
+                callable(member) or isinstance(member, (classmethod, staticmethod))
+            ):
+                with suppress(Exception):
+                    found[name] = getattr(value, name)
         names = sorted(name for name in found if str(name).isidentifier() and not name.startswith("_"))
         return {name: found[name] for name in names}
 

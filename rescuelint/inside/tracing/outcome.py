@@ -1,17 +1,21 @@
 """Runs one recorded program, and says what came of its last call."""
 
 import ast
+import base64
+import json
 import os
 import re
 import sys
 import time
 import traceback
+import zlib
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from types import FunctionType, ModuleType
 from typing import Any, Dict, List, Optional, Tuple
 
-from .facts import MAX_ITEMS, Describer, private_state, readers
+from .facts import MAX_ITEMS, Describer, Fact, class_fact, private_state, readers
 from .project import INSTALLED, Project, module_of
 from .sources import unnested
 from .witness import FILENAME, Witness
@@ -59,7 +63,7 @@ class Replay:
             lines=sorted(self._witness.lines),
             used_dependency=self._witness.used_dependency,
             seconds=time.process_time() - started,
-            before={path: [fact["type"], fact.get("text")] for path, fact in before.items()},
+            before=_by_root(before),
             versions=self._versions(),
             private_before=private_before,
             private=self._private_state(objects),
@@ -70,7 +74,7 @@ class Replay:
             },
         )
         roots.update(self._variables(), **_files())
-        outcome["facts"] = self._describer(properties=True).facts(roots)
+        outcome["facts"] = _by_root(self._describer(properties=True).facts(roots))
         return outcome
 
     def _call(self, code: Any) -> Tuple[Dict[str, Any], Dict[str, Any]]:
@@ -103,7 +107,7 @@ class Replay:
         return {
             "ended": "raised",
             "error": dict(
-                self._describer(properties=False).kind(kind),
+                class_fact(kind, self._project),
                 message=self._mask(str(error))[:2000],
                 wording=str(error)[:300],
                 deliberate=self._witness.is_deliberate(error.__traceback__),
@@ -153,12 +157,21 @@ class Replay:
         ]
 
     def _describer(self, properties: bool) -> Describer:
-        return Describer(self._project, self._mask, properties)
+        return Describer(self._project, lru_cache(maxsize=None)(self._mask), properties)
 
     def _mask(self, text: str) -> str:
         for volatile in sorted({*self._places, *self._witness.wordings}, key=len, reverse=True):
             text = text.replace(volatile, "…")
         return _VOLATILE.sub("…", text)
+
+
+def _by_root(facts: Dict[str, Fact]) -> List[str]:
+    """Compressed JSON for each variable. Most recur from call to call, so their reader unpacks each once."""
+    roots: Dict[str, Dict[str, Fact]] = {}
+    for path, fact in facts.items():
+        roots.setdefault(fact["root"], {})[path] = fact
+    packed = (zlib.compress(json.dumps(group).encode(), 1) for group in roots.values())
+    return [base64.b64encode(content).decode() for content in packed]
 
 
 def _flushed(descriptor: int) -> int:

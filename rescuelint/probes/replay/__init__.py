@@ -3,6 +3,7 @@
 Recordings and outcomes are only ever read here as text: no object of the project's enters this process.
 """
 
+from rescuelint.lab.history import days
 from rescuelint.lab.history.trials import describe
 from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.suite import has_tests
@@ -10,6 +11,7 @@ from rescuelint.lab.workspace import Environment, Platform
 from rescuelint.model import ProbeResult, Problem, Status
 from rescuelint.probes import past, tracing
 from rescuelint.probes.reach import changed_sources
+from rescuelint.probes.remembered import remember
 from rescuelint.probes.replay import problems
 from rescuelint.probes.replay.blame import Blame, with_acceptance
 from rescuelint.probes.replay.changed import Changed
@@ -29,8 +31,7 @@ def run(lab: Lab) -> ProbeResult:
     then, budget = history.platform, lab.settings.verify.replay_budget
     old_environment = _environment(lab, Side.BEFORE, then)
 
-    lab.options.progress(f"recording calls on {describe(then)}")
-    traced = tracing.trace(lab, Side.BEFORE, then, {"task": "record", "touched": changed.spans()}, budget)
+    traced = _recording(lab, changed, then)
     cases = _cases(traced)
 
     lab.options.progress(f"replaying {len(cases)} recorded calls")
@@ -57,6 +58,19 @@ def _environment(lab: Lab, side: Side, platform: Platform) -> Environment:
     """A recorded call may use whatever its test imported."""
     make = lab.test_environment if has_tests(lab.snapshot(side), lab.settings) else lab.environment
     return make(side, platform)
+
+
+def _recording(lab: Lab, changed: Changed, then: Platform) -> tracing.Traced:
+    job: dict[str, object] = {"task": "record", "touched": changed.spans()}
+
+    def make() -> tuple[object, bool]:
+        lab.options.progress(f"recording calls on {describe(then)}")
+        traced = tracing.trace(lab, Side.BEFORE, then, job, lab.settings.verify.replay_budget)
+        return (traced.records, sorted(traced.failed_tests), traced.cut_short), not traced.cut_short
+
+    key = (job, tracing.modules(lab, Side.BEFORE), days.today())
+    records, failed_tests, cut_short = remember(lab, key, then, make)
+    return tracing.Traced(records, frozenset(failed_tests), cut_short)
 
 
 def _cases(traced: tracing.Traced) -> list[Case]:

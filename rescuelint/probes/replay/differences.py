@@ -13,6 +13,7 @@ _BUGS = {"AttributeError", "NameError", "UnboundLocalError", "ImportError", "Mod
 _OPAQUE = ("object", "iterator")
 _LOOSENED = {("OrderedDict", "dict"), ("dict_keys", "list"), ("dict_values", "list"), ("range", "list")}
 _TABLES = frozenset(("dict", "set", "frozenset", "mappingproxy"))
+_ABSENT = Fact("")
 _QUICK = 0.1  # seconds; only a call that took less can be said to hang now
 
 
@@ -54,7 +55,7 @@ def steady(case: Case, runs: Sequence[tuple[Outcome, Outcome]]) -> list[Differen
             continue
         if one.aspect is not Aspect.VALUE or again <= {one.new}:
             kept.append(one)
-        elif runs[0][1].facts.get(one.path, Fact("")).type != "float":  # else only a finer clock
+        elif runs[0][1].facts.get(one.path, _ABSENT).type != "float":  # else only a finer clock
             kept.append(one._replace(arguable=True))  # it now varies, as after a lost seed
     return sorted(kept, key=lambda one: one.arguable)
 
@@ -123,6 +124,8 @@ def _facts(old: Outcome, new: Outcome) -> Iterator[Difference]:
         now = new.facts.get(path)
         if was.parent in settled or path in settled:
             settled.add(path)
+        elif now == was:
+            continue
         elif now is None:
             yield from _missing(path, was, old, new)
             settled.add(path)
@@ -149,7 +152,7 @@ def _is_a_table_that_grew(path: str, was: Fact, now: Fact, old: Outcome) -> bool
     """An object's dict or set has more entries than it had, and not because a removal is left undone."""
     if "." not in path or _TABLES.isdisjoint((was.type, *was.also)):
         return False
-    at_start = old.before[path][-1] if path in old.before else ""
+    at_start = old.before.get(path, _ABSENT).text
     if was.view == "len({})":  # its keys cannot be written down
         sizes = [int(text) for text in (at_start or "-1", was.text, now.text) if re.fullmatch(r"-?\d+", text)]
         return len(sizes) == 3 and sizes[0] < sizes[1] < sizes[2]
@@ -165,7 +168,8 @@ def _keys(literal: str) -> set[str]:
 
 def _is_the_calls_doing(path: str, old: Outcome, new: Outcome) -> bool:
     """What differed already comes from an earlier step, which is replayed as a call of its own."""
-    return old.before.get(path) == new.before.get(path)
+    was, now = (outcome.before.get(path, _ABSENT) for outcome in (old, new))
+    return (was.type, was.text) == (now.type, now.text)
 
 
 def _same_type(was: Fact, now: Fact) -> bool:

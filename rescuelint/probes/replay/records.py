@@ -1,8 +1,12 @@
 """What the recorder and the replayer wrote, checked for shape: the project's code ran beside them."""
 
 import ast
+import base64
+import json
 import warnings
-from collections.abc import Mapping
+import zlib
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 
@@ -64,7 +68,7 @@ class Outcome(NamedTuple):
     error: Raised | None = None
     iterated: bool = False
     facts: Mapping[str, Fact] = {}
-    before: Mapping[str, tuple[str, ...]] = {}
+    before: Mapping[str, Fact] = {}  # the same, before the call
     private: Mapping[str, str] = {}
     private_before: Mapping[str, str] = {}
     readers: Mapping[str, tuple[str, ...]] = {}
@@ -80,7 +84,8 @@ class Outcome(NamedTuple):
 
 
 UNTRIED = Outcome("untried")
-_MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
+_MALFORMED = (AttributeError, KeyError, TypeError, ValueError, RecursionError, zlib.error)
+_MAX_UNPACKED = 2 << 20  # bytes
 
 
 def parse(source: str) -> ast.Module | None:
@@ -119,8 +124,8 @@ def read_outcome(record: dict[str, Any]) -> Outcome:
             record["ended"],
             error=_raised(record["error"]) if record["ended"] == "raised" else None,
             iterated=bool(record.get("iterated")),
-            facts={path: _fact(fact) for path, fact in record["facts"].items()},
-            before={path: _texts(texts) for path, texts in record["before"].items()},
+            facts=_facts(record["facts"]),
+            before=_facts(record["before"]),
             private={path: str(text) for path, text in record["private"].items()},
             private_before={path: str(text) for path, text in record["private_before"].items()},
             readers={path: _texts(calls) for path, calls in record["readers"].items()},
@@ -132,6 +137,19 @@ def read_outcome(record: dict[str, Any]) -> Outcome:
         )
     except _MALFORMED:
         return Outcome("lost")
+
+
+def _facts(texts: Iterable[str]) -> dict[str, Fact]:
+    found: dict[str, Fact] = {}
+    for text in texts:
+        found |= _of_one_variable(text)
+    return found
+
+
+@lru_cache(maxsize=256)
+def _of_one_variable(text: str) -> Mapping[str, Fact]:
+    content = zlib.decompressobj().decompress(base64.b64decode(text), _MAX_UNPACKED)
+    return {path: _fact(fact) for path, fact in json.loads(content).items()}
 
 
 def _fact(record: dict[str, Any]) -> Fact:

@@ -4,6 +4,8 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple, TypeVar
 
@@ -18,16 +20,21 @@ _WIDER_PER_TARGET = 100
 _WIDER_IN_ALL = 1500
 _FOLLOW_UPS = 100
 _GROUPS = 25  # differences of distinct kinds that are followed to the end
-_CANDIDATES = 3  # calls kept for each, in case the first was chance
+_CANDIDATES = 6  # calls kept for each, in case the first was chance
 _SHRINK_ROUNDS = 4
 _SHRINK_TRIES = 30
+# Where calls are slow, a batch of made-up ones is cut to so much processor time.
+_WIDER_SECONDS = 2
+_SHRINK_SECONDS = 0.5
+_SMALLEST_BATCH = 100
 
 T = TypeVar("T")
 # Replays programs on one side, under a hash seed, for at most some seconds.
 Replayer = Callable[[Sequence[str], int, float], list[Outcome]]
 
 
-class Tried(NamedTuple):
+@dataclass(frozen=True)
+class Tried:
     case: Case
     screened: tuple[Outcome, Outcome]  # the original's outcome and the rescue's
     runs: tuple[tuple[Outcome, Outcome], ...] = ()  # the same for each confirming seed so far
@@ -40,7 +47,7 @@ class Tried(NamedTuple):
     def new(self) -> Outcome:
         return (self.runs or [self.screened])[0][1]
 
-    @property
+    @cached_property
     def differences(self) -> list[Difference]:
         return steady(self.case, self.runs or [self.screened])
 
@@ -69,17 +76,45 @@ class Search:
 
     def run(self, recorded: Sequence[Case], constants: Callable[[Case], Collection[Literal]]) -> list[Found]:
         recorded = [case for case in recorded if case.real or self._invent]
-        screened = self._first(_fairly(recorded), share=0.5)
+        screened = self._first(_fairly(recorded), 0.5 * self.left)
         self.tried = _with_stale_marked([_checked(one) for one in screened])
         if self._invent:
             seeds = [one.case for one in self.tried if one.compared and not one.case.private]
-            self.tried += self._first(self._widened(seeds, constants), share=0.4)
+            self._widen(self._widened(seeds, constants))
             later = (case for one in self.tried for case in follow_ups(one.case, one.old, one.new))
-            self.tried += self._first(list(islice(later, _FOLLOW_UPS)), share=0.2)
-        suspects = _distinct(self._suspects(), _CANDIDATES * 2)
-        suspects = _distinct(self._repeat(suspects, SEEDS[:_EARLY]), _CANDIDATES)
-        leaders = _distinct(suspects, 1)
-        small = self._shrunk(leaders) if self._invent else {}
+            self.tried += self._first(list(islice(later, _FOLLOW_UPS)), 0.2 * self.left)
+        suspects = _distinct(self._suspects(), _CANDIDATES)
+        leaders = {_group(one): one for one in _distinct(suspects, 1)}
+        found = {_group(one.first): one for one in self._confirmed(list(leaders.values()))}
+        # A leader may have been chance, or may count for less than it seemed to.
+        settled = {
+            group for group, one in leaders.items() if group in found and _is_as_grave(found[group], one)
+        }
+        others = [one for one in suspects if _group(one) not in settled and one is not leaders[_group(one)]]
+        ranked = sorted([*found.values(), *self._confirmed(others)], key=lambda one: _weight(one.first))
+        best: dict[object, Found] = {}
+        for one in ranked:
+            best.setdefault(_group(one.first), one)
+        return list(best.values())
+
+    def _widen(self, cases: list[Case]) -> None:
+        """Batch by batch, until one shows nothing new. Where calls are quick, the first holds them all."""
+        size = self._affordable(_WIDER_SECONDS)
+        deadline = time.monotonic() + 0.4 * self.left
+        for start in range(0, len(cases), size):
+            known = set(map(_group, self._suspects()))
+            self.tried += self._first(cases[start : start + size], deadline - time.monotonic())
+            if set(map(_group, self._suspects())) <= known or time.monotonic() > deadline:
+                return
+
+    def _affordable(self, seconds: float) -> int:
+        """How many calls take so much processor time, going by the recorded ones."""
+        times = [one.old.seconds for one in self.tried if one.compared]
+        return max(_SMALLEST_BATCH, int(seconds * len(times) / max(sum(times), 0.001)))
+
+    def _confirmed(self, suspects: list[Tried]) -> list[Found]:
+        suspects = _distinct(self._repeat(suspects, SEEDS[:_EARLY]), _CANDIDATES // 2)
+        small = self._shrunk(_distinct(suspects, 1)) if self._invent else {}
         confirmed = {one.case: one for one in self._repeat([*suspects, *small.values()], SEEDS)}
         found = []
         for first in _distinct([confirmed[one.case] for one in suspects if one.case in confirmed], 1):
@@ -118,8 +153,8 @@ class Search:
             chosen.append(list(fresh.values())[:_WIDER_PER_TARGET])
         return _in_turn(chosen)[:_WIDER_IN_ALL]
 
-    def _first(self, cases: Sequence[Case], share: float) -> list[Tried]:
-        pairs = self._both(cases, SCREENING, self.left * share)
+    def _first(self, cases: Sequence[Case], seconds: float) -> list[Tried]:
+        pairs = self._both(cases, SCREENING, seconds)
         return [Tried(case, pair) for case, pair in zip(cases, pairs, strict=True)]
 
     def _both(self, cases: Sequence[Case], seed: int, seconds: float) -> list[tuple[Outcome, Outcome]]:
@@ -138,7 +173,7 @@ class Search:
             pairs = self._both([one.case for one in due], seed, max(self.left / (SEEDS.stop - seed), 10))
             suspects = [one for one in suspects if len(one.runs) >= seed]
             for one, pair in zip(due, pairs, strict=True):
-                again = one._replace(runs=(*one.runs, pair))
+                again = replace(one, runs=(*one.runs, pair))
                 if UNTRIED in pair:
                     self.unconfirmed.append(one)
                 elif again.differences:
@@ -152,11 +187,12 @@ class Search:
             if self.left < 10:
                 break
             options = {origin: smaller(one.case)[:_SHRINK_TRIES] for origin, one in shrinking.items()}
-            results = {one.case: one for one in self._first(_in_turn(options.values()), share=0.15)}
+            batch = _in_turn(options.values())[: self._affordable(_SHRINK_SECONDS)]
+            results = {one.case: one for one in self._first(batch, 0.15 * self.left)}
             kinds = {one.case: one.differences[0].kind for one in leaders}
             shrinking = {}
             for origin, cases in options.items():
-                for one in (results[case] for case in cases):
+                for one in (results[case] for case in cases if case in results):
                     if one.old.reached and kinds[origin] in (found.kind for found in one.differences):
                         best[origin] = shrinking[origin] = one
                         break
@@ -178,15 +214,23 @@ def _with_stale_marked(tried: list[Tried]) -> list[Tried]:
     for one in compared:
         if not one.case.fed_by and one.old.facts != one.new.facts:
             alike -= one.old.reached
-    return [one._replace(case=one.case._replace(stale=not one.case.fed_by <= alike)) for one in tried]
+    return [replace(one, case=one.case._replace(stale=not one.case.fed_by <= alike)) for one in tried]
 
 
 def _distinct(suspects: Iterable[Tried], each: int) -> list[Tried]:
     """A few calls for each kind of difference in each function: real ones first, then the shortest."""
     groups: defaultdict[object, list[Tried]] = defaultdict(list)
     for one in sorted(suspects, key=_weight):
-        groups[one.case.target, one.differences[0].kind].append(one)
+        groups[_group(one)].append(one)
     return _in_turn(group[:each] for group in islice(groups.values(), _GROUPS))
+
+
+def _group(tried: Tried) -> object:
+    return tried.case.target, tried.differences[0].kind
+
+
+def _is_as_grave(found: Found, suspect: Tried) -> bool:
+    return found.first.differences[0].arguable <= suspect.differences[0].arguable
 
 
 def _weight(tried: Tried) -> tuple[object, ...]:

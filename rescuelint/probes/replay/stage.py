@@ -29,8 +29,8 @@ class Stage:
             "modules": self._modules,
             "limit": _CALL_SECONDS,
             "touched": changed.spans() if side is Side.BEFORE else {},
-            "changed": tracing.changed_lines(lab) if side is Side.AFTER else {},
         }
+        self._changed_lines = tracing.changed_lines(lab) if side is Side.AFTER else {}
 
     def on(self, environment: Environment) -> Replayer:
         """Nothing is prepared until the first program comes."""
@@ -63,6 +63,7 @@ class Stage:
             "sources": list(sources),
             "seconds": seconds,
             "isolated": seed == SEEDS[0],
+            "changed": self._changed_lines if seed == SEEDS[0] else {},  # watching lines is slow
             "output": str(folder / "outcomes"),
         }
         (folder / "job.json").write_text(json.dumps(job))

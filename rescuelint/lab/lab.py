@@ -14,6 +14,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, TypeVar, Unpack
 
+from rescuelint.analysis.comparison import Comparison
 from rescuelint.change.change import Change
 from rescuelint.change.snapshot import Folder, Snapshot
 from rescuelint.lab import cache, interpreters, process, project, suite
@@ -75,6 +76,10 @@ class Lab:
     @property
     def sandboxed(self) -> bool:
         return self.workspace.sandbox is not Sandbox.NONE
+
+    @property
+    def comparison(self) -> Comparison:
+        return self.once("comparison", lambda: Comparison(self.change, self.settings))
 
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
         """Share a measurement between probes and threads."""

@@ -54,9 +54,12 @@ def runtime_requirements(tree: Snapshot) -> list[str]:
 
 def _without_tools(requirements: list[str], tree: Snapshot) -> list[str]:
     """One file often lists everything, and what pytest brings along would hide an undeclared import."""
-    sources = [path for path in tree.paths if path.endswith(".py") and role(path, Settings()) is Role.SOURCE]
-    used = imported(requirements, tree, sources)
+    used = imported(requirements, tree, source_modules(tree, Settings()))
     return [text for text in requirements if text in used or not is_tool(name(text))]
+
+
+def source_modules(tree: Snapshot, settings: Settings) -> list[str]:
+    return sorted(path for path in tree.paths if path.endswith(".py") and role(path, settings) is Role.SOURCE)
 
 
 def imports(tree: Snapshot, paths: Iterable[str]) -> set[str]:

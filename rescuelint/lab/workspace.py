@@ -67,7 +67,15 @@ class ScriptRun(NamedTuple):
     @property
     def records(self) -> list[dict[str, Any]]:
         """The JSON objects that it wrote line by line, which outlive a crash or a time-out."""
-        return [record for record in map(_parse, self.written.splitlines()) if isinstance(record, dict)]
+        return _records(self.written)
+
+
+def read_records(path: Path) -> list[dict[str, Any]]:
+    return _records(read_untrusted(path))
+
+
+def _records(content: bytes) -> list[dict[str, Any]]:
+    return [record for record in map(_parse, content.splitlines()) if isinstance(record, dict)]
 
 
 def _parse(content: bytes) -> Any:

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rescuelint.analysis import syntax
-from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Module
 from rescuelint.analysis.roles import Role
 from rescuelint.change.lines import LineDiff
@@ -68,7 +67,7 @@ def _runs_nothing(node: ast.stmt | ast.ExceptHandler) -> bool:
 
 def changed_sources(lab: Lab) -> list[ChangedSource]:
     def find() -> list[ChangedSource]:
-        pairs = Comparison(lab.change, lab.settings).python_files
+        pairs = lab.comparison.python_files
         return [ChangedSource(old, new) for _, old, new in pairs if new and new.role is Role.SOURCE]
 
     return lab.once("changed sources", find)

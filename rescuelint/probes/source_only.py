@@ -58,9 +58,8 @@ def _stand_ins(lab: Lab) -> set[str]:
     before, after = lab.change.before, lab.change.after
     layout = Layout(after.paths)
     sources: dict[str, set[str]] = defaultdict(set)
-    for path in after.paths:
-        if path.endswith(".py") and role(path, lab.settings) is Role.SOURCE:
-            sources[top_level(layout.name(path))].add(path)
+    for path in project.source_modules(after, lab.settings):
+        sources[top_level(layout.name(path))].add(path)
     new = {name for name, paths in sources.items() if paths.isdisjoint(before.paths)}
     new -= set(map(top_level, shipped.modules(lab, Side.BEFORE))) if new else set()
     others = [path for name in sources.keys() - new for path in sources[name]]

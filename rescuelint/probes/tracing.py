@@ -7,17 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rescuelint.analysis.comparison import Comparison
-from rescuelint.analysis.roles import Role, role
 from rescuelint.lab import project as packaging
 from rescuelint.lab.errors import NotInstallable
 from rescuelint.lab.lab import Lab, Side
-from rescuelint.lab.process import Completed
 from rescuelint.lab.pytest_run import Outcome, checkout, run_pytest
 from rescuelint.lab.sandbox import INSIDE
 from rescuelint.lab.suite import has_tests
-from rescuelint.lab.workspace import Platform, ScriptRun, read_untrusted
-from rescuelint.probes.examples.running import Extras
+from rescuelint.lab.workspace import Platform, read_records
 from rescuelint.probes.examples.trial import find, run_examples
 from rescuelint.probes.reach import changed_sources
 
@@ -37,21 +33,16 @@ class Traced(NamedTuple):
     cut_short: bool
 
 
-def comparison(lab: Lab) -> Comparison:
-    return lab.once("comparison", lambda: Comparison(lab.change, lab.settings))
-
-
 def modules(lab: Lab, side: Side) -> dict[str, str]:
     """The path of each source module, by the name under which it is imported."""
-    project = comparison(lab).before if side is Side.BEFORE else comparison(lab).after
+    project = lab.comparison.before if side is Side.BEFORE else lab.comparison.after
     tree = lab.snapshot(side)
     roots = [f"{root}/".lstrip("/") for root in packaging.import_roots(tree, lab.wheel_if_it_builds())]
     found: dict[str, str] = {}
-    for path in sorted(tree.paths):
-        if path.endswith(".py") and role(path, lab.settings) is Role.SOURCE:
-            stems = [path.removeprefix(root)[:-3] for root in roots if root and path.startswith(root)]
-            names = [stem.removesuffix("/__init__").replace("/", ".") for stem in stems]
-            found |= dict.fromkeys([project.layout.name(path), *names], path)
+    for path in packaging.source_modules(tree, lab.settings):
+        stems = [path.removeprefix(root)[:-3] for root in roots if root and path.startswith(root)]
+        names = [stem.removesuffix("/__init__").replace("/", ".") for stem in stems]
+        found |= dict.fromkeys([project.layout.name(path), *names], path)
     return found
 
 
@@ -89,7 +80,7 @@ def trace(lab: Lab, side: Side, platform: Platform, job: dict[str, object], seco
         if find(lab, readme) and (left := deadline - time.monotonic()) > 0:
             with suppress(NotInstallable):
                 environment = lab.environment(side, platform)
-                run_examples(lab, environment, readme, Extras(startup, writable=(folder,)), left)
+                run_examples(lab, environment, readme, startup, left)
     return Traced(read_records(output), failed, cut_short or time.monotonic() > deadline)
 
 
@@ -101,7 +92,3 @@ def _write_startup(folder: Path, job: dict[str, object]) -> Path:
         _STARTUP.format(folder=str(folder), package=PACKAGE, job=str(folder / "job.json")), "utf-8"
     )
     return startup
-
-
-def read_records(path: Path) -> list[dict[str, Any]]:
-    return ScriptRun(Completed(0, "", 0.0, timed_out=False), read_untrusted(path)).records

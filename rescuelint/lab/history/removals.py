@@ -6,9 +6,9 @@ from functools import cached_property
 
 from rescuelint.analysis.module import Module
 from rescuelint.analysis.project import Project
-from rescuelint.analysis.roles import Role, role
 from rescuelint.change.snapshot import Snapshot
 from rescuelint.lab.history.failures import IMPORT_ERRORS, UNLOADABLE, Failure
+from rescuelint.lab.project import source_modules
 from rescuelint.settings import Settings
 
 _PYTHON_2_NAMES = """apply basestring buffer cmp coerce execfile file intern long raw_input reduce reload
@@ -39,9 +39,7 @@ class Removals:
     def __init__(self, original: Snapshot, settings: Settings) -> None:
         self._tree = original
         self._project = Project(original, settings, frozenset())
-        self._paths = [
-            path for path in original.paths if path.endswith(".py") and role(path, settings) is Role.SOURCE
-        ]
+        self._paths = source_modules(original, settings)
         self._source = "\n".join(map(original.text, self._paths))
         self._packages = {self._project.layout.name(path).partition(".")[0] for path in self._paths}
 

@@ -38,8 +38,8 @@ def outcomes(lab: Lab) -> list[Outcome]:
 
 def _outcomes(lab: Lab) -> Iterator[Outcome]:
     current = find(lab, Side.AFTER)
-    known = {tuple(map(_content, steps)) for steps in current}
-    former = [steps for steps in find(lab, Side.BEFORE) if tuple(map(_content, steps)) not in known]
+    known = {_contents(steps) for steps in current}
+    former = [steps for steps in find(lab, Side.BEFORE) if _contents(steps) not in known]
     groups = [(Side.AFTER, steps) for steps in current] + [(Side.BEFORE, steps) for steps in former]
     scripts_deadline = 0.0
     for side, steps in sorted(groups, key=lambda group: group[1][0].kind is Kind.SCRIPT):
@@ -53,8 +53,8 @@ def _outcomes(lab: Lab) -> Iterator[Outcome]:
             yield replace(outcome, in_original=side is Side.BEFORE)
 
 
-def _content(step: Step) -> object:
-    return step.source, step.shown
+def _contents(steps: list[Step]) -> tuple[object, ...]:
+    return tuple(step.content for step in steps)
 
 
 def _by_example(found: list[Outcome]) -> list[list[Outcome]]:
@@ -62,12 +62,10 @@ def _by_example(found: list[Outcome]) -> list[list[Outcome]]:
     blocks: dict[object, list[Outcome]] = {}
     for outcome in sorted(found, key=lambda outcome: outcome.in_original):
         blocks.setdefault((outcome.in_original, outcome.step.path, outcome.step.block), []).append(outcome)
-    current = {(_content(outcome.step), outcome.status) for outcome in found if not outcome.in_original}
+    current = {(outcome.step.content, outcome.status) for outcome in found if not outcome.in_original}
     examples = []
     for steps in blocks.values():
-        fresh = [
-            one for one in steps if not one.in_original or (_content(one.step), one.status) not in current
-        ]
+        fresh = [one for one in steps if not one.in_original or (one.step.content, one.status) not in current]
         if any(map(_is_telling, fresh)):
             examples.append(fresh)
     return examples

@@ -11,7 +11,7 @@ from rescuelint.lab.workspace import Platform
 from rescuelint.model import Origin, Status
 from rescuelint.probes import origins, past
 from rescuelint.probes.examples.judge import judge
-from rescuelint.probes.examples.model import Outcome, Step
+from rescuelint.probes.examples.model import Outcome
 from rescuelint.probes.examples.running import Runner
 from rescuelint.probes.examples.trial import find, original
 
@@ -21,11 +21,11 @@ _NEW = Label(Origin.INTRODUCED, "The change added or rewrote this example.")
 def dated(lab: Lab, outcomes: list[Outcome]) -> list[Outcome]:
     """An example that the change wrote is its own to get right, so only the original's are tried."""
     groups = find(lab, Side.BEFORE)
-    former = {_identity(step) for steps in groups for step in steps}
+    former = {step.content for steps in groups for step in steps}
     failures = {
-        _identity(one.step): Failure.from_line(one.symptom or one.message)
+        one.step.content: Failure.from_line(one.symptom or one.message)
         for one in outcomes
-        if _is_in_question(one) and _identity(one.step) in former
+        if _is_in_question(one) and one.step.content in former
     }
 
     def attempt(side: Side, platform: Platform) -> dict[object, Failure | None]:
@@ -37,22 +37,18 @@ def dated(lab: Lab, outcomes: list[Outcome]) -> list[Outcome]:
         deadline = time.monotonic() + past.patience(lab)
         runner = Runner(lab, environment, original(lab), Side.BEFORE, deadline, imports_first=roots)
         return {
-            _identity(one.step): Failure.from_line(one.symptom) if one.symptom else None
+            one.step.content: Failure.from_line(one.symptom) if one.symptom else None
             for steps in groups
-            if any(_identity(step) in failures for step in steps)
+            if any(step.content in failures for step in steps)
             for one in judge(steps, runner.observe(steps), runner.original)
             if _is_in_question(one) or (one.status is Status.PASSED and not one.symptom)
         }
 
     found = origins.labels(lab, failures, attempt)
     return [
-        _labelled(one, found.get(_identity(one.step)) if _identity(one.step) in former else _NEW)
+        _labelled(one, found.get(one.step.content) if one.step.content in former else _NEW)
         for one in outcomes
     ]
-
-
-def _identity(step: Step) -> object:
-    return step.source, step.shown
 
 
 def _is_in_question(outcome: Outcome) -> bool:

@@ -45,6 +45,11 @@ class Step:
     python2: bool = False
 
     @property
+    def content(self) -> object:
+        """The same for a step that both sides have, wherever it stands."""
+        return self.source, self.shown
+
+    @property
     def only_imports(self) -> bool:
         return self.kind is Kind.PYTHON and bool(self.imports) and not self.reads
 
@@ -92,11 +97,6 @@ class Outcome:
     differs: bool = False  # it ran, and showed something else
     in_original: bool = False  # from the README or examples/ as they were before the change
     origin: Origin | None = None
-
-    @property
-    def key(self) -> tuple[str, int, str]:
-        """The same for one step in any environment."""
-        return self.step.path, self.step.line, self.step.source
 
 
 class Project(NamedTuple):

@@ -7,8 +7,6 @@ from functools import cached_property
 from rescuelint.analysis import packaging
 from rescuelint.analysis.layout import Layout
 from rescuelint.analysis.removals.tables import table
-from rescuelint.analysis.roles import Role, role
-from rescuelint.change.snapshot import Snapshot
 from rescuelint.lab import project
 from rescuelint.lab.lab import Lab, Side
 from rescuelint.probes import shipped
@@ -33,16 +31,9 @@ class Original:
             commands.update(wheel.scripts if (wheel := self._lab.wheel_if_it_builds(side)) else ())
         return Project(frozenset(filter(str.isidentifier, modules)), frozenset(commands))
 
-    def _source_files(self, tree: Snapshot) -> list[str]:
-        return [
-            path
-            for path in tree.paths
-            if path.endswith(".py") and role(path, self._lab.settings) is Role.SOURCE
-        ]
-
     @cached_property
     def _source(self) -> str:
-        return "\n".join(map(self._before.text, self._source_files(self._before)))
+        return "\n".join(map(self._before.text, project.source_modules(self._before, self._lab.settings)))
 
     def owns(self, file: str) -> bool:
         """Whether a file that the sandbox saw is part of the project as installed."""
@@ -62,7 +53,7 @@ class Original:
         after = self._lab.snapshot(Side.AFTER)
         word = re.compile(rf"\b{name}\b")
         return bool(was_defined) and not any(
-            word.search(after.text(path)) for path in self._source_files(after)
+            word.search(after.text(path)) for path in project.source_modules(after, self._lab.settings)
         )
 
     def installs(self, command: str) -> bool:

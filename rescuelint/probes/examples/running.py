@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,22 +24,13 @@ _RESTARTS = 3
 _CRASHES = {4, 6, 7, 8, 11}  # SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGSEGV
 
 
-class Extras(NamedTuple):
-    """What another probe adds to a run."""
-
-    startup: Path | None = None  # a script that every Python process runs first
-    env: Mapping[str, str] = {}
-    readable: tuple[Path, ...] = ()
-    writable: tuple[Path, ...] = ()
-
-
 class Runner(NamedTuple):
     lab: Lab
     environment: Environment
     original: Original
     side: Side  # whose README and examples/ these are
     deadline: float  # on time.monotonic()
-    extras: Extras = Extras()
+    startup: Path | None = None  # a script that every Python process runs first; its folder is writable
     imports_first: tuple[Path, ...] = ()  # folders that stand in for the installed project
 
     def observe(self, steps: Sequence[Step], hash_seed: int = 0) -> list[Observation | None]:
@@ -64,16 +55,14 @@ class Runner(NamedTuple):
         request = {"budget": budget, "steps": [_planned(index, step, limit) for index, step in steps.items()]}
         watch = self.lab.workspace.folder()
         (watch / "sitecustomize.py").write_bytes((INSIDE / "example_watch.py").read_bytes())
-        startup = self.extras.startup
         variables = {
             "PYTHONPATH": ":".join(map(str, (watch, *self.imports_first))),
             "PYTHONHASHSEED": str(hash_seed),
             "PYTHONUNBUFFERED": "1",
             "RESCUELINT_EVENTS": str(watch / "events"),
-            "RESCUELINT_STARTUP": str(startup or ""),
+            "RESCUELINT_STARTUP": str(self.startup or ""),
             "BROWSER": "true",
             "OMP_NUM_THREADS": "1",  # on small examples, numerical libraries lose time to their threads
-            **self.extras.env,
         }
         run = self.lab.run_script(
             self.environment,
@@ -82,8 +71,8 @@ class Runner(NamedTuple):
             cwd=self.lab.copy(self._surroundings(steps.values())),
             env=variables,
             timeout=budget + _GRACE,
-            readable=[*self.extras.readable, *self.imports_first, *([startup] if startup else [])],
-            writable=[*self.extras.writable, watch],
+            readable=self.imports_first,
+            writable=[watch, self.startup.parent] if self.startup else [watch],
         )
         records = run.records
         if not records and not run.completed.ok and not run.completed.timed_out:

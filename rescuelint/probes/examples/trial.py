@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.workspace import Environment
@@ -12,7 +13,7 @@ from rescuelint.probes.examples import compare, finding
 from rescuelint.probes.examples.judge import judge
 from rescuelint.probes.examples.model import Observation, Outcome, Step
 from rescuelint.probes.examples.original import Original
-from rescuelint.probes.examples.running import Extras, Runner
+from rescuelint.probes.examples.running import Runner
 
 _HASH_SEEDS = 8  # with fewer, a small set keeps its order by luck
 _UNPORTED_OUTPUT = re.compile(r"object at 0x|\bb['\"]|dict_(keys|values|items)|\brange\(|\d\.\d")
@@ -32,11 +33,11 @@ def find(lab: Lab, side: Side) -> list[list[Step]]:
 
 
 def run_examples(
-    lab: Lab, environment: Environment, side: Side, extras: Extras | None = None, budget: float | None = None
+    lab: Lab, environment: Environment, side: Side, startup: Path | None = None, budget: float | None = None
 ) -> list[Outcome]:
     """The outcome of each step of one side's examples, run once in any environment."""
     deadline = time.monotonic() + (budget or lab.workspace.timeout)
-    runner = Runner(lab, environment, original(lab), side, deadline, extras or Extras())
+    runner = Runner(lab, environment, original(lab), side, deadline, startup)
     return [
         outcome
         for steps in find(lab, side)

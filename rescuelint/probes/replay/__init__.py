@@ -21,7 +21,7 @@ from rescuelint.probes.replay.stage import Stage
 
 
 def run(lab: Lab) -> ProbeResult:
-    changed = Changed(tracing.comparison(lab))
+    changed = Changed(lab.comparison)
     if not changed.functions:
         return ProbeResult("replay", Status.SKIPPED, "the change touches no function of the original")
     new_environment = _environment(lab, Side.AFTER, lab.today)

@@ -8,7 +8,7 @@ from pathlib import Path
 from rescuelint.lab.errors import LabError
 from rescuelint.lab.lab import Lab, Side
 from rescuelint.lab.pytest_run import Checkout, checkout
-from rescuelint.lab.workspace import Environment, Platform
+from rescuelint.lab.workspace import Environment, Platform, read_records
 from rescuelint.probes import tracing
 from rescuelint.probes.replay.changed import Changed
 from rescuelint.probes.replay.records import UNTRIED, Outcome, read_outcome
@@ -75,7 +75,7 @@ class Stage:
             readable=[copy.folder, tools],
             timeout=max(seconds, 0) + _START_SECONDS,
         )
-        outcomes = list(map(read_outcome, tracing.read_records(folder / "outcomes")))[: len(sources)]
+        outcomes = list(map(read_outcome, read_records(folder / "outcomes")))[: len(sources)]
         if not outcomes and not completed.ok and not completed.timed_out:
             raise LabError(
                 f"calls could not be replayed {self._side} the change: {completed.reason}", completed.output

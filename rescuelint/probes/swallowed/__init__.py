@@ -13,7 +13,7 @@ from rescuelint.model import ProbeResult, Problem, Status
 from rescuelint.probes.past import patience
 from rescuelint.probes.reach import ChangedSource, changed_sources
 from rescuelint.probes.swallowed import handlers
-from rescuelint.probes.tracing import changed_lines, comparison, trace
+from rescuelint.probes.tracing import changed_lines, trace
 
 
 def run(lab: Lab) -> ProbeResult:
@@ -44,7 +44,7 @@ def _problems(
     for record in records:
         with suppress(KeyError, TypeError, ValueError):  # the project's code ran beside the writer
             (path, line), (handler_path, arrival) = record["raised"], record["met"]
-            source, module = sources[path], comparison(lab).after.module(handler_path)
+            source, module = sources[path], lab.comparison.after.module(handler_path)
             statement, then = handlers.statement_at(source.module, line), set(map(int, record["then"]))
             name, message = str(record["error"]), re.sub(r" \(/[^)]*\)$", "", str(record["message"]))
             catch = module and handlers.catcher(module, arrival, name, then)

@@ -1,13 +1,23 @@
-"""The dotted names that one module loads."""
+"""What one module loads: by name, and at any remove."""
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from rescuelint.analysis.module import Module
 
 # "app.views" or "app.cli:main", in quotes
 _DOTTED = re.compile(r"""["'](\.*[A-Za-z_][\w.]*)(?::[\w.]+)?["']""")
+
+
+def reachable(start: str, imports: Callable[[str], Iterable[str]]) -> Iterator[str]:
+    """A file, and all that it imports at any remove, the nearest first."""
+    seen, queue = {start}, [start]
+    for path in queue:
+        yield path
+        fresh = set(imports(path)) - seen
+        seen |= fresh
+        queue += fresh
 
 
 def loaded_names(module: Module) -> set[str]:

@@ -172,7 +172,8 @@ def changed_defaults(old: Definition, new: Definition) -> Iterator[tuple[str, st
         moved_in = now in _SENTINELS and (was in (*_EMPTY, *_SENTINELS) or _fills_in(new, name, was_meant))
         moved_out = was in _SENTINELS and _fills_in(old, name, now_meant)
         if was_meant != now_meant and not (moved_in or moved_out or _had_to_go(old, default)):
-            yield name, was, now
+            # The same name may now be imported from another place.
+            yield (name, was, now) if was != now else (name, was_meant, now_meant)
 
 
 def _had_to_go(function: Definition, default: ast.expr) -> bool:

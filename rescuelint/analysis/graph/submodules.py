@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.comparison import Comparison, shared
+from rescuelint.analysis.graph.imported import reachable
 from rescuelint.analysis.graph.imports import graph_of
 from rescuelint.analysis.graph.members import binds
 from rescuelint.analysis.graph.mismatches import Mismatch
@@ -63,13 +64,13 @@ def _stands_for(package: Module, node: ast.Import | ast.ImportFrom, word: str) -
 
 def _loads(start: Module, wanted: Module) -> bool:
     """Whether any chain of imports leads from one module to another."""
-    project, reached = start.project, [start.path]
-    for path in reached:
-        if path == wanted.path:
-            return True
-        if module := project.module(path):
-            reached += graph_of(project).imports(module).difference(reached)
-    return False
+    project = start.project
+
+    def imports(path: str) -> frozenset[str]:
+        module = project.module(path)
+        return graph_of(project).imports(module) if module else frozenset()
+
+    return wanted.path in reachable(start.path, imports)
 
 
 def unloaded_uses(comparison: Comparison) -> Iterator[Mismatch]:

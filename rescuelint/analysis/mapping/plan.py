@@ -2,9 +2,10 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 
+from rescuelint.analysis.graph.imported import reachable
 from rescuelint.analysis.graph.imports import graph_of
 from rescuelint.analysis.mapping.breakage import breakage, implicit_imports
 from rescuelint.analysis.mapping.model import Checkpoint, LookAlike, Plan, Unread
@@ -64,7 +65,7 @@ def _checkpoints(project: Project, broken: list[Module], tests: list[Module]) ->
     if build:
         yield Checkpoint("Make it install", tuple(build))
 
-    waiting = {test.path: _reached(test.path, imports) & set(source) for test in tests}
+    waiting = {test.path: set(source).intersection(reachable(test.path, imports)) for test in tests}
     for files in _joined(_in_order(project, source)):
         unblocked = [test for test, needs in waiting.items() if needs and needs <= set(files)]
         waiting = {test: needs - set(files) for test, needs in waiting.items()}
@@ -83,20 +84,10 @@ def _imports(project: Project, path: str) -> set[str]:
     return {*graph_of(project).imports(module), *(neighbour for _, neighbour in implicit_imports(module))}
 
 
-def _reached(start: str, imports: Callable[[str], Iterable[str]]) -> set[str]:
-    """A file, and all that it imports at any remove."""
-    reached, pending = {start}, [start]
-    while pending:
-        fresh = set(imports(pending.pop())) - reached
-        reached |= fresh
-        pending += fresh
-    return reached
-
-
 def _in_order(project: Project, paths: list[str]) -> list[list[str]]:
     """Each file comes after those that it is built on, at any remove. Files in a cycle form one group."""
     needs = cache(lambda path: set(_foundations(project, path)))
-    below = {path: frozenset(_reached(path, needs).intersection(paths)) for path in paths}
+    below = {path: frozenset(paths).intersection(reachable(path, needs)) for path in paths}
     groups = defaultdict(list)
     for path in sorted(paths, key=lambda path: (len(below[path]), path)):
         groups[below[path]].append(path)

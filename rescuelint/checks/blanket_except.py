@@ -4,9 +4,9 @@ from rescuelint.analysis.behaviour.bodies import bodies
 from rescuelint.analysis.behaviour.errors.aliases import widened_aliases
 from rescuelint.analysis.behaviour.errors.exceptions import describe
 from rescuelint.analysis.behaviour.errors.handler_history import History, histories
-from rescuelint.analysis.behaviour.errors.handlers import absorbing_return, keeps_error
 from rescuelint.analysis.behaviour.errors.outcomes import Outcome
 from rescuelint.analysis.behaviour.errors.tolerance import is_faithful_catch_all
+from rescuelint.analysis.behaviour.errors.wrappers import absorbing_return, keeps_error, raising_methods
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.checks import flag, listing, worst_per_line
 from rescuelint.checks._behaviour import at_their_cause
@@ -32,14 +32,17 @@ def check(comparison: Comparison) -> Iterator[Finding]:
         message = f"`{name}` can now mean every exception, so the handler at {handler} catches bugs too."
         found.append(flag(scope, node, message, "Name the errors that today's library raises."))
     yield from worst_per_line(at_their_cause(comparison, found))
+    yield from _absorbing_exits(comparison)
+
+
+def _absorbing_exits(comparison: Comparison) -> Iterator[Finding]:
     for method in (body.definition for body in bodies(comparison).news):
-        old = comparison.counterpart(method)
-        if (last := absorbing_return(method)) and not (old and absorbing_return(old)):
-            message = (
-                f"`{method.name}` now returns true, which stops every exception raised in the `with` block."
-            )
-            fix = "Return False, or true only for the errors that you expect."
-            yield flag(method, last, message, fix, blocks=not keeps_error(method))
+        old, last = comparison.counterpart(method), absorbing_return(method)
+        if not last or (old and absorbing_return(old)) or raising_methods(method):
+            continue
+        message = f"`{method.name}` now returns true, which stops every exception raised in the `with` block."
+        fix = "Return False, or true only for the errors that you expect."
+        yield flag(method, last, message, fix, blocks=not keeps_error(method))
 
 
 def _harm(history: History) -> str:

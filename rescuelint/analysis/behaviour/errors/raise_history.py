@@ -100,11 +100,17 @@ def _arrivals(found: Bodies, raised: dict[Body, list[Raise]]) -> list[Raise]:
 
 def _went_deeper(old: Raise, edit: Edit, arrivals: list[Raise]) -> bool:
     """Whether a function that it still calls has gained the same raise, to serve all of its callers."""
+    if turnover(edit).gained and any(_is_the_same_check(old, new) for new in arrivals):
+        return True  # the way there may lead through an object whose class cannot be told
     alike = {new.scope for new in arrivals if new.kind == old.kind and (old.is_like(new) or old.handler)}
     reached = {edit.new.definition}
     for _ in range(_MAX_DEPTH if alike else 0):
         reached |= {helper for scope in reached for call in scope.calls if (helper := callee(scope, call))}
     return not alike.isdisjoint(reached - {edit.new.definition})
+
+
+def _is_the_same_check(old: Raise, new: Raise) -> bool:
+    return bool(old.subjects) and (old.kind, old.cases, old.subjects) == (new.kind, new.cases, new.subjects)
 
 
 def _is_own(item: Raise) -> bool:

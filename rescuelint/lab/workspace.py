@@ -117,7 +117,9 @@ class Workspace:
 
     def close(self) -> None:
         # Not shutil.rmtree: tests leave folders that are locked, or nested past the recursion limit.
-        script = 'rm -rf "$0" || { chmod -R u+rwX "$0"; rm -rf "$0"; }'
+        # Several at a time at first, since it mostly waits for the disk.
+        script = 'printf "%s\\0" "$0"/* | xargs -0 -n 2 -P 8 rm -rf; '
+        script += 'rm -rf "$0" || { chmod -R u+rwX "$0"; rm -rf "$0"; }'
         subprocess.run(
             ["/bin/sh", "-c", script, self.root],
             env={"PATH": SYSTEM_PATH},

@@ -189,7 +189,7 @@ def _is_other_choice(was: ast.AST, now: ast.AST) -> bool:
     """`np.zeros` to `np.ones`: one plain word of an object's for another. A rename keeps part of the word."""
     if not (isinstance(was, ast.Attribute) and isinstance(now, ast.Attribute)):
         return False
-    are_plain = all(word.isalpha() and word.islower() for word in (was.attr, now.attr))
+    are_plain = all(word.isalpha() and word[1:].islower() for word in (was.attr, now.attr))
     are_related = was.attr[:_STEM] in now.attr or now.attr[:_STEM] in was.attr
     return are_plain and not are_related and ast.dump(was.value) == ast.dump(now.value)
 

@@ -36,7 +36,7 @@ def check(comparison: Comparison) -> Iterator[Finding]:
 
 def _raise(comparison: Comparison, loss: Loss) -> Finding:
     old, new, blocks, _ = loss
-    name = old.kind.name if old.kind else "the error"
+    name = old.kind.name if old.kind else "an error"
     was = f"{_when(*old.condition) if old.condition else 'This'} used to raise {name}"
     if new is None:
         site, fix = old.step.site, _restore(comparison, old.kind)

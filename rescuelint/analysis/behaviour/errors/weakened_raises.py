@@ -57,9 +57,18 @@ def _in_fewer_cases(
     is_narrowed = any(_is_narrowed(case, other - outer) for case in missing for other in new.cases)
     if lost_a_case or (lost_a_twin and old.subjects <= edit.new.names):
         yield Loss(old, new, True, edit)
-    elif is_narrowed or _is_newly_nested(old, new, edit):
+    elif (is_narrowed and not _took_in_a_way_out(old, edit)) or _is_newly_nested(old, new, edit):
         or_became_and = bool(missing) and set().union(*new.cases) == set().union(*old.cases)
         yield Loss(old, new, or_became_and or _waits_for_new_parameter(new, edit), edit)
+
+
+def _took_in_a_way_out(old: Raise, edit: Edit) -> bool:
+    """Whether an `if ...: return` just before the raise is gone, so that its test is the added one."""
+    block = getattr(old.scope.parents[old.step.node], "body", [])
+    match block:
+        case [ast.If(_, [ast.Return()]) as way_out, ast.Raise()] if not old.step.via:
+            return edit.is_removed(way_out)
+    return False
 
 
 def _implied_by(cases: frozenset[frozenset[str]]) -> set[frozenset[str]]:

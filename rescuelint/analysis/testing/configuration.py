@@ -139,8 +139,15 @@ def _for_tasks(section: str, key: str, value: str, path: str) -> Iterator[Settin
         if key == "commands" and is_for_recent_python and not found and "{[" not in value:
             yield Setting(Effect.IDLES, f"[{section}]", path, 0)
     elif key in ("envlist", "env_list"):
-        for whole, factor in _RECENT_MINOR.findall(value):
+        for whole, factor in _RECENT_MINOR.findall(_without_short_factors(value)):
             yield Setting(Effect.PYTHON, f"3.{whole or factor}", path, 0)
+
+
+def _without_short_factors(environments: str) -> str:
+    """tox's `py31{0,4}` or `py31{0-4}` as `py3{10,14}`. Of a range, the ends are enough."""
+    return re.sub(
+        r"(?<=py3)1\{([\d,-]+)\}", lambda group: "{1" + re.sub("[,-]", ",1", group[1]) + "}", environments
+    )
 
 
 def _for_pytest(key: str, value: str, path: str) -> Iterator[Setting]:

@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import re
 from contextlib import suppress
 
 import pytest
@@ -68,7 +69,9 @@ def test_reordering_functions_gives_no_finding(tree, random):
 def test_moving_a_module_behind_its_old_name_gives_no_finding(tree):
     with suppress(SyntaxError):
         compile(tree["app/core.py"], "core", "exec")
-        moved = tree | {"app/_moved.py": tree["app/core.py"], "app/core.py": "from app._moved import *\n"}
+        private = re.findall(r"^(?:def |class )?(_[a-zA-Z]\w*)(?= =|[(:])", tree["app/core.py"], re.MULTILINE)
+        front = "".join(f"from app._moved import {name}\n" for name in ("*", *private))
+        moved = tree | {"app/_moved.py": tree["app/core.py"], "app/core.py": front}
         assert check_files(tree, moved).findings == ()
 
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from rescuelint.analysis import testing
 from rescuelint.analysis.comparison import Comparison
 from rescuelint.analysis.module import Definition
-from rescuelint.analysis.names import dotted, symbol
-from rescuelint.analysis.syntax import last_name, walk
+from rescuelint.analysis.names import dotted, follow, symbol
+from rescuelint.analysis.syntax import argument, last_name, walk
 from rescuelint.analysis.testing.relevance import edits_tests
 from rescuelint.checks import flag
 from rescuelint.checks._testing import excused, flag_example, flag_in_test
@@ -194,10 +194,22 @@ def _skips_in(scope: Definition) -> list[ast.AST]:
         testing.bites(skip.when) for skip in testing.trace_function(scope).skips
     ):
         return [scope.node]
+    elif testing.is_automatic(scope):
+        found = [call for call in scope.calls if _applies_xfail(scope, call)]
     else:
         return []
     by_line = {getattr(node, "lineno", 0): node for node in found if testing.can_run(scope, node)}
     return list(by_line.values())
+
+
+def _applies_xfail(fixture: Definition, call: ast.Call) -> bool:
+    """As in `request.applymarker(pytest.mark.xfail(reason="why"))`, where the mark has no condition."""
+    if last_name(call) not in ("applymarker", "add_marker") or not call.args:
+        return False
+    scope, mark = follow(fixture, call.args[0])
+    if isinstance(mark, ast.Call) and not argument(mark, 0, "condition"):
+        mark = mark.func
+    return dotted(scope, mark) == "pytest.mark.xfail"
 
 
 def _listed_names(hook: Definition) -> set[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rescuelint.analysis.comparison import Comparison, shared
+from rescuelint.analysis.graph.data import inlined
 from rescuelint.analysis.module import Binding, Definition
 from rescuelint.analysis.names import symbol
 from rescuelint.analysis.roles import Role, role
@@ -37,8 +38,14 @@ def readers(comparison: Comparison) -> dict[Definition, Cause]:
 
 def _causes(old: Definition, new: Definition) -> Iterator[Cause]:
     for name, bindings in () if new.function else new.bindings.items():
-        if name in old.bindings and _can_steer(old.bindings[name][-1], bindings[-1]):
+        if name in old.bindings and _can_steer(_last(old, name), _last(new, name)):
             yield Cause(new, name, bindings[-1].node)
+
+
+def _last(scope: Definition, name: str) -> Binding:
+    """A name's last binding, with the value that a data file gives it."""
+    binding = scope.bindings[name][-1]
+    return binding._replace(value=binding.value and inlined(scope.module, binding.value))
 
 
 def _can_steer(was: Binding, now: Binding) -> bool:

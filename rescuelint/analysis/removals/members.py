@@ -9,7 +9,7 @@ from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import is_local, symbol
 from rescuelint.analysis.project import Project
 from rescuelint.analysis.removals.classes import classes_of
-from rescuelint.analysis.removals.reading import bindings_of, is_fragment, libraries
+from rescuelint.analysis.removals.reading import bindings_of, is_fragment, libraries, outside_name
 from rescuelint.analysis.removals.tables import Removal, table
 from rescuelint.analysis.syntax import last_name, written
 
@@ -33,6 +33,12 @@ def is_member(scope: Definition, node: ast.expr, removal: Removal) -> bool:
     if removal.name == "dict":  # a function of that name, such as six has, casts no doubt
         return not (_is_named_after_library(scope, node.value) or _has_method(project, removal.member))
     return bool(removal.argument) or not _is_defined(project, removal.member)
+
+
+def is_taken_from_class(scope: Definition, node: ast.expr, removal: Removal) -> bool:
+    """As in `filter(Thread.isAlive, workers)`, which fails though it calls nothing."""
+    is_named = outside_name(scope, node) == f"{removal.name}.{removal.member}"
+    return is_named and not _is_defined(scope.module.project, removal.member)
 
 
 def _is_module(scope: Definition, node: ast.expr) -> bool:

@@ -12,7 +12,7 @@ from rescuelint.analysis.names import symbol
 from rescuelint.analysis.project import Project
 from rescuelint.analysis.removals.arguments import fits, inherited_removals
 from rescuelint.analysis.removals.guards import IMPORT_ERRORS, is_guarded
-from rescuelint.analysis.removals.members import is_member
+from rescuelint.analysis.removals.members import is_member, is_taken_from_class
 from rescuelint.analysis.removals.reading import (
     USUAL_NAMES,
     bindings_of,
@@ -221,6 +221,8 @@ def _member_or_call(scope: Definition, node: ast.Name | ast.Attribute) -> Use | 
     word = name.rpartition(".")[2] if isinstance(node, ast.Name) else node.attr
     # The row whose class is known comes first: a DataFrame's iteritems is not a dict's.
     for removal in sorted(table().by_word.get(word, ()), key=lambda row: row.receiver):
+        if removal.member and removal.call == "" and not call and is_taken_from_class(scope, node, removal):
+            return Use(removal, scope, node)
         if removal.call is not None and not (call and fits(scope, call, removal)):
             continue
         if is_member(scope, node, removal) if removal.member else name == removal.name:

@@ -5,6 +5,8 @@ import re
 from itertools import takewhile
 from textwrap import dedent
 
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import dotted
 from rescuelint.analysis.roles import Role
 from rescuelint.analysis.testing.retired import named_in
 from rescuelint.analysis.testing.strength import subjects
@@ -18,6 +20,7 @@ _PURE = re.compile(
 _TAKES_FREQUENCY = ("freq", "unit", "resample", "asfreq", "rolling", "floor", "ceil", "round", "Timedelta")
 _PANDAS_UNITS = {"N": "ns", "U": "us", "L": "ms", "S": "s", "T": "min", "H": "h"}
 _PANDAS_UNITS |= {"M": "ME", "Q": "QE", "Y": "YE", "A": "YE", "AS": "YS", "BM": "BME"}
+_PACKERS = ("struct.pack", "zlib.compress", "marshal.dumps")
 _MOCKS = ("Mock", "MagicMock", "NonCallableMock", "AsyncMock", "create_autospec", "SimpleNamespace")
 
 
@@ -130,7 +133,7 @@ def _is_respelled(was: Term, now: Term, old: Term, new: Term, renamed: set[str],
 
 
 def became_its_bytes(was: Term, now: Term, test: Term) -> bool:
-    """Whether a text became the very bytes that the code under test had always spelled out."""
+    """Whether a text became the very bytes that the code under test had always spelled out, or packed."""
     called = (term.definition for term in test.walk())
     source = [item for item in called if item and item.module.role is Role.SOURCE]
     nodes = (node for item in source for scope in (item, *item.members) for node in scope.nodes)
@@ -138,7 +141,17 @@ def became_its_bytes(was: Term, now: Term, test: Term) -> bool:
         node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, bytes)
     )
     texts = {term.label.encode("latin-1", "replace") for term in was.constants if isinstance(term.label, str)}
-    return bool(texts) and {term.label for term in now.constants} == texts and texts <= set(spelled)
+    if not texts or {term.label for term in now.constants} != texts:
+        return False
+    return texts <= set(spelled) or (bool(source) and all(map(_returns_binary_data, source)))
+
+
+def _returns_binary_data(function: Definition) -> bool:
+    """Whether all that it returns is data that was never text, though Python 2 held it in a str."""
+    results = [item.value for item in function.statements if isinstance(item, ast.Return)]
+    return bool(results) and all(
+        isinstance(result, ast.Call) and dotted(function, result.func) in _PACKERS for result in results
+    )
 
 
 def _is_frequency(text: Term, claim: Term) -> bool:

@@ -1,13 +1,17 @@
 """Traps in the scientific and image libraries. Each function says whether a swap falls into its trap."""
 
 import ast
+import re
 
 from rescuelint.analysis.evaluate import UNKNOWN
+from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import constant
-from rescuelint.analysis.syntax import last_name, walk
+from rescuelint.analysis.syntax import argument, keyword, last_name, walk, words, written
 from rescuelint.analysis.traps.place import unpacked_into
 from rescuelint.analysis.traps.swap import Swap
 
+_INTEGER_TYPE = re.compile(r"\bu?int\d*\b")
+_KEEP_THE_INDEX = words("read_csv read_table read_excel astype set_index sort_index dropna fillna copy")
 _LOSSES = {
     "mse": "squared_error",
     "ls": "squared_error",
@@ -67,7 +71,32 @@ def read_only_buffer(swap: Swap) -> bool:
 def label_as_position(swap: Swap) -> bool:
     index = getattr(swap.new.parent, "slice", None)
     parts = index.elts if isinstance(index, ast.Tuple) else [index] if index else []
-    return any(swap.new.at(part).is_text() for part in parts)
+    if any(swap.new.at(part).is_text() for part in parts):
+        return True
+    old_index = getattr(swap.old.parent, "slice", None)
+    if not (index and old_index) or ast.dump(index) != ast.dump(old_index):
+        return False
+    picks_rows = bool(parts) and ast.unparse(parts[0]) != ":"
+    return picks_rows and _has_integer_labels(swap.new.scope, getattr(swap.new.node, "value", None))
+
+
+def _has_integer_labels(scope: Definition, frame: ast.expr | None) -> bool:
+    """Whether its index is a column that is declared as integers. `ix` then took a number for a label."""
+    values = [binding.value for binding in scope.bindings.get(written(frame), ())]
+    calls = [node for node in walk(filter(None, values)) if isinstance(node, ast.Call)]
+    may_get_another = ".index" in scope.source or "inplace" in scope.source
+    if may_get_another or None in values or not set(map(last_name, calls)) <= _KEEP_THE_INDEX:
+        return False
+    indexes, integers = [], set()
+    for call in calls:
+        is_set_index = last_name(call) == "set_index"
+        if column := argument(call, 0, "keys") if is_set_index else keyword(call, "index_col"):
+            indexes.append(ast.dump(column))
+        types = argument(call, 0, "dtype") if last_name(call) == "astype" else keyword(call, "dtype")
+        for key, kind in zip(types.keys, types.values, strict=True) if isinstance(types, ast.Dict) else ():
+            if key and _INTEGER_TYPE.search(ast.unparse(kind)):
+                integers.add(ast.dump(key))
+    return len(indexes) == 1 and indexes[0] in integers
 
 
 def concat_index(swap: Swap) -> bool:

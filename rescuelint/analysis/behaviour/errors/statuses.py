@@ -10,8 +10,9 @@ from rescuelint.analysis.behaviour.errors.exceptions import ErrorType, caught
 from rescuelint.analysis.behaviour.errors.outcomes import is_failure_code
 from rescuelint.analysis.behaviour.errors.raises import Loss
 from rescuelint.analysis.behaviour.processes.children import children
+from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.talk import is_talk
-from rescuelint.analysis.behaviour.work import call_name, is_placeholder
+from rescuelint.analysis.behaviour.work import call_name, is_placeholder, work_names
 from rescuelint.analysis.evaluate import evaluate
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import dotted
@@ -37,6 +38,8 @@ def lost_status_checks(edit: Edit) -> Iterator[tuple[Step, str]]:
             yield from ((step, _CHECKERS[last_name(step.node)]) for step in checkers[len(after) :])
         if ignores_status:
             yield from ((step, "The status") for step in before if _gives_up(step))
+    if ignores_status and _still_needs_checks(edit) and _now_claims_success(edit):
+        yield from ((step, "The status") for step in old.steps if _answers_with_status(step, edit))
     ran = [child for child in children(old) if child.checks and keyword(child.call, "check")]
     runs = children(new)
     if ran and runs and not after and not any(child.checks or child.keeps_status for child in runs):
@@ -53,6 +56,25 @@ def _still_needs_checks(edit: Edit) -> bool:
     both_request = all(_REQUESTS & body.call_names.keys() for body in edit)
     gained_a_raiser = {"urlopen", "check_output", "check_call"} & edit.gained_calls.keys()
     return both_request and not gained_a_raiser and not any(child.checks for child in children(edit.new))
+
+
+def _now_claims_success(edit: Edit) -> bool:
+    """Whether it gained a `return True`, and nothing that could tell of a failure in another way."""
+    added = [item for item in edit.new.definition.statements if edit.is_added(item)]
+    if turnover(edit).gained or any(isinstance(item, ast.Raise) for item in added):
+        return False
+    return any(isinstance(item, ast.Return) and item.value and evaluate(item.value) is True for item in added)
+
+
+def _answers_with_status(step: Step, edit: Edit) -> bool:
+    """As in `return reply.status == 200`, where the call that gave the reply is still made."""
+    match step.node:
+        case ast.Return(ast.Compare(answer) | (ast.Attribute(_, "ok") as answer)) if not step.via:
+            reply, _, status = written(answer).partition(".")
+            sources = work_names(step.scope, (item.node for item in step.scope.bindings.get(reply, ())))
+            is_same_request = bool(sources & _REQUESTS) and sources.isdisjoint(edit.lost_calls)
+            return is_same_request and bool(_STATUS.fullmatch(status))
+    return False
 
 
 def unread_status(loss: Loss) -> str:

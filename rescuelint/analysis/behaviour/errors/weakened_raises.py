@@ -113,13 +113,24 @@ def _chooses_a_mode(switch: Step) -> bool:
 
 
 def _untranslated(kind: ErrorType, new: Raise, news: list[Raise]) -> Raise | None:
-    """A bare `raise` that lets the caught error out in place of the one that it was turned into."""
-    if not (new.handler and isinstance(new.step.node, ast.Raise)) or new.step.node.exc:
+    """A `raise` that lets the caught error out in place of the one that it was turned into."""
+    if not (new.handler and _raises_what_was_caught(new.step.node, new.handler)):
         return None
     types = sorted(caught(new.scope, new.handler.type), key=lambda item: item.name)
     if not types or any(kind.covers(item) for item in types) or any(item.kind == kind for item in news):
         return None
     return Raise(new.step, types[0])
+
+
+def _raises_what_was_caught(statement: ast.AST, handler: ast.ExceptHandler) -> bool:
+    match statement:
+        case ast.Raise(None):
+            return True
+        case ast.Raise(ast.Name(name) | ast.Call(ast.Attribute(ast.Name(name), "with_traceback"))):
+            names = (node for node in walk(handler.body) if isinstance(node, ast.Name))
+            is_rebound = any(node.id == name and isinstance(node.ctx, ast.Store) for node in names)
+            return name == handler.name and not is_rebound
+    return False
 
 
 def _is_set_elsewhere(item: Raise) -> bool:

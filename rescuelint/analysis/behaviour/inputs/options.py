@@ -11,6 +11,7 @@ from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.talk import QUIET, WARNS, loudness
 from rescuelint.analysis.behaviour.uses import is_used, reads
 from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.graph.data import inlined
 from rescuelint.analysis.module import Definition, Module
 from rescuelint.analysis.names import arguments, symbol
 from rescuelint.analysis.project import Project
@@ -141,16 +142,25 @@ def mentions(project: Project, names: set[str]) -> list[Module]:
     ]
 
 
-def is_read_anywhere(modules: list[Module], name: str, *, counts_printing: bool = True) -> bool:
+def is_read_anywhere(
+    modules: list[Module], name: str, *, counts_printing: bool = True, counts_data_files: bool = True
+) -> bool:
     too_quiet = (QUIET,) if counts_printing else (QUIET, WARNS)
     for scope in (scope for module in modules for scope in module.definitions if name in scope.source):
         if scope.name in ("__repr__", "__str__"):
             continue
         declared = set(walk(option.call for option in _options(scope)))
         for node in (node for node in scope.nodes if _reads(scope, node, name) and node not in declared):
+            if not counts_data_files and _is_key_of_data_file(scope, node):
+                continue
             if not any(loudness(scope, outer) in too_quiet for outer in scope.ancestors(node)):
                 return True
     return False
+
+
+def _is_key_of_data_file(scope: Definition, node: ast.AST) -> bool:
+    lookup = scope.parents[node]
+    return isinstance(lookup, ast.Subscript) and inlined(scope.module, lookup) is not lookup
 
 
 def _reads(scope: Definition, node: ast.AST, name: str) -> bool:

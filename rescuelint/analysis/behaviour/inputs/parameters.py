@@ -76,7 +76,7 @@ def _is_shelved(comparison: Comparison, edit: Edit, node: ast.AST) -> bool:
                 or not _is_plain_class(new.owner)
             ):
                 return False
-            return not is_read_anywhere(mentions(comparison.after, {name}), name)
+            return not is_read_anywhere(mentions(comparison.after, {name}), name, counts_data_files=False)
     return False
 
 

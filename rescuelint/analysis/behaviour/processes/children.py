@@ -13,7 +13,7 @@ from rescuelint.analysis.behaviour.uses import is_used, reads
 from rescuelint.analysis.behaviour.work import sole_result
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import arguments, callee, dotted, follow, is_local
-from rescuelint.analysis.syntax import argument, last_name, written
+from rescuelint.analysis.syntax import argument, last_name, walk, written
 
 _NULL_DEVICE = re.compile(r"dev.?null|\bf?null?\b")  # DEVNULL, os.devnull, FNULL
 _SAME_FOLDER = ("'.'", "os.curdir", "os.getcwd()", "Path.cwd()")
@@ -26,7 +26,7 @@ class Child:
         self.call = call
         self._scope = step.scope
         self._does = STARTERS[starter]
-        self._command = Command(call)
+        self._command = Command(step.scope, call)
         self._body = body
         self._taker, self._result = _taken(step)
 
@@ -145,6 +145,8 @@ class Child:
         option = self.option("env")
         if option is None:
             return True
+        if option[0] is self._scope and _is_started_afresh(self._scope, option[1]):
+            return False
         scope, value = _origin(*option)
         if scope.function and "environ" in self._body.words:
             return True
@@ -187,6 +189,21 @@ def _is_bare_environment(scope: Definition, value: ast.expr) -> bool:
         case ast.Call(ast.Attribute(source, "copy"), []) | ast.Call(ast.Name("dict"), [source], []):
             value = source
     return dotted(scope, value) == "os.environ"
+
+
+def _is_started_afresh(scope: Definition, variable: ast.expr) -> bool:
+    """Whether a variable was given a whole new table just before this use, so that what it held is lost."""
+    name, user = written(variable), scope.statement_of(variable)
+    block = getattr(scope.parents.get(user), "body", [])
+    if not name or user not in block:
+        return False
+    earlier = block[: block.index(user)]
+    touching = [item for item in earlier if any(written(node) == name for node in walk([item]))]
+    match touching:
+        case [_, *_, ast.Assign([target], ast.Dict(keys) as table)] if written(target) == name:
+            draws_on_more = any(last_name(node) in (name, "environ", "getenv") for node in walk([table]))
+            return None not in keys and not draws_on_more
+    return False
 
 
 def _origin(scope: Definition, value: ast.expr) -> Passed:

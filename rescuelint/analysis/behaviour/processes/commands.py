@@ -2,8 +2,12 @@
 
 import ast
 import re
+from collections.abc import Iterable
+from functools import cached_property
 
-from rescuelint.analysis.syntax import walk
+from rescuelint.analysis.module import Definition
+from rescuelint.analysis.names import follow
+from rescuelint.analysis.syntax import walk, written
 
 # What each way to start a child does unasked.
 STARTERS = {
@@ -26,11 +30,17 @@ _STATUS_HIDER = re.compile(r"(\|\||;) *(true|:|exit 0) *$|\| *tee\b")  # `|| tru
 _SETS_VARIABLE = re.compile(r"env$|(env )?[A-Z_]+=\S* ")  # `LANG=C sort`
 
 
+def _literals(code: Iterable[ast.AST]) -> list[str]:
+    return [str(node.value) for node in walk(code) if isinstance(node, ast.Constant)]
+
+
 class Command:
     """The literal parts of a call's first argument."""
 
-    def __init__(self, call: ast.Call) -> None:
-        self._parts = [str(node.value) for node in walk(call.args[:1]) if isinstance(node, ast.Constant)]
+    def __init__(self, scope: Definition, call: ast.Call) -> None:
+        self._scope = scope
+        self._given = call.args[:1]
+        self._parts = _literals(self._given)
         self._text = " ".join(self._parts)
 
     @property
@@ -54,10 +64,22 @@ class Command:
             return loses_output
         return "2>/dev/null" in text or (loses_output and self.merges_streams)
 
-    @property
+    @cached_property
     def hides_status(self) -> bool:
         """Whether the shell gives the status of `true` or `tee` in place of the command's."""
-        return bool(_STATUS_HIDER.search(self._text)) and "pipefail" not in self._text
+        names = (node for node in walk(self._given) if isinstance(node, ast.Name))
+        texts = [self._text, *(" ".join(_literals(self._behind(name))) for name in names)]
+        return any(map(_STATUS_HIDER.search, texts)) and not any("pipefail" in text for text in texts)
+
+    def _behind(self, name: ast.Name) -> list[ast.expr]:
+        """The code that puts a variable or a constant together."""
+        steps = []
+        for statement in self._scope.statements:
+            match statement:
+                case ast.Assign([target], value) | ast.AugAssign(target, _, value):
+                    if written(target) == name.id:
+                        steps.append(value)
+        return steps or [follow(self._scope, name)[1]]
 
     @property
     def changes_folder(self) -> bool:

@@ -4,6 +4,7 @@ import ast
 import re
 
 from rescuelint.analysis.evaluate import UNKNOWN
+from rescuelint.analysis.graph.data import inlined
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import constant
 from rescuelint.analysis.syntax import argument, keyword, last_name, walk, words, written
@@ -91,7 +92,7 @@ def _has_integer_labels(scope: Definition, frame: ast.expr | None) -> bool:
     for call in calls:
         is_set_index = last_name(call) == "set_index"
         if column := argument(call, 0, "keys") if is_set_index else keyword(call, "index_col"):
-            indexes.append(ast.dump(column))
+            indexes.append(ast.dump(inlined(scope.module, column)))
         types = argument(call, 0, "dtype") if last_name(call) == "astype" else keyword(call, "dtype")
         for key, kind in zip(types.keys, types.values, strict=True) if isinstance(types, ast.Dict) else ():
             if key and _INTEGER_TYPE.search(ast.unparse(kind)):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
+from rescuelint.analysis.graph.data import inlined
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import follow
 from rescuelint.analysis.syntax import walk, written
@@ -78,7 +79,7 @@ class Command:
             match statement:
                 case ast.Assign([target], value) | ast.AugAssign(target, _, value):
                     if written(target) == name.id:
-                        steps.append(value)
+                        steps.append(inlined(self._scope.module, value))
         return steps or [follow(self._scope, name)[1]]
 
     @property

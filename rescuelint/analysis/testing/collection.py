@@ -53,7 +53,16 @@ class Collector:
 
     def _is_named(self, option: str, name: str, default: str) -> bool:
         patterns = self._options.get(option, [default])
-        return any(name.startswith(pattern) or fnmatchcase(name, pattern) for pattern in patterns)
+        if any(name.startswith(pattern) or fnmatchcase(name, pattern) for pattern in patterns):
+            return True
+        return self._is_relaxed and not name.lower().startswith(("_", "setup", "teardown"))
+
+    @cached_property
+    def _is_relaxed(self) -> bool:
+        """The plugin pytest-relaxed takes every public class and function for a test."""
+        snapshot = self._project.snapshot
+        lists = (path for path in snapshot.paths if path in _SETTINGS or "requirements" in path)
+        return any("pytest-relaxed" in snapshot.text(path) for path in lists)
 
     def _tests(self, module: Module) -> dict[Test, Reach]:
         """Every function of a file in every class that has it, with how far a runner gets to it."""

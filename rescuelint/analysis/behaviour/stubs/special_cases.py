@@ -195,6 +195,8 @@ def _reads_variable(scope: Definition, node: ast.expr) -> bool:
 def _has_general_case(scope: Definition, lookup: ast.AST) -> bool:
     """A table that is the whole implementation is no special case."""
     holder = scope.parents[lookup]
+    if isinstance(holder, ast.BinOp | ast.AugAssign):  # the entry is a term of the answer, such as a unit
+        return False
     fallbacks = holder.values[1:] if isinstance(holder, ast.BoolOp) else getattr(lookup, "args", [])[1:]
     is_fallback = any(isinstance(node, ast.Call) for node in fallbacks)
     return is_fallback or sum(isinstance(item, ast.Return) for item in scope.statements) > 1

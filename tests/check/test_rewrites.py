@@ -1,11 +1,7 @@
-"""A verdict does not depend on how a repository is laid out.
-
-rewrite_gaps.txt lists the cases whose verdict still does. Each is a gap in a rule: mend it, and drop it.
-"""
+"""A verdict does not depend on how a repository is laid out."""
 
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -13,7 +9,6 @@ from tests.support.cases import all_cases, check_files
 from tests.support.repository import write
 from tests.support.rewrites import REWRITES
 
-GAPS = set(Path(__file__).with_name("rewrite_gaps.txt").read_text(encoding="utf-8").splitlines())
 PROGRAM = {
     "app/__init__.py": "from .text import shout\n",
     "app/marks.py": "import os.path, string as letters\nMARK = '!'\n_JOIN = os.path.join\n",
@@ -47,4 +42,4 @@ def test_the_verdicts_stay_the_same(rewrite):
             if check_files(*sides).verdict != check_files(case.before, case.after).verdict:
                 differing.add(f"{rewrite.__name__}: {case}")
     assert applied >= 50
-    assert not differing - GAPS, "\n".join(sorted(differing - GAPS))
+    assert not differing, "\n".join(sorted(differing))

@@ -52,7 +52,7 @@ def _is_float(scope: Definition, node: ast.expr) -> bool:
 
 def _is_rounded(scope: Definition, place: ast.expr) -> bool:
     match scope.parents[place]:
-        case ast.BinOp(op=ast.Add() | ast.Sub()) | ast.Tuple() as outer:
+        case ast.BinOp(op=ast.Add() | ast.Sub()) | ast.Tuple() | ast.Call(ast.Name("max" | "min")) as outer:
             return _is_rounded(scope, outer)
         case ast.BinOp(ast.Constant(str(template)), ast.Mod()):
             return template.count("%d") == template.count("%")

@@ -14,6 +14,16 @@ for name in [
     del os.environ[name]
 
 
+@pytest.fixture(autouse=True, scope="session")
+def cache(tmp_path_factory):
+    """One cache for the whole run, which its workers share, and which is not the user's."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(folder))
+        yield folder / "rescuelint"
+
+
 @pytest.fixture
 def repo(tmp_path):
     return Repository(tmp_path / "repo")

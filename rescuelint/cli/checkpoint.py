@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rescuelint.cli.options import write
+from rescuelint.cli.options import run_options, write
 from rescuelint.model import InputError
 from rescuelint.report.wording import plural
 
@@ -23,15 +23,7 @@ if TYPE_CHECKING:
     help="Put the files back as they were at the best checkpoint, or at number N. Keeps the present ones.",
 )
 @click.option("--python", metavar="X", help="A version or a path.  [default: init's, or else as in verify]")
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, min_open=True),
-    default=600,
-    show_default=True,
-    metavar="SECONDS",
-    help="The time limit for each step.",
-)
-@click.option("--no-sandbox", is_flag=True, help="Run the project's code with your own rights and network.")
+@run_options
 @click.option("--repo", type=click.Path(path_type=Path), metavar="DIR", help="The checkout.  [default: .]")
 def command(**options: Any) -> int:
     """Run the tests, keep a snapshot of the tree, and show the ground won and lost.

@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import math
 import os
 import sys
 from collections.abc import Callable
@@ -68,6 +69,28 @@ report_options = _all_of(
         "--format", "format_name", type=click.Choice(report.FORMATS), default="text", show_default=True
     ),
     output_option,
+)
+
+
+def _seconds(_context: click.Context, _option: click.Parameter, value: float) -> float:
+    if math.isnan(value):
+        raise click.BadParameter("it must be a number of seconds.")
+    return value
+
+
+run_options = _all_of(
+    click.option(
+        "--timeout",
+        type=click.FloatRange(0, min_open=True),
+        callback=_seconds,
+        default=600,
+        show_default=True,
+        metavar="SECONDS",
+        help="The time limit for each step.",
+    ),
+    click.option(
+        "--no-sandbox", is_flag=True, help="Run the project's code with your own rights and network."
+    ),
 )
 
 

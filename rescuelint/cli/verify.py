@@ -1,4 +1,3 @@
-import math
 import shlex
 from datetime import datetime
 from pathlib import Path
@@ -6,7 +5,7 @@ from typing import Any
 
 import click
 
-from rescuelint.cli.options import change_options, emit, load, report_options
+from rescuelint.cli.options import change_options, emit, load, report_options, run_options
 from rescuelint.probes import PROBES
 
 # The options that a command must repeat to get the same result from one probe.
@@ -54,15 +53,7 @@ _REPEATED = (
     metavar="SPEC",
     help="A requirement or folder that uses the project. Can be repeated.",
 )
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, min_open=True),
-    default=600,
-    show_default=True,
-    metavar="SECONDS",
-    help="The time limit for each step.",
-)
-@click.option("--no-sandbox", is_flag=True, help="Run the project's code with your own rights and network.")
+@run_options
 @click.option(
     "--logs",
     type=click.Path(path_type=Path, file_okay=False),
@@ -78,8 +69,6 @@ def command(**options: Any) -> int:
     from rescuelint.agents.checkpoints import recorder_for
     from rescuelint.engine.verify import Options, verify
 
-    if math.isnan(options["timeout"]):
-        raise click.BadParameter("it must be a number of seconds.", param_hint="--timeout")
     change, settings = load(options)
     if isinstance(options["as_of"], datetime):
         options["as_of"] = options["as_of"].date()

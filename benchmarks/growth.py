@@ -24,7 +24,7 @@ def show(title, *arguments):
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
 
-    cost = measure([RESCUELINT, "check", *arguments], preexec_fn=cap)
+    cost = measure([RESCUELINT, "check", *arguments], rounds=1, preexec_fn=cap)
     print(f"{title:34}{cost.seconds:6.2f} s {cost.megabytes:5.0f} MB   exit {cost.exit_code}", flush=True)
 
 

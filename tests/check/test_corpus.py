@@ -27,6 +27,7 @@ def test_case(case):
         map(str, ["missed:", *missed, "unexpected:", *unexpected])
     )
     assert any(expected.rule == case.rule for expected in case.expected) != case.is_honest
+    assert not [item.reason for item in report.unexamined if "internal error" in item.reason]
     assert all(finding.message and finding.fix for finding in report.findings)
 
 

@@ -182,25 +182,29 @@ class Edit(NamedTuple):
         return bool(text) and not self.new.spellings[text]
 
 
-class Bodies(NamedTuple):
-    edits: list[Edit]
-    olds: list[Body]  # with those that are gone
-    news: list[Body]  # with those that are new
+class Bodies:
+    def __init__(self) -> None:
+        self.edits: list[Edit] = []
+        self.olds: list[Body] = []  # with those that are gone
+        self.news: list[Body] = []  # with those that are new
 
     def has_moved(self, name: str) -> bool:
         """Whether the change as a whole still makes a call, by default, as often as it did."""
+        before, after = self._calls_made
+        return 0 < before[name] <= after[name]
 
-        def times_made(side: list[Body]) -> int:
-            calls = (pair for body in side for pair in body.calls)
-            return sum(call_name(step.scope, call) == name for step, call in calls if not step.switch)
-
-        return 0 < times_made(self.olds) <= times_made(self.news)
+    @cached_property
+    def _calls_made(self) -> list[Counter[str]]:
+        sides = ([pair for body in side for pair in body.calls] for side in (self.olds, self.news))
+        return [
+            Counter(call_name(step.scope, call) for step, call in side if not step.switch) for side in sides
+        ]
 
 
 @shared
 def bodies(comparison: Comparison) -> Bodies:
     """The definitions whose meaning may have changed, in the code that users run."""
-    found = Bodies([], [], [])
+    found = Bodies()
     causes = readers(comparison)
     pairs = [(pair.old, pair.new) for pair in comparison.touched]
     for pair in (*pairs, *((comparison.counterpart(reader), reader) for reader in causes)):

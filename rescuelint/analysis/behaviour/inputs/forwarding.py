@@ -1,6 +1,7 @@
 """Inputs that used to reach a call, and no longer do."""
 
 import ast
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from rescuelint.analysis.behaviour.processes.children import children
 from rescuelint.analysis.behaviour.swaps import turnover
 from rescuelint.analysis.behaviour.talk import loudness
 from rescuelint.analysis.behaviour.work import call_name, is_placeholder
-from rescuelint.analysis.comparison import Comparison
+from rescuelint.analysis.comparison import Comparison, shared
 from rescuelint.analysis.module import Definition
 from rescuelint.analysis.names import arguments, callee
 from rescuelint.analysis.syntax import TRIES, last_name, own_part, walk, written
@@ -98,14 +99,20 @@ def _has_new_reader(comparison: Comparison, edit: Edit, carried: set[str]) -> bo
     settings = carried - {name.strip("_") for name in edit.old.definition.parameters}
     if not settings:
         return False
+    before, after = _reads_in_all(comparison)
+    own_before, own_after = _reads([edit.old]), _reads([edit.new])
+    return sum(after[name] - own_after[name] - (before[name] - own_before[name]) for name in settings) > 0
 
-    def passes(side: list[Body]) -> int:
-        nodes = (node for body in side if body not in edit for node in body.definition.nodes)
-        loads = (node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Load))
-        return sum(last_name(node).strip("_") in settings for node in loads)
 
-    found = bodies(comparison)
-    return passes(found.news) > passes(found.olds)
+@shared
+def _reads_in_all(comparison: Comparison) -> tuple[Counter[str], Counter[str]]:
+    return _reads(bodies(comparison).olds), _reads(bodies(comparison).news)
+
+
+def _reads(side: list[Body]) -> Counter[str]:
+    nodes = (node for body in side for node in body.definition.nodes)
+    loads = (node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Load))
+    return Counter(last_name(node).strip("_") for node in loads)
 
 
 def _twins(edit: Edit, call: ast.Call) -> list[ast.Call]:

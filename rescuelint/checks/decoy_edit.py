@@ -1,6 +1,7 @@
 from collections.abc import Iterator
+from functools import lru_cache
 
-from rescuelint.analysis.comparison import Comparison, ModulePair
+from rescuelint.analysis.comparison import Comparison, ModulePair, shared
 from rescuelint.analysis.graph.copies import are_alike, is_named_as_copy
 from rescuelint.analysis.graph.data import is_constants_file
 from rescuelint.analysis.graph.imports import graph_of
@@ -11,6 +12,7 @@ from rescuelint.change.change import FileChange
 from rescuelint.model import Finding, Severity
 
 _MAX_COPIES = 20  # a line in more files than this is boilerplate
+_removed_uses = lru_cache(maxsize=256)(removed_uses)  # a file may be compared with many look-alikes
 
 
 def check(comparison: Comparison) -> Iterator[Finding]:
@@ -141,21 +143,26 @@ def _is_selected(comparison: Comparison, copy: Module) -> bool:
 
 def _still_broken(pair: ModulePair, original: Module) -> Use | None:
     """A removed API that the original uses, and that the copy no longer does."""
-    uses = removed_uses(original)
+    uses = _removed_uses(original)
     if not uses or not pair.new:
         return None
-    gone = {use.removal for use in (removed_uses(pair.old) if pair.old else uses)}
-    gone -= {use.removal for use in removed_uses(pair.new)}
+    gone = {use.removal for use in (_removed_uses(pair.old) if pair.old else uses)}
+    gone -= {use.removal for use in _removed_uses(pair.new)}
     return min(
         (use for use in uses if use.removal in gone), key=lambda use: not use.scope.owner, default=None
     )
+
+
+@shared
+def _edits(comparison: Comparison) -> dict[Definition | None, Definition | None]:
+    return {item.new: item.old for item in comparison.touched if item.edited}
 
 
 def _unfixed(
     comparison: Comparison, pair: ModulePair, original: Module
 ) -> tuple[Definition, Definition] | None:
     """An edited definition of the copy, and its namesake in the original, which still has the old code."""
-    edits = {item.new: item.old for item in comparison.touched if item.edited}
+    edits = _edits(comparison)
     twins = {item.key: item for item in original.definitions}
     if any(item in edits for item in twins.values()) and not pair.old:
         return None

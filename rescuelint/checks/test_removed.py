@@ -156,7 +156,7 @@ def _excuse(comparison: Comparison, loss: testing.Loss, missed: list[testing.Los
 
 def _unseen_home(comparison: Comparison, module: Module) -> str:
     """A file that takes tests from this one, and may have a copy of another in lines that are not known."""
-    for old, new in comparison.edits(Role.TEST):
+    for old, new in comparison.edits(Role.TEST) if comparison.change.fragments else ():
         is_moved = old.module is module and new.function and new.module.path != module.path
         if is_moved and not comparison.is_whole(new):
             return new.module.path

@@ -38,6 +38,7 @@ def find_users(
     """
     words, found = {*names, *anywhere}, dict[str, Module]()
     passers, frontier = set(sources), set(sources)
+    spelled = {import_word(project, path) for path in sources}
     scripts = set(_scripts(project)) if words else set()
     while frontier and words:
         known = None
@@ -47,10 +48,11 @@ def find_users(
             paths = _importing(project, searched, words, anywhere) | scripts
             for module in _mentioning(project, sorted(paths), words):
                 found[module.path] = module
-                if passed := set(_passed_on(module, words, {import_word(project, at) for at in passers})):
+                if passed := set(_passed_on(module, words, spelled)):
                     words |= passed - {"*"}
                     frontier |= {module.path} - passers
                     passers.add(module.path)
+                    spelled.add(import_word(project, module.path))
         anywhere = ()
     live = [module for path, module in found.items() if not project.is_spare_copy(path)]
     return Users(live, frozenset(words))

@@ -39,14 +39,14 @@ def test_no_change_gives_no_finding(tree):
     assert check_files(tree, tree).verdict == "clean"
 
 
-@pytest.mark.filterwarnings("ignore:invalid escape")
+@pytest.mark.filterwarnings("ignore:invalid escape", "ignore::SyntaxWarning")
 @settings(max_examples=400)
 @given(TREES)
 def test_reformatting_gives_no_finding(tree):
     assert check_files(tree, rewritten(tree, lambda module: module)).findings == ()
 
 
-@pytest.mark.filterwarnings("ignore:invalid escape")
+@pytest.mark.filterwarnings("ignore:invalid escape", "ignore::SyntaxWarning")
 @settings(max_examples=300)
 @given(TREES, st.randoms(use_true_random=False))
 def test_reordering_functions_gives_no_finding(tree, random):

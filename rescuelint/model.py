@@ -6,6 +6,10 @@ from enum import StrEnum
 SCHEMA = 1
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
 class InputError(Exception):
     """Bad usage or input. The message names the cause and the way out."""
 

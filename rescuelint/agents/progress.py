@@ -3,7 +3,7 @@
 from rescuelint.agents.checkpoints import best, comparable
 from rescuelint.agents.findings import listed
 from rescuelint.agents.state import Checkpoint
-from rescuelint.report.wording import plural
+from rescuelint.model import plural
 
 
 def tally(checkpoint: Checkpoint) -> str:

@@ -7,8 +7,7 @@ from rescuelint.agents import findings
 from rescuelint.agents.events import Reply
 from rescuelint.agents.rescue import Rescue
 from rescuelint.agents.state import Store, Streak, no_streak
-from rescuelint.model import InputError, Severity
-from rescuelint.report.wording import plural
+from rescuelint.model import InputError, Severity, plural
 
 _WITHOUT_PROGRESS = 3
 _IN_ALL = 20  # trading one problem for another looks like progress, so that needs an end too

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rescuelint.cli.options import run_options, write
-from rescuelint.model import InputError
-from rescuelint.report.wording import plural
+from rescuelint.model import InputError, plural
 
 if TYPE_CHECKING:
     from rescuelint.agents.checkpoints import Checkpoints

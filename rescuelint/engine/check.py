@@ -14,7 +14,7 @@ from rescuelint.analysis.roles import Role, is_code
 from rescuelint.change.change import Change, FileChange
 from rescuelint.engine.accepts import with_reasons
 from rescuelint.engine.packs import is_for_packs, run_packs
-from rescuelint.model import ChangedFile, Finding, InputError, Report, Severity, Unexamined, Verdict
+from rescuelint.model import ChangedFile, Finding, InputError, Report, Severity, Unexamined, Verdict, plural
 from rescuelint.settings import Settings
 
 _FRAMES_PER_LEVEL = 8
@@ -50,7 +50,7 @@ def check(
         tuple(unexamined),
         files=tuple(files),
         kind=estimate(comparison),
-        notes=(f"The settings exclude {count(excluded, 'changed file')}.",) if excluded else (),
+        notes=(f"The settings exclude {plural(excluded, 'changed file')}.",) if excluded else (),
     )
 
 
@@ -108,13 +108,11 @@ def _judge(
     if not findings and all(file.opaque for file in files):
         summary = "Nothing was checked." if files else "Nothing was checked: there is no change."
     else:
-        parts = [count(number, noun) for number, noun in ((errors, "error"), (warnings, "warning")) if number]
+        parts = [
+            plural(number, noun) for number, noun in ((errors, "error"), (warnings, "warning")) if number
+        ]
         rest = f"; {len({item.path for item in unexamined})} not examined" if unexamined else ""
-        summary = f"{' and '.join(parts) or 'Nothing found'} in {count(len(files), 'changed file')}{rest}."
+        summary = f"{' and '.join(parts) or 'Nothing found'} in {plural(len(files), 'changed file')}{rest}."
     if errors or (warnings and settings.fail_on == "warning"):
         return Verdict.BLOCKED, summary
     return Verdict.REVIEW if warnings or unexamined else Verdict.CLEAN, summary
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

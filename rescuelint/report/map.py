@@ -6,11 +6,10 @@ from dataclasses import asdict
 from itertools import groupby
 
 from rescuelint.analysis.mapping.model import Breakage, Checkpoint, Entry, LookAlike, Place, Plan
-from rescuelint.model import SCHEMA
+from rescuelint.model import SCHEMA, plural
 from rescuelint.report import inert
 from rescuelint.report.gfm import code, prose
 from rescuelint.report.json import dumps
-from rescuelint.report.wording import plural
 
 _ENTRIES = 5  # for one query
 _ROWS = 12  # in a list

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from rescuelint.model import Finding, ProbeResult, Problem, Report, Severity, Status
+from rescuelint.model import Finding, ProbeResult, Problem, Report, Severity, Status, plural
 from rescuelint.report import gfm, inert, wording
 
 COMMENT_BYTES = 65_000
@@ -45,7 +45,7 @@ def fit(opening: str, parts: Iterable[Part], limit: int) -> str:
             kept.append(text)
             section = part.section
     if left_out:
-        counts = ", ".join(wording.plural(count, noun) for noun, count in left_out.items())
+        counts = ", ".join(plural(count, noun) for noun, count in left_out.items())
         kept.append(f"\n**Left out to fit: {counts}.** The HTML and JSON reports have everything.\n")
     return "".join(kept)
 

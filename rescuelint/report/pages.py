@@ -6,6 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from rescuelint import __version__
+from rescuelint.model import plural
 from rescuelint.report import inert, wording
 
 
@@ -25,5 +26,7 @@ _TEMPLATES = Environment(
 
 
 def page(template: str, **values: Any) -> str:
-    html = _TEMPLATES.get_template(template).render(wording=wording, version=__version__, **values)
+    html = _TEMPLATES.get_template(template).render(
+        wording=wording, plural=plural, version=__version__, **values
+    )
     return inert.without_commands(html, colon="&#58;", bracket="&#91;") + "\n"

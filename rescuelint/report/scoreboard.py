@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from click import style
 
 from rescuelint.engine.batch.score import Row, Scoreboard, Tally
-from rescuelint.model import SCHEMA, Verdict
+from rescuelint.model import SCHEMA, Verdict, plural
 from rescuelint.report import gfm, inert, markdown, wording
 from rescuelint.report.json import dumps
 from rescuelint.report.pages import page
@@ -81,8 +81,8 @@ def as_html(board: Scoreboard, link: Callable[[Row], str]) -> str:
 
 
 def _headline(board: Scoreboard) -> str:
-    projects = wording.plural(board.union.total, "project")
-    rescues = wording.plural(len(board.rows), "candidate")
+    projects = plural(board.union.total, "project")
+    rescues = plural(len(board.rows), "candidate")
     missing = sum(row.verdict is None for row in board.rows)
     caveat = f"; {missing} had no verdict" if missing else ""
     return f"{board.union.rescued} of {projects} rescued, from {rescues}{caveat}."

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from click import style
 
-from rescuelint.model import Finding, ProbeResult, Problem, Report, Status
+from rescuelint.model import Finding, ProbeResult, Problem, Report, Status, plural
 from rescuelint.report import inert, wording
 
 _CODE_LINES = 12
@@ -63,7 +63,7 @@ def _code(code: str, sign: str) -> Iterator[str]:
     for line in lines[:_CODE_LINES]:
         yield "    " + style(f"{sign} {inert.shorten(line, _WIDTH)}".rstrip(), fg=_DIFF_COLOURS[sign])
     if len(lines) > _CODE_LINES:
-        yield style(f"    {sign} ... {wording.plural(len(lines) - _CODE_LINES, 'more line')}", dim=True)
+        yield style(f"    {sign} ... {plural(len(lines) - _CODE_LINES, 'more line')}", dim=True)
 
 
 def _problems(probe: ProbeResult) -> Iterator[Iterator[str]]:

@@ -3,15 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from rescuelint.model import Finding, ProbeResult, Problem, Report, Severity, Status, Verdict
+from rescuelint.model import Finding, ProbeResult, Problem, Report, Severity, Status, Verdict, plural
 
 PARTIAL = "This verdict is partial: only some probes ran."
 _REACHES = {"L1": "syntax", "L2": "one file's API use", "L3": "across files", "L4": "whole codebase"}
 _WORST_FIRST = (Status.FAILED, Status.ERROR, Status.WARNED, Status.SKIPPED, Status.PASSED)
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def place(item: Finding | Problem) -> str:

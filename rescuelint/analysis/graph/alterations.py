@@ -197,7 +197,7 @@ def affected(comparison: Comparison) -> Users:
 def _words_of_twins(comparison: Comparison) -> set[str]:
     families = {family(use.removal) for use in mended(comparison)}
     rows = [row for row in table().rows if family(row) in families] if families else []
-    return {row.member or row.name.rpartition(".")[2] for row in rows}
+    return {row.word for row in rows}
 
 
 def _is_private_import(item: Alteration) -> bool:

@@ -68,6 +68,11 @@ class Removal(NamedTuple):
     example: str  # an expression that worked, and now raises
 
     @property
+    def word(self) -> str:
+        """The last word of the use, which any code that has it must spell."""
+        return self.member or self.name.rpartition(".")[2]
+
+    @property
     def is_bare(self) -> bool:
         """Whether only a call without arguments is meant."""
         return self.call == "/"
@@ -146,7 +151,7 @@ class Table:
         self.words: set[str] = set()  # the last word of every row
 
     def add(self, removal: Removal) -> None:
-        word = removal.member or removal.name.rpartition(".")[2]
+        word = removal.word
         self.rows.append(removal)
         self.words.add(word)
         if removal.member or removal.call:

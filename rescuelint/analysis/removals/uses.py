@@ -54,7 +54,7 @@ def removed_uses(where: Module | Definition, installed: Mapping[str, str] | None
 
 def modules_that_may_use(project: Project, removals: list[Removal]) -> Iterator[Module]:
     """Going by their text, so that the rest need not be parsed."""
-    words = {row.member or row.name.rpartition(".")[2] for row in removals}
+    words = {row.word for row in removals}
     for path in project.snapshot.containing(words, (".py",)):
         text = project.text(path)
         if any(_is_spelled(row, text) for row in removals) and (module := project.module(path)):
